@@ -1,0 +1,155 @@
+//! Sums over rows. Every summary here merges, so nothing above needs to see all the rows.
+//!
+//! Below, `z` is a row in the problem's [`Frame`](crate::data::Frame) with a leading 1, `theta`
+//! is outputs x (1 + columns), and `eta = theta z + offset`. A row of weight 0 adds nothing to
+//! any summary, whatever it holds.
+
+pub mod cpu;
+mod descent;
+pub mod gpu;
+mod problem;
+pub mod reference;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+pub use descent::{Batches, Descent, Penalty};
+pub use problem::{Fold, Observation, Problem, Sample};
+
+use crate::Result;
+
+/// The arithmetic that a sum is made in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Precision {
+    Single,
+    Double,
+}
+
+/// Parameters, and the rows to evaluate them on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Query {
+    pub theta: Array2<f64>,
+    pub fold: Fold,
+}
+
+/// The result of a fused pass. Where a row overflows, the sums are not finite; that is no error.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LossSums {
+    /// `Σ weight`.
+    pub weight: f64,
+    /// `Σ weight * loss`.
+    pub loss: f64,
+    /// `Σ weight * residual zᵀ`, shaped like `theta`.
+    pub gradient: Array2<f64>,
+}
+
+/// Which matrix `C` of each row goes into `Σ weight * C ⊗ z zᵀ`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Gram {
+    /// 1, whatever the family and `theta`: the result has 1 + columns rows.
+    Design,
+    /// The loss's curvature: the result is indexed like `theta` flattened row by row.
+    Hessian,
+    /// `residual residualᵀ`, indexed like the Hessian: the filling of a sandwich estimate.
+    Scores,
+}
+
+/// A weighted sum of outer products.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GramSums {
+    /// `Σ weight`.
+    pub weight: f64,
+    /// Symmetric, with both triangles filled.
+    pub matrix: Array2<f64>,
+}
+
+/// The extremes of [`Family::margin_range`](crate::Family) over the rows, and 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct MarginRange {
+    pub lowest: f64,
+    pub highest: f64,
+}
+
+/// What every solver needs of a place that holds rows.
+pub trait Backend {
+    /// The arithmetic of [`Self::losses`], and the best that [`Self::gram`] can do.
+    fn precision(&self) -> Precision;
+
+    /// The loss and gradient of each query, all from one read of the rows.
+    fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>>;
+
+    /// A sum of outer products. `Precision::Single` allows, but does not demand, float32 products.
+    fn gram(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums>;
+
+    /// Takes a run of descent steps from `theta`, which it updates.
+    ///
+    /// For [`Batches::All`] it returns the objective before each step, and otherwise nothing.
+    /// After an overflow the results are not finite; that is no error.
+    fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {
+        run.by_full_passes(self, theta)
+    }
+}
+
+/// The float64 summaries that settle hard cases.
+pub trait ExactBackend: Backend {
+    /// The square upper triangular `R` of a QR factorisation, with 2 + columns rows.
+    ///
+    /// The factorised rows are `sqrt(weight * h) * [z, residual / h]`. For [`Gram::Design`], `h`
+    /// is 1 and the residual is 0. Otherwise there is one output, and `h` is
+    /// [`working_curvature`]. Two factors merge by the QR of one stacked on the other.
+    fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>>;
+
+    /// How the rows' margins change when the parameters move by `direction.theta`.
+    fn margins(&self, direction: &Query) -> Result<MarginRange>;
+}
+
+/// A row's curvature, raised where `residual / sqrt(curvature)` would swamp a QR factorisation.
+pub fn working_curvature(curvature: f64, residual: f64) -> f64 {
+    let floor = 1e-12 * residual.abs().min(1.0).powi(2);
+    curvature.max(floor).max(f64::MIN_POSITIVE)
+}
+
+impl LossSums {
+    /// The sums over no rows, for parameters of this shape.
+    pub fn zero(shape: (usize, usize)) -> Self {
+        Self {
+            weight: 0.0,
+            loss: 0.0,
+            gradient: Array2::zeros(shape),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.weight += other.weight;
+        self.loss += other.loss;
+        self.gradient += &other.gradient;
+    }
+}
+
+impl GramSums {
+    /// The sums over no rows, for a matrix of this size.
+    pub fn zero(size: usize) -> Self {
+        Self {
+            weight: 0.0,
+            matrix: Array2::zeros((size, size)),
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.weight += other.weight;
+        self.matrix += &other.matrix;
+    }
+}
+
+impl MarginRange {
+    pub fn merge(&mut self, other: &Self) {
+        self.lowest = self.lowest.min(other.lowest);
+        self.highest = self.highest.max(other.highest);
+    }
+}

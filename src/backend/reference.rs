@@ -1,0 +1,166 @@
+//! The plain float64 sums, written to read like the formulas. They are the oracle of the tests.
+
+use ndarray::linalg::kron;
+use ndarray::{Array1, Array2, ArrayView1, Axis, s};
+
+use super::{
+    Backend, Batches, Descent, ExactBackend, Fold, Gram, GramSums, LossSums, MarginRange,
+    Observation, Precision, Problem, Query, Sample, working_curvature,
+};
+use crate::data::Scratch;
+use crate::{Result, linalg};
+
+/// A backend that holds a scaled copy of all the rows, and visits them one at a time.
+pub struct Reference<'a> {
+    problem: Problem<'a>,
+    z: Array2<f64>,
+}
+
+/// One row's terms at some parameters.
+struct Terms<'z> {
+    z: ArrayView1<'z, f64>,
+    weight: f64,
+    loss: f64,
+    residual: Array1<f64>,
+    curvature: Array2<f64>,
+}
+
+fn outer(a: ArrayView1<'_, f64>, b: ArrayView1<'_, f64>) -> Array2<f64> {
+    &a.insert_axis(Axis(1)) * &b.insert_axis(Axis(0))
+}
+
+impl<'a> Reference<'a> {
+    pub fn new(problem: Problem<'a>) -> Self {
+        let rows = problem.features.rows();
+        let scratch = &mut Scratch::default();
+        let x = problem.features.read(0..rows, scratch).to_f64();
+        let center = ArrayView1::from(&problem.frame.center);
+        let scale = ArrayView1::from(&problem.frame.scale);
+        let mut z = Array2::ones((rows, problem.shape().1));
+        z.slice_mut(s![.., 1..]).assign(&((x - center) / scale));
+        Self { problem, z }
+    }
+
+    /// `theta z` of every row, without offsets: rows x outputs.
+    pub fn predict(&self, theta: &Array2<f64>) -> Array2<f64> {
+        self.z.dot(&theta.t())
+    }
+
+    fn sampled(&self, sample: Sample) -> impl Iterator<Item = usize> + use<> {
+        (0..self.z.nrows()).filter(move |&row| sample.contains(row))
+    }
+
+    fn terms(&self, row: usize, query: &Query) -> Option<Terms<'_>> {
+        let Observation { y, weight, offset } = self.problem.observation(row, query.fold);
+        let (family, outputs) = (self.problem.family, self.problem.outputs);
+        let z = self.z.row(row);
+        let eta = (query.theta.dot(&z) + offset).to_vec();
+        let mut residual = vec![0.0; outputs];
+        let mut curvature = vec![0.0; outputs * outputs];
+        let loss = family.loss(&eta, y, &mut residual);
+        family.curvature(&eta, &mut curvature);
+        (weight > 0.0).then(|| Terms {
+            z,
+            weight,
+            loss,
+            residual: residual.into(),
+            curvature: Array2::from_shape_fn((outputs, outputs), |(a, b)| {
+                curvature[a * outputs + b]
+            }),
+        })
+    }
+
+    fn loss_over(&self, rows: impl Iterator<Item = usize>, query: &Query) -> LossSums {
+        let mut sums = LossSums::zero(query.theta.dim());
+        for row in rows.filter_map(|row| self.terms(row, query)) {
+            sums.weight += row.weight;
+            sums.loss += row.weight * row.loss;
+            sums.gradient += &(row.weight * outer(row.residual.view(), row.z));
+        }
+        sums
+    }
+}
+
+impl Backend for Reference<'_> {
+    fn precision(&self) -> Precision {
+        Precision::Double
+    }
+
+    fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>> {
+        let sums = |query| self.loss_over(self.sampled(sample), query);
+        Ok(queries.iter().map(sums).collect())
+    }
+
+    fn gram(&self, kind: Gram, query: &Query, sample: Sample, _: Precision) -> Result<GramSums> {
+        let mut sums = GramSums::zero(match kind {
+            Gram::Design => self.z.ncols(),
+            Gram::Hessian | Gram::Scores => query.theta.len(),
+        });
+        for row in self.sampled(sample).filter_map(|i| self.terms(i, query)) {
+            let c = match kind {
+                Gram::Design => Array2::ones((1, 1)),
+                Gram::Hessian => row.curvature,
+                Gram::Scores => outer(row.residual.view(), row.residual.view()),
+            };
+            sums.weight += row.weight;
+            sums.matrix += &(row.weight * kron(&c, &outer(row.z, row.z)));
+        }
+        Ok(sums)
+    }
+
+    fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {
+        let Batches::Listed {
+            rows,
+            size,
+            mean_weight,
+        } = run.batches
+        else {
+            return run.by_full_passes(self, theta);
+        };
+        for (batch, &rate) in rows.chunks(size).zip(run.rates) {
+            let query = Query {
+                theta: theta.clone(),
+                fold: Fold::All,
+            };
+            let sums = self.loss_over(batch.iter().copied(), &query);
+            let weight = size as f64 * mean_weight;
+            run.penalty.step(theta, &sums.gradient, weight, rate);
+        }
+        Ok(Vec::new())
+    }
+}
+
+impl ExactBackend for Reference<'_> {
+    fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>> {
+        let width = self.z.ncols();
+        let mut stacked = Array2::zeros((self.z.nrows(), width + 1));
+        for (index, mut out) in stacked.outer_iter_mut().enumerate() {
+            let Some(row) = self.terms(index, query) else {
+                continue;
+            };
+            let (h, residual) = match kind {
+                Gram::Design => (1.0, 0.0),
+                Gram::Hessian | Gram::Scores => {
+                    let residual = row.residual[0];
+                    (working_curvature(row.curvature[[0, 0]], residual), residual)
+                }
+            };
+            out.slice_mut(s![..width]).assign(&row.z);
+            out[width] = residual / h;
+            out *= (row.weight * h).sqrt();
+        }
+        Ok(linalg::triangular_factor(stacked.view()))
+    }
+
+    fn margins(&self, direction: &Query) -> Result<MarginRange> {
+        let mut range = MarginRange::default();
+        for (row, change) in self.predict(&direction.theta).outer_iter().enumerate() {
+            let Observation { y, weight, .. } = self.problem.observation(row, direction.fold);
+            if weight > 0.0 {
+                let (lowest, highest) = self.problem.family.margin_range(&change.to_vec(), y);
+                range.merge(&MarginRange { lowest, highest });
+            }
+        }
+        Ok(range)
+    }
+}

@@ -1,0 +1,221 @@
+//! The settings of a cross-validation, and what it returns.
+
+use std::fmt;
+use std::str::FromStr;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Family, Fit, FitOptions, Metrics, Result};
+
+/// Chooses a penalty by k-fold cross-validation along a path, and refits the best.
+///
+/// A penalty `p` stands for `l1 = p * l1_ratio` and `l2 = p * (1 - l1_ratio)`.
+///
+/// ```
+/// use gradfit::{CrossValidation, Family, FitOptions};
+/// use ndarray::Array2;
+///
+/// let x = Array2::from_shape_fn((60, 3), |(i, j)| ((i * (j + 2)) % 11) as f64);
+/// let y = x.column(0).mapv(|first| 2.0 * first + 1.0);
+/// let lasso = CrossValidation::new(FitOptions::new(Family::Linear)).l1_ratio(1.0);
+/// let chosen = lasso.fit(&x, y.view())?;
+///
+/// assert_eq!(chosen.fit.model.coefficients()[[0, 2]], 0.0);
+/// # Ok::<(), gradfit::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CrossValidation {
+    pub(super) options: FitOptions,
+    pub(super) folds: Folds,
+    pub(super) groups: Option<Vec<u64>>,
+    pub(super) l1_ratio: f64,
+    pub(super) penalties: Option<Vec<f64>>,
+    pub(super) path_length: usize,
+    pub(super) metric: Option<Metric>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Folds {
+    Count(usize),
+    Given(Vec<u32>),
+}
+
+impl CrossValidation {
+    /// Five seeded, stratified folds and 20 ridge penalties. `options` must have no penalty.
+    pub fn new(options: FitOptions) -> Self {
+        Self {
+            options,
+            folds: Folds::Count(5),
+            groups: None,
+            l1_ratio: 0.0,
+            penalties: None,
+            path_length: 20,
+            metric: None,
+        }
+    }
+
+    /// The number of folds.
+    pub fn folds(mut self, count: usize) -> Self {
+        self.folds = Folds::Count(count);
+        self
+    }
+
+    /// Your own folds: for each row, the fold that scores it, counted from 0.
+    pub fn fold_of_each_row(mut self, folds: Vec<u32>) -> Self {
+        self.folds = Folds::Given(folds);
+        self
+    }
+
+    /// A group for each row. The rows of a group share a fold.
+    pub fn groups(mut self, groups: Vec<u64>) -> Self {
+        self.groups = Some(groups);
+        self
+    }
+
+    /// The lasso's share of the penalty, from 0 to 1.
+    pub fn l1_ratio(self, l1_ratio: f64) -> Self {
+        Self { l1_ratio, ..self }
+    }
+
+    /// The penalties to try, in any order. By default a path is derived from the data.
+    pub fn penalties(mut self, penalties: impl IntoIterator<Item = f64>) -> Self {
+        self.penalties = Some(penalties.into_iter().collect());
+        self
+    }
+
+    /// The number of penalties on the default path.
+    pub fn path_length(mut self, penalties: usize) -> Self {
+        self.path_length = penalties;
+        self
+    }
+
+    /// What to choose by. The default is RMSE, log loss or, for Poisson, deviance.
+    pub fn metric(mut self, metric: Metric) -> Self {
+        self.metric = Some(metric);
+        self
+    }
+}
+
+/// The result of a cross-validation.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CvFit {
+    /// What the penalty was chosen by.
+    pub metric: Metric,
+    /// The lasso's share of each penalty.
+    pub l1_ratio: f64,
+    /// Every penalty, the strongest first.
+    pub path: Vec<PathPoint>,
+    /// The index in `path` of the best.
+    pub best: usize,
+    /// The fit of all the rows at the best penalty. Its warnings, passes and seconds cover the
+    /// whole cross-validation.
+    pub fit: Fit,
+}
+
+/// One penalty's scores.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PathPoint {
+    /// The penalty.
+    pub penalty: f64,
+    /// The metric on each fold's held-out rows.
+    pub scores: Vec<f64>,
+    /// Their mean.
+    pub mean: f64,
+    /// Their sample standard deviation.
+    pub sd: f64,
+    /// The coefficients of z-scored features, averaged over the folds: outputs x columns.
+    pub standardized: Array2<f64>,
+    /// Whether every fold's fit converged.
+    pub converged: bool,
+}
+
+/// A score to choose a penalty by. See [`Metrics`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Metric {
+    /// The root mean squared error.
+    Rmse,
+    /// The mean absolute error.
+    Mae,
+    /// R².
+    R2,
+    /// The log loss.
+    LogLoss,
+    /// The share of right labels.
+    Accuracy,
+    /// The area under the ROC curve.
+    Auc,
+    /// The deviance per unit of weight.
+    Deviance,
+}
+
+impl Metric {
+    const ALL: [Self; 7] = [
+        Self::Rmse,
+        Self::Mae,
+        Self::R2,
+        Self::LogLoss,
+        Self::Accuracy,
+        Self::Auc,
+        Self::Deviance,
+    ];
+
+    /// Whether a larger score is the better one.
+    pub fn is_maximised(self) -> bool {
+        matches!(self, Self::R2 | Self::Accuracy | Self::Auc)
+    }
+
+    /// The metrics of a family, its default first.
+    pub(super) fn of(family: Family) -> &'static [Self] {
+        match family {
+            Family::Linear => &[Self::Rmse, Self::Mae, Self::R2, Self::Deviance],
+            Family::Logistic => &[Self::LogLoss, Self::Accuracy, Self::Auc, Self::Deviance],
+            Family::Poisson => &[Self::Deviance, Self::Rmse, Self::Mae],
+            Family::Multinomial => &[Self::LogLoss, Self::Accuracy, Self::Deviance],
+        }
+    }
+
+    pub(super) fn read(self, metrics: &Metrics, weight: f64) -> Option<f64> {
+        match self {
+            Self::Rmse => metrics.rmse,
+            Self::Mae => metrics.mae,
+            Self::R2 => metrics.r2,
+            Self::LogLoss => metrics.log_loss,
+            Self::Accuracy => metrics.accuracy,
+            Self::Auc => metrics.auc,
+            Self::Deviance => metrics.deviance.map(|deviance| deviance / weight),
+        }
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Rmse => "rmse",
+            Self::Mae => "mae",
+            Self::R2 => "r2",
+            Self::LogLoss => "log_loss",
+            Self::Accuracy => "accuracy",
+            Self::Auc => "auc",
+            Self::Deviance => "deviance",
+        })
+    }
+}
+
+impl FromStr for Metric {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let wanted = name.to_lowercase().replace('-', "_");
+        let found = Self::ALL.into_iter().find(|m| m.to_string() == wanted);
+        found.ok_or_else(|| {
+            let known = Self::ALL.map(|metric| metric.to_string()).join(", ");
+            Error::Options(format!("no metric is called {name:?}; use one of {known}"))
+        })
+    }
+}

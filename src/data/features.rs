@@ -1,0 +1,163 @@
+//! A matrix of features, as a source of row blocks that can be read again and again.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
+
+/// Rows x columns of `f32` or `f64`, borrowed or owned, and never copied whole.
+///
+/// Made with `into()` from any two-dimensional ndarray array or view, in any memory order.
+/// Cloning shares the rows.
+#[derive(Clone)]
+pub struct Features<'a> {
+    source: Arc<dyn RowSource + 'a>,
+}
+
+/// Where rows come from: an array, a mapped file or a generator.
+pub trait RowSource: Send + Sync {
+    /// Rows and columns.
+    fn shape(&self) -> (usize, usize);
+
+    /// The given rows, borrowed where each is already contiguous, else written to `scratch`.
+    fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s>;
+}
+
+/// Consecutive rows. Each row is contiguous, but there may be a gap between rows.
+#[derive(Clone, Copy, Debug)]
+pub enum Block<'s> {
+    F32(ArrayView2<'s, f32>),
+    F64(ArrayView2<'s, f64>),
+}
+
+/// One thread's reusable room for rows that have to be gathered or generated.
+#[derive(Default)]
+pub struct Scratch {
+    single: Array2<f32>,
+    double: Array2<f64>,
+}
+
+/// A number type that rows can be stored in.
+pub trait Element: Copy + Default + Into<f64> + Send + Sync + 'static {
+    fn block(rows: ArrayView2<'_, Self>) -> Block<'_>;
+    fn storage(scratch: &mut Scratch) -> &mut Array2<Self>;
+}
+
+impl Element for f32 {
+    fn block(rows: ArrayView2<'_, Self>) -> Block<'_> {
+        Block::F32(rows)
+    }
+
+    fn storage(scratch: &mut Scratch) -> &mut Array2<Self> {
+        &mut scratch.single
+    }
+}
+
+impl Element for f64 {
+    fn block(rows: ArrayView2<'_, Self>) -> Block<'_> {
+        Block::F64(rows)
+    }
+
+    fn storage(scratch: &mut Scratch) -> &mut Array2<Self> {
+        &mut scratch.double
+    }
+}
+
+impl Scratch {
+    /// A row-major array of this shape, with arbitrary contents.
+    pub fn array<T: Element>(&mut self, shape: (usize, usize)) -> &mut Array2<T> {
+        let array = T::storage(self);
+        if array.dim() != shape {
+            *array = Array2::default(shape);
+        }
+        array
+    }
+}
+
+impl<'s> Block<'s> {
+    /// Borrows `rows` if each is contiguous, and gathers them into `scratch` if not.
+    pub fn of<T: Element>(rows: ArrayView2<'s, T>, scratch: &'s mut Scratch) -> Self {
+        if rows.ncols() <= 1 || rows.strides()[1] == 1 {
+            return T::block(rows);
+        }
+        let gathered = scratch.array(rows.dim());
+        gathered.assign(&rows);
+        T::block(gathered.view())
+    }
+
+    /// A float64 copy.
+    pub fn to_f64(self) -> Array2<f64> {
+        match self {
+            Self::F32(rows) => rows.mapv(f64::from),
+            Self::F64(rows) => rows.to_owned(),
+        }
+    }
+}
+
+impl<S> RowSource for ArrayBase<S, Ix2>
+where
+    S: Data<Elem: Element> + Send + Sync,
+{
+    fn shape(&self) -> (usize, usize) {
+        self.dim()
+    }
+
+    fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        Block::of(self.slice(s![rows, ..]), scratch)
+    }
+}
+
+impl<'a, S> From<ArrayBase<S, Ix2>> for Features<'a>
+where
+    S: Data<Elem: Element> + Send + Sync + 'a,
+{
+    fn from(array: ArrayBase<S, Ix2>) -> Self {
+        Self::from_source(array)
+    }
+}
+
+impl<'a, S> From<&'a ArrayBase<S, Ix2>> for Features<'a>
+where
+    S: Data<Elem: Element>,
+{
+    fn from(array: &'a ArrayBase<S, Ix2>) -> Self {
+        Self::from_source(array.view())
+    }
+}
+
+impl<'a> Features<'a> {
+    #[doc(hidden)]
+    pub fn from_source(source: impl RowSource + 'a) -> Self {
+        Self {
+            source: Arc::new(source),
+        }
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.source.shape().0
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.source.shape().1
+    }
+
+    /// A float64 copy of one row, or `None` past the end.
+    pub fn row(&self, index: usize) -> Option<Vec<f64>> {
+        let scratch = &mut Scratch::default();
+        let row = (index < self.rows()).then(|| self.read(index..index + 1, scratch).to_f64())?;
+        Some(row.into_iter().collect())
+    }
+
+    pub(crate) fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        self.source.read(rows, scratch)
+    }
+}
+
+impl fmt::Debug for Features<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Features({} x {})", self.rows(), self.columns())
+    }
+}

@@ -1,0 +1,108 @@
+//! What a fit knows about each row besides its features.
+
+use std::borrow::Cow;
+
+/// The target of a fit, with optional weights and offsets.
+///
+/// These belong to a fit and not to the stored rows, so one [`Dataset`](crate::Dataset) serves
+/// many responses. A slice or a vector of `f64` converts with `into()`.
+#[derive(Clone, Debug)]
+pub struct Response<'a> {
+    pub(crate) name: String,
+    pub(crate) target: Cow<'a, [f64]>,
+    /// Where present, `target` holds indices into this list.
+    pub(crate) classes: Option<Vec<String>>,
+    pub(crate) weights: Option<Cow<'a, [f64]>>,
+    pub(crate) offsets: Option<Cow<'a, [f64]>>,
+}
+
+impl<'a> Response<'a> {
+    /// A numeric target. For a family with classes, its distinct values are the classes, in
+    /// rising order, and a logistic fit models the larger of the two.
+    pub fn new(target: impl Into<Cow<'a, [f64]>>) -> Self {
+        Self {
+            name: "y".into(),
+            target: target.into(),
+            classes: None,
+            weights: None,
+            offsets: None,
+        }
+    }
+
+    /// Names the target, for messages and for the model file.
+    pub fn named(mut self, name: impl Into<String>) -> Self {
+        self.name = name.into();
+        self
+    }
+
+    /// Declares that the target holds indices into `labels`. A logistic fit models the last.
+    pub fn with_classes(mut self, labels: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.classes = Some(labels.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Frequency weights: 2 equals a repeated row. A row of weight 0 is dropped, and its
+    /// features, target and offset may hold anything, NaN included.
+    pub fn with_weights(mut self, weights: impl Into<Cow<'a, [f64]>>) -> Self {
+        self.weights = Some(weights.into());
+        self
+    }
+
+    /// A term added to each row's linear predictor. For a Poisson exposure, pass its logarithm.
+    pub fn with_offsets(mut self, offsets: impl Into<Cow<'a, [f64]>>) -> Self {
+        self.offsets = Some(offsets.into());
+        self
+    }
+
+    /// The target, as it was given.
+    pub fn target(&self) -> &[f64] {
+        &self.target
+    }
+
+    /// The weight of a row: 1 where none were given.
+    #[inline]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    #[inline]
+    pub(crate) fn offset(&self, row: usize) -> f64 {
+        self.offsets.as_ref().map_or(0.0, |offsets| offsets[row])
+    }
+}
+
+impl<'a> From<&'a [f64]> for Response<'a> {
+    fn from(target: &'a [f64]) -> Self {
+        Self::new(target)
+    }
+}
+
+impl<'a> From<&'a Vec<f64>> for Response<'a> {
+    fn from(target: &'a Vec<f64>) -> Self {
+        Self::new(target)
+    }
+}
+
+impl From<Vec<f64>> for Response<'_> {
+    fn from(target: Vec<f64>) -> Self {
+        Self::new(target)
+    }
+}
+
+impl<'a, T: Copy + Into<f64>> From<ndarray::ArrayView1<'a, T>> for Response<'a> {
+    fn from(target: ndarray::ArrayView1<'a, T>) -> Self {
+        Self::new(target.iter().map(|&y| y.into()).collect::<Vec<_>>())
+    }
+}
+
+impl<'a> From<&'a Response<'_>> for Response<'a> {
+    fn from(other: &'a Response<'_>) -> Self {
+        Self {
+            name: other.name.clone(),
+            target: Cow::Borrowed(&other.target),
+            classes: other.classes.clone(),
+            weights: other.weights.as_deref().map(Cow::Borrowed),
+            offsets: other.offsets.as_deref().map(Cow::Borrowed),
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! What to fit, and how.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Family, Result};
+
+/// The method of minimising the objective.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Solver {
+    /// The fastest way to the optimum: Newton on a sample, then a few guarded full passes.
+    #[default]
+    Auto,
+    /// Batch gradient descent, from zero.
+    Gd,
+    /// Stochastic gradient descent, from zero.
+    Sgd,
+    /// Newton's method with a line search, from zero.
+    Newton,
+    /// Limited-memory BFGS.
+    Lbfgs,
+}
+
+/// How standard errors are estimated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Covariance {
+    /// From the inverse Hessian, which assumes that the model is right.
+    Classical,
+    /// The sandwich estimate HC1, which allows for unequal variances.
+    Robust,
+}
+
+/// The settings of a fit. Its objective, on the columns as given and with a free intercept, is
+///
+/// ```text
+/// weighted_mean(loss) + l2/2 * |w|² + l1 * |w|₁
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct FitOptions {
+    pub(crate) family: Family,
+    pub(crate) l1: f64,
+    pub(crate) l2: f64,
+    pub(crate) intercept: bool,
+    pub(crate) standardize: bool,
+    pub(crate) solver: Solver,
+    pub(crate) learning_rate: Option<f64>,
+    pub(crate) batch_size: Option<usize>,
+    pub(crate) seed: u64,
+    pub(crate) max_iter: Option<usize>,
+    pub(crate) max_updates: Option<usize>,
+    pub(crate) tol: f64,
+    pub(crate) verify: bool,
+    pub(crate) covariance: Option<Covariance>,
+    pub(crate) holdout: Option<f64>,
+    pub(crate) metrics: bool,
+}
+
+impl FitOptions {
+    /// An unpenalised fit with an intercept, by [`Solver::Auto`], to a tolerance of 1e-6.
+    pub fn new(family: Family) -> Self {
+        Self {
+            family,
+            l1: 0.0,
+            l2: 0.0,
+            intercept: true,
+            standardize: false,
+            solver: Solver::Auto,
+            learning_rate: None,
+            batch_size: None,
+            seed: 0,
+            max_iter: None,
+            max_updates: None,
+            tol: 1e-6,
+            verify: true,
+            covariance: None,
+            holdout: None,
+            metrics: true,
+        }
+    }
+
+    /// The lasso penalty, which sets coefficients to exactly zero.
+    pub fn l1(self, l1: f64) -> Self {
+        Self { l1, ..self }
+    }
+
+    /// The ridge penalty. scikit-learn's `C` is `1 / (l2 * sum of weights)`.
+    pub fn l2(self, l2: f64) -> Self {
+        Self { l2, ..self }
+    }
+
+    /// Whether to fit an intercept.
+    pub fn intercept(self, intercept: bool) -> Self {
+        Self { intercept, ..self }
+    }
+
+    /// Whether to penalise the coefficients of z-scored columns, as glmnet does.
+    pub fn standardize(mut self, standardize: bool) -> Self {
+        self.standardize = standardize;
+        self
+    }
+
+    /// The method.
+    pub fn solver(self, solver: Solver) -> Self {
+        Self { solver, ..self }
+    }
+
+    /// A constant rate for `gd` and `sgd`, on z-scored features. By default a safe one is chosen.
+    pub fn learning_rate(mut self, rate: f64) -> Self {
+        self.learning_rate = Some(rate);
+        self
+    }
+
+    /// The rows in each step of `sgd`.
+    pub fn batch_size(mut self, rows: usize) -> Self {
+        self.batch_size = Some(rows);
+        self
+    }
+
+    /// Seeds the order of `sgd`, the holdout and the folds.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The most iterations, which are epochs for `sgd`.
+    pub fn max_iter(mut self, iterations: usize) -> Self {
+        self.max_iter = Some(iterations);
+        self
+    }
+
+    /// The most single steps of `sgd`. The objective is then recorded after each.
+    pub fn max_updates(mut self, updates: usize) -> Self {
+        self.max_updates = Some(updates);
+        self
+    }
+
+    /// The error allowed: `max|θ - θ*| / max(max|θ*|, 1)`, with the columns and a linear target
+    /// z-scored. With 0, a fit goes on until its limit, or until no progress is possible.
+    pub fn tol(self, tol: f64) -> Self {
+        Self { tol, ..self }
+    }
+
+    /// Whether the CPU checks and corrects a GPU's result in float64. It does by default.
+    pub fn verify(self, verify: bool) -> Self {
+        Self { verify, ..self }
+    }
+
+    /// Asks for standard errors, p-values and intervals. Refused with a penalty.
+    pub fn std_errors(mut self, covariance: Covariance) -> Self {
+        self.covariance = Some(covariance);
+        self
+    }
+
+    /// Keeps a seeded, stratified share of the rows out of the fit, and scores on it.
+    pub fn holdout(mut self, fraction: f64) -> Self {
+        self.holdout = Some(fraction);
+        self
+    }
+
+    /// Whether to score the model on its training rows, at the cost of one more pass on the CPU.
+    /// It is scored by default.
+    pub fn metrics(self, metrics: bool) -> Self {
+        Self { metrics, ..self }
+    }
+
+    pub(crate) fn is_penalised(&self) -> bool {
+        self.l1 > 0.0 || self.l2 > 0.0
+    }
+
+    /// Checks that each option is in range and that they go together. Every fit does this first;
+    /// call it yourself to fail before loading large data.
+    pub fn validate(&self) -> Result<()> {
+        for (name, value) in [("l1", self.l1), ("l2", self.l2), ("tol", self.tol)] {
+            if !(value.is_finite() && value >= 0.0) {
+                return Err(Error::Options(format!(
+                    "{name} must be a finite number, 0 or more, not {value}"
+                )));
+            }
+        }
+        let descends = matches!(self.solver, Solver::Gd | Solver::Sgd);
+        let stochastic = self.solver == Solver::Sgd;
+        let faults = [
+            (
+                self.learning_rate
+                    .is_some_and(|rate| !(rate.is_finite() && rate > 0.0)),
+                "the learning rate must be a positive number",
+            ),
+            (
+                self.learning_rate.is_some() && !descends,
+                "a learning rate applies only to the solvers gd and sgd; choose one of them",
+            ),
+            (
+                self.batch_size == Some(0),
+                "the batch size must be at least 1",
+            ),
+            (
+                (self.batch_size.is_some() || self.max_updates.is_some()) && !stochastic,
+                "a batch size or a limit on updates applies only to the solver sgd",
+            ),
+            (
+                self.l1 > 0.0 && self.solver == Solver::Lbfgs,
+                "lbfgs does not take an l1 penalty; choose the solver auto",
+            ),
+            (
+                self.covariance.is_some() && self.is_penalised(),
+                "standard errors are not valid for a penalised fit; leave out l1 and l2",
+            ),
+            (
+                self.holdout
+                    .is_some_and(|share| !(share > 0.0 && share < 1.0)),
+                "the holdout must be a fraction between 0 and 1, such as 0.2",
+            ),
+        ];
+        match faults.into_iter().find(|(fault, _)| *fault) {
+            Some((_, message)) => Err(Error::Options(message.into())),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Solver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Auto => "auto",
+            Self::Gd => "gd",
+            Self::Sgd => "sgd",
+            Self::Newton => "newton",
+            Self::Lbfgs => "lbfgs",
+        })
+    }
+}
+
+impl FromStr for Solver {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let all = [Self::Auto, Self::Gd, Self::Sgd, Self::Newton, Self::Lbfgs];
+        let found = all.into_iter().find(|solver| solver.to_string() == name);
+        found.ok_or_else(|| {
+            Error::Options(format!(
+                "no solver is called {name:?}; use auto, gd, sgd, newton or lbfgs"
+            ))
+        })
+    }
+}

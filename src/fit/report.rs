@@ -1,0 +1,128 @@
+//! What a fit returns.
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::{Covariance, Solver};
+use crate::{DeviceInfo, Metrics, Model, StopReason, Warning};
+
+/// A model, and the account of how it was found.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The model.
+    pub model: Model,
+    /// How the fit went. Check [`Report::converged`] and the warnings before trusting the model.
+    pub report: Report,
+}
+
+/// The account of a fit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The solver that was asked for.
+    pub solver: Solver,
+    /// The adapter that ran the shaders, or `None` on the CPU.
+    pub device: Option<DeviceInfo>,
+    /// The lasso penalty.
+    pub l1: f64,
+    /// The ridge penalty.
+    pub l2: f64,
+    /// The rows that were fitted.
+    pub rows_used: usize,
+    /// The rows of weight 0.
+    pub rows_dropped: usize,
+    /// The rows that were kept out for scoring.
+    pub rows_held_out: usize,
+    /// The parameters on z-scored features: outputs x (1 + columns), the intercept first.
+    pub standardized: Array2<f64>,
+    /// Standard errors, where they were asked for and exist.
+    pub inference: Option<Inference>,
+    /// The objective at the model's coefficients.
+    pub objective: f64,
+    /// The objective after each iteration, starting with none.
+    pub loss_history: Vec<f64>,
+    /// The model's scores on the rows that it was fitted to.
+    pub metrics: Option<Metrics>,
+    /// Its scores on the rows that were held out.
+    pub holdout_metrics: Option<Metrics>,
+    /// Why the iterations ended.
+    pub stop_reason: StopReason,
+    /// The iterations taken: epochs for `sgd`, or updates if those were limited.
+    pub iterations: usize,
+    /// The solver's reads of the whole data, fractions and verification included.
+    pub passes: f64,
+    /// The rate of `gd`, or the first rate of `sgd`.
+    pub learning_rate: Option<f64>,
+    /// For `gd`: 2 over the largest curvature at the start. A linear fit diverges above this rate.
+    pub stability_limit: Option<f64>,
+    /// The float64 check of the coefficients, or `None` where it was turned off.
+    pub verification: Option<Verification>,
+    /// What the user should know.
+    pub warnings: Vec<Warning>,
+    /// Where the time went.
+    pub seconds: Seconds,
+}
+
+impl Report {
+    /// Whether the coefficients are within the tolerance of the optimum.
+    pub fn converged(&self) -> bool {
+        self.stop_reason == StopReason::Converged
+    }
+}
+
+/// What float64 arithmetic over the original rows says of the coefficients.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The estimated error, measured as [`FitOptions::tol`](super::FitOptions::tol) is.
+    pub estimated_error: f64,
+    /// The float64 steps that were applied to a GPU's result.
+    pub corrections: usize,
+    /// Whether the GPU's curvature was not enough, so that the CPU computed its own.
+    pub finished_on_cpu: bool,
+}
+
+/// Wall-clock seconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Seconds {
+    /// Reading the input file. The library leaves this at 0.
+    pub read: f64,
+    /// Opening the device and compiling shaders.
+    pub setup: f64,
+    /// Measuring the columns, and copying rows to the device.
+    pub upload: f64,
+    /// Iterating.
+    pub solve: f64,
+    /// Checking and correcting in float64.
+    pub verify: f64,
+    /// Everything, metrics and standard errors included.
+    pub total: f64,
+}
+
+/// Standard errors, and the tests and intervals that follow from them.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Inference {
+    /// The kind of estimate.
+    pub covariance: Covariance,
+    /// The degrees of freedom of the t statistics of a linear fit. Other families use z.
+    pub degrees_of_freedom: Option<f64>,
+    /// Outputs x (1 + columns), the intercept first. `None` for a parameter that was held at 0.
+    pub estimates: Array2<Option<Estimate>>,
+}
+
+/// The uncertainty of one parameter.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The standard error.
+    pub std_error: f64,
+    /// The parameter over its standard error: z or t.
+    pub statistic: f64,
+    /// The two-sided p-value of the hypothesis that the parameter is 0.
+    pub p_value: f64,
+    /// The ends of the 95% interval.
+    pub interval: [f64; 2],
+}

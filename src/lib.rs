@@ -1,0 +1,71 @@
+//! Exact regression fits on any GPU.
+//!
+//! WGSL shaders search in float32, reading the data once per evaluation. The CPU then checks the
+//! answer in float64 and corrects it. Without a GPU, the same solvers run on all cores.
+//!
+//! ```
+//! use gradfit::{Family, FitOptions};
+//! use ndarray::array;
+//!
+//! let hours = array![[0.5], [1.0], [2.0], [2.5], [3.5], [4.0], [5.0]];
+//! let passed = array![0.0, 0.0, 1.0, 0.0, 1.0, 0.0, 1.0];
+//! let fit = FitOptions::new(Family::Logistic).fit(hours.view(), passed.view())?;
+//!
+//! assert!(fit.report.converged());
+//! let probability = fit.model.predict(array![[6.0]])?;
+//! assert!(probability[[0, 0]] > 0.8);
+//! # Ok::<(), gradfit::Error>(())
+//! ```
+//!
+//! To choose the device, or to upload once and fit many times, make a [`Dataset`].
+//! Work runs on the current rayon thread pool, and its result does not depend on the pool's size.
+
+#![warn(missing_docs)]
+
+mod backend;
+mod cv;
+mod data;
+mod dataset;
+mod device;
+mod error;
+mod family;
+mod fit;
+mod io;
+mod linalg;
+mod metrics;
+mod model;
+mod progress;
+mod solver;
+mod warning;
+
+pub use backend::gpu::{DeviceInfo, DeviceKind};
+pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
+pub use data::{Features, Response};
+pub use dataset::Dataset;
+pub use device::Device;
+pub use error::{Error, Result};
+pub use family::Family;
+pub use fit::{
+    Covariance, Estimate, Fit, FitOptions, Inference, Report, Seconds, Solver, Verification,
+};
+pub use metrics::Metrics;
+pub use model::Model;
+pub use ndarray;
+pub use progress::{Progress, Stage};
+pub use solver::StopReason;
+pub use warning::{Warning, WarningKind};
+
+/// What this project's own binary, benchmarks, tests and Python package need beyond the public
+/// API. Any release may change it.
+#[doc(hidden)]
+pub mod internal {
+    pub mod backend {
+        pub use crate::backend::*;
+    }
+    pub mod data {
+        pub use crate::data::*;
+    }
+    pub mod io {
+        pub use crate::io::*;
+    }
+}

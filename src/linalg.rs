@@ -1,0 +1,111 @@
+//! Dense linear algebra on small matrices. The only module that names faer.
+
+use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
+use faer::{Col, Mat, MatRef, Side};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
+
+fn to_faer(matrix: ArrayView2<'_, f64>) -> Mat<f64> {
+    Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[[i, j]])
+}
+
+fn from_faer(matrix: MatRef<'_, f64>) -> Array2<f64> {
+    Array2::from_shape_fn(matrix.shape(), |(i, j)| matrix[(i, j)])
+}
+
+/// The square upper triangular `R` of `rows = Q R`, padded with zeros if there are few rows.
+pub fn triangular_factor(rows: ArrayView2<'_, f64>) -> Array2<f64> {
+    let size = rows.ncols();
+    // faer's QR skips a column that it deems dependent and shifts the later ones up. Zero rows
+    // keep the factor square; the callers need only that Rᵀ R = rowsᵀ rows, with R triangular.
+    let padded = Mat::from_fn(rows.nrows().max(size), size, |i, j| {
+        rows.get([i, j]).copied().unwrap_or(0.0)
+    });
+    from_faer(padded.qr().thin_R())
+}
+
+/// Solves `r x = b` for an upper triangular `r`.
+pub fn back_substitute(r: ArrayView2<'_, f64>, b: ArrayView1<'_, f64>) -> Array1<f64> {
+    let mut x = b.to_owned();
+    for i in (0..x.len()).rev() {
+        let known = r.slice(s![i, i + 1..]).dot(&x.slice(s![i + 1..]));
+        x[i] = (x[i] - known) / r[[i, i]];
+    }
+    x
+}
+
+/// The Cholesky factor of a symmetric matrix, taken at unit diagonal.
+pub struct Cholesky {
+    factor: Llt<f64>,
+    /// One over the root of the diagonal.
+    scale: Array1<f64>,
+    /// The estimated condition number at unit diagonal. Infinite if the matrix had to be damped.
+    pub condition: f64,
+}
+
+impl Cholesky {
+    /// Factorises `matrix`, raising a singular one's diagonal by at least the share `damping`.
+    /// `None` if the matrix is not finite.
+    pub fn new(matrix: ArrayView2<'_, f64>, damping: f64) -> Option<Self> {
+        if !matrix.iter().all(|value| value.is_finite()) {
+            return None;
+        }
+        let inverse_root = |d: f64| if d > 0.0 { d.sqrt().recip() } else { 1.0 };
+        let scale = matrix.diag().mapv(inverse_root);
+        let mut unit = to_faer(matrix);
+        for (j, column) in unit.col_iter_mut().enumerate() {
+            for (value, si) in column.iter_mut().zip(&scale) {
+                *value = *value * si * scale[j];
+            }
+        }
+        if let Ok(factor) = unit.llt(Side::Lower) {
+            let largest = dominant_eigenvalue(scale.len(), |v| &unit * v);
+            let condition = largest * dominant_eigenvalue(scale.len(), |v| factor.solve(v));
+            if condition * damping < 1.0 {
+                return Some(Self {
+                    factor,
+                    scale,
+                    condition,
+                });
+            }
+        }
+        let factor = (0..20).find_map(|attempt| {
+            for i in 0..scale.len() {
+                unit[(i, i)] += damping * 10f64.powi(attempt);
+            }
+            unit.llt(Side::Lower).ok()
+        })?;
+        Some(Self {
+            factor,
+            scale,
+            condition: f64::INFINITY,
+        })
+    }
+
+    pub fn solve(&self, b: &Array1<f64>) -> Array1<f64> {
+        let scaled = Col::from_fn(b.len(), |i| b[i] * self.scale[i]);
+        let x = self.factor.solve(scaled);
+        Array1::from_shape_fn(b.len(), |i| x[i] * self.scale[i])
+    }
+
+    pub fn inverse(&self) -> Array2<f64> {
+        let unit = self.factor.inverse();
+        Array2::from_shape_fn(unit.shape(), |(i, j)| {
+            unit[(i, j)] * self.scale[i] * self.scale[j]
+        })
+    }
+}
+
+/// A start for power iteration that no regular pattern of columns is orthogonal to.
+pub fn irregular_vector(size: usize) -> Array1<f64> {
+    Array1::from_shape_fn(size, |i| 0.25 + libm::sin(((i + 1) * (i + 1)) as f64))
+}
+
+/// A few steps of power iteration: enough for the order of magnitude.
+fn dominant_eigenvalue(size: usize, times: impl Fn(&Col<f64>) -> Col<f64>) -> f64 {
+    let start = irregular_vector(size);
+    let mut vector = Col::from_fn(size, |i| start[i]);
+    for _ in 0..if size == 0 { 0 } else { 6 } {
+        vector = times(&(&vector / vector.norm_l2()));
+    }
+    vector.norm_l2()
+}

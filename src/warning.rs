@@ -1,0 +1,54 @@
+//! Things a user should know about a result that is nonetheless returned.
+
+use serde::{Deserialize, Serialize};
+
+/// A caveat about a result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Warning {
+    /// What it is about, for programs.
+    pub kind: WarningKind,
+    /// What happened and what to do next, for people.
+    pub message: String,
+}
+
+impl Warning {
+    #[doc(hidden)]
+    pub fn new(kind: WarningKind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+        }
+    }
+}
+
+/// The subject of a [`Warning`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// Some coefficients have no finite best value.
+    Separation,
+    /// A column is constant, or a combination of earlier columns.
+    RedundantColumn,
+    /// The coefficients are not known to be within the tolerance.
+    NotConverged,
+    /// The GPU could not reach the tolerance, so the CPU finished the fit.
+    FinishedOnCpu,
+    /// The shaders ran on the CPU, through a software driver.
+    SoftwareAdapter,
+    /// The GPU's gradient differs from the CPU's by more than rounding explains.
+    DeviceMismatch,
+    /// Penalised columns differ widely in scale.
+    UnequalScales,
+    /// Counts vary more than a Poisson model allows.
+    Overdispersion,
+    /// The best penalty lies at an end of the path.
+    PathEdge,
+    /// Rows were left out of the fit.
+    RowsDropped,
+    /// A column merely counts the rows.
+    RowCounter,
+    /// The reader skipped or interpreted part of a file.
+    Input,
+}

@@ -1,0 +1,1 @@
+//! The integration tests, in one binary since each binary links wgpu.
