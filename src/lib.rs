@@ -40,7 +40,7 @@ mod warning;
 
 pub use backend::gpu::{DeviceInfo, DeviceKind};
 pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
-pub use data::{Features, Response};
+pub use data::{Features, Response, Synthetic};
 pub use dataset::Dataset;
 pub use device::Device;
 pub use error::{Error, Result};

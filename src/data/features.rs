@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
 
+use super::Generator;
+
 /// Rows x columns of `f32` or `f64`, borrowed or owned, and never copied whole.
 ///
 /// Made with `into()` from any two-dimensional ndarray array or view, in any memory order.
@@ -22,6 +24,11 @@ pub trait RowSource: Send + Sync {
 
     /// The given rows, borrowed where each is already contiguous, else written to `scratch`.
     fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s>;
+
+    /// The recipe of generated rows, which a device can follow in place of an upload.
+    fn generator(&self) -> Option<&Generator> {
+        None
+    }
 }
 
 /// Consecutive rows. Each row is contiguous, but there may be a gap between rows.
@@ -153,6 +160,11 @@ impl<'a> Features<'a> {
 
     pub(crate) fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
         self.source.read(rows, scratch)
+    }
+
+    #[doc(hidden)]
+    pub fn generator(&self) -> Option<&Generator> {
+        self.source.generator()
     }
 }
 

@@ -4,8 +4,10 @@ mod features;
 mod frame;
 mod moments;
 mod response;
+mod synthetic;
 
 pub use features::{Block, Element, Features, RowSource, Scratch};
 pub use frame::Frame;
 pub use moments::Moments;
 pub use response::Response;
+pub use synthetic::{Column, Generator, Synthetic, SyntheticBlocks};

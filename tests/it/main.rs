@@ -1,1 +1,3 @@
 //! The integration tests, in one binary since each binary links wgpu.
+
+mod synthetic;

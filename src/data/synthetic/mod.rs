@@ -1,0 +1,185 @@
+//! Seeded data of any size, made block by block and never stored.
+
+mod random;
+mod rows;
+mod target;
+
+use std::ops::Range;
+
+use ndarray::Array2;
+use rayon::prelude::*;
+
+pub use rows::{Column, Generator};
+use target::Truth;
+
+use super::{Features, Response};
+use crate::{Error, Family, Result};
+
+const MAX_ROWS: u64 = 1 << 40;
+const MAX_COLUMNS: usize = 1 << 20;
+const MAX_PARAMETERS: usize = 1 << 26;
+/// The values that a thread generates at a time.
+const BLOCK_VALUES: usize = 1 << 15;
+
+/// Seeded synthetic data, drawn from a model of the chosen family.
+///
+/// The features are float32, and take no memory on the host: each row is computed from its index
+/// whenever it is read, with the same values on the CPU and on any GPU.
+///
+/// ```
+/// use gradfit::{Family, Synthetic};
+///
+/// let recipe = Synthetic::new(10_000, 8).family(Family::Poisson).seed(1);
+/// let (features, response) = recipe.generate()?;
+/// assert_eq!((features.rows(), features.columns()), (10_000, 8));
+/// assert!(response.target().iter().all(|count| count.fract() == 0.0));
+/// # Ok::<(), gradfit::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Synthetic {
+    rows: usize,
+    columns: usize,
+    family: Family,
+    classes: usize,
+    correlation: f64,
+    messy: bool,
+    seed: u64,
+}
+
+impl Synthetic {
+    /// Logistic data with nearly standard normal columns, correlation 0.5 and seed 0.
+    pub fn new(rows: usize, columns: usize) -> Self {
+        Self {
+            rows,
+            columns,
+            family: Family::Logistic,
+            classes: 3,
+            correlation: 0.5,
+            messy: false,
+            seed: 0,
+        }
+    }
+
+    /// The model that the target is drawn from.
+    pub fn family(self, family: Family) -> Self {
+        Self { family, ..self }
+    }
+
+    /// The number of classes of a multinomial target: 3 by default.
+    pub fn classes(self, classes: usize) -> Self {
+        Self { classes, ..self }
+    }
+
+    /// The correlation of neighbouring columns. Columns `k` apart have its `k`th power.
+    pub fn correlation(mut self, correlation: f64) -> Self {
+        self.correlation = correlation;
+        self
+    }
+
+    /// Gives the columns unequal scales and origins, makes a quarter of them rare indicators and
+    /// a quarter heavy-tailed, and makes positive targets few.
+    pub fn messy(self, messy: bool) -> Self {
+        Self { messy, ..self }
+    }
+
+    /// Seeds the features, the coefficients and the target.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The features and the target. Only the target is stored, at 8 bytes a row.
+    pub fn generate(&self) -> Result<(Features<'static>, Response<'static>)> {
+        let blocks = self.blocks()?;
+        let mut target = Vec::new();
+        target.try_reserve_exact(self.rows).map_err(|_| {
+            let rows = self.rows;
+            Error::Limit(format!(
+                "the target of {rows} rows does not fit in memory; ask for fewer rows"
+            ))
+        })?;
+        target.resize(self.rows, 0.0);
+        let step = blocks.step();
+        let parts = target.par_chunks_mut(step).enumerate();
+        parts.for_each_init(Vec::new, |features, (index, target)| {
+            features.resize(target.len() * self.columns, 0.0);
+            blocks.fill(index * step, features, target);
+        });
+        let features = Features::from_source(blocks.generator);
+        Ok((features, Response::new(target)))
+    }
+
+    /// The parameters that the target is drawn with: outputs x (1 + columns), the intercept first.
+    pub fn parameters(&self) -> Result<Array2<f64>> {
+        Ok(self.blocks()?.truth.parameters)
+    }
+
+    /// The same data as a source of blocks, for writing more rows than memory holds.
+    #[doc(hidden)]
+    pub fn blocks(&self) -> Result<SyntheticBlocks> {
+        self.validate()?;
+        let shape = (self.rows, self.columns);
+        let generator = Generator::new(shape, self.correlation, self.messy, self.seed);
+        let truth = Truth::new(self, &generator);
+        Ok(SyntheticBlocks { generator, truth })
+    }
+
+    fn validate(&self) -> Result<()> {
+        let multinomial = self.family == Family::Multinomial;
+        if self.rows == 0 || self.columns == 0 {
+            let message = "synthetic data need at least 1 row and 1 column";
+            return Err(Error::Options(message.into()));
+        }
+        if self.correlation.is_nan() || self.correlation.abs() >= 1.0 {
+            return Err(Error::Options(format!(
+                "the correlation must be above -1 and below 1, not {}",
+                self.correlation
+            )));
+        }
+        if multinomial && self.classes < 2 {
+            let message = "a multinomial target needs at least 2 classes";
+            return Err(Error::Options(message.into()));
+        }
+        if self.rows as u64 > MAX_ROWS || self.columns > MAX_COLUMNS {
+            return Err(Error::Limit(format!(
+                "synthetic data have at most {MAX_ROWS} rows and {MAX_COLUMNS} columns"
+            )));
+        }
+        if multinomial && self.classes > MAX_PARAMETERS / self.columns {
+            return Err(Error::Limit(format!(
+                "classes times columns may be at most {MAX_PARAMETERS}"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// Makes any rows of one [`Synthetic`] data set.
+pub struct SyntheticBlocks {
+    generator: Generator,
+    truth: Truth,
+}
+
+impl SyntheticBlocks {
+    /// The features and the targets of these rows, made on all threads.
+    pub fn read(&self, rows: Range<usize>) -> (Array2<f32>, Vec<f64>) {
+        let (columns, step) = (self.generator.columns.len(), self.step());
+        let mut features = Array2::zeros((rows.len(), columns));
+        let mut target = vec![0.0; rows.len()];
+        let values = features.as_slice_mut().unwrap_or_default();
+        let parts = (values.par_chunks_mut(step * columns)).zip(target.par_chunks_mut(step));
+        parts.enumerate().for_each(|(index, (features, target))| {
+            self.fill(rows.start + index * step, features, target);
+        });
+        (features, target)
+    }
+
+    fn step(&self) -> usize {
+        (BLOCK_VALUES / self.generator.columns.len() + 1).next_multiple_of(16)
+    }
+
+    fn fill(&self, start: usize, features: &mut [f32], target: &mut [f64]) {
+        self.generator.fill(start, features);
+        self.truth.fill(start, features, target);
+    }
+}
