@@ -34,6 +34,7 @@ mod io;
 mod linalg;
 mod metrics;
 mod model;
+mod output;
 mod progress;
 mod solver;
 mod warning;
@@ -67,5 +68,8 @@ pub mod internal {
     }
     pub mod io {
         pub use crate::io::*;
+    }
+    pub mod output {
+        pub use crate::output::*;
     }
 }

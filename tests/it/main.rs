@@ -1,3 +1,4 @@
 //! The integration tests, in one binary since each binary links wgpu.
 
+mod command;
 mod synthetic;

@@ -1,1 +1,46 @@
-fn main() {}
+//! The `gradfit` command.
+
+mod console;
+mod device_args;
+mod devices;
+mod files;
+mod fit_args;
+mod plot;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::console::Status;
+
+const EXAMPLES: &str = "\
+Examples:
+  gradfit fit votes.csv --target vote -o model.json
+  gradfit predict model.json new.csv
+  gradfit cv votes.csv --target vote --l1-ratio 1
+
+Exit status: 0 done, 1 error, 2 wrong usage, 3 not converged.";
+
+/// Exact regression fits on any GPU, verified in float64
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Devices(devices::DevicesArgs),
+}
+
+fn main() -> ExitCode {
+    console::exit(run(Cli::parse().command))
+}
+
+fn run(command: Command) -> anyhow::Result<Status> {
+    match command {
+        Command::Devices(args) => devices::run(args),
+    }
+}

@@ -1,0 +1,158 @@
+//! The JSON documents. Scripts rely on their keys, so add to them and never rename.
+
+use ndarray::Array2;
+use serde_json::{Map, Value, json};
+
+use crate::{CvFit, Estimate, Family, Fit, Metrics, Model};
+
+/// Indented JSON, with every negative zero written as zero.
+pub fn render_json(mut document: Value) -> String {
+    drop_signs_of_zeros(&mut document);
+    format!("{document:#}")
+}
+
+fn drop_signs_of_zeros(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() && number.as_f64() == Some(0.0) => {
+            *value = json!(0.0);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_signs_of_zeros),
+        Value::Object(entries) => entries.values_mut().for_each(drop_signs_of_zeros),
+        _ => {}
+    }
+}
+
+/// The document of a fit.
+pub fn fit_json(fit: &Fit) -> Value {
+    let Fit { model, report } = fit;
+    let (intercepts, coefficients) = (model.intercepts(), model.coefficients());
+    let (z_intercept, z_coefficients) = split(model, &report.standardized, |z| json!(z));
+    let mut document = json!({
+        "family": model.family(),
+        "solver": report.solver,
+        "backend": if report.device.is_some() { "gpu" } else { "cpu" },
+        "device": report.device,
+        "target": model.target(),
+        "rows_used": report.rows_used,
+        "rows_dropped": report.rows_dropped,
+        "rows_held_out": report.rows_held_out,
+        "classes": model.classes(),
+        "l1": report.l1,
+        "l2": report.l2,
+        "intercept": by_class(model, |output| json!(intercepts[output])),
+        "coefficients": by_name(model, |output, column| json!(coefficients[[output, column]])),
+        "standardized": { "intercept": z_intercept, "coefficients": z_coefficients },
+    });
+    add_inference(&mut document, fit);
+    let rest = [
+        ("objective", json!(report.objective)),
+        ("loss_history", json!(report.loss_history)),
+        ("metrics", json!(report.metrics.as_ref().map(metrics_json))),
+        (
+            "holdout_metrics",
+            json!(report.holdout_metrics.as_ref().map(metrics_json)),
+        ),
+        ("converged", json!(report.converged())),
+        ("stop_reason", json!(report.stop_reason)),
+        ("iterations", json!(report.iterations)),
+        ("passes", json!(report.passes)),
+        ("learning_rate", json!(report.learning_rate)),
+        ("stability_limit", json!(report.stability_limit)),
+        ("verification", json!(report.verification)),
+        ("warnings", json!(report.warnings)),
+        ("seconds", json!(report.seconds)),
+    ];
+    for (key, value) in rest {
+        document[key] = value;
+    }
+    document
+}
+
+fn add_inference(document: &mut Value, fit: &Fit) {
+    let inference = fit.report.inference.as_ref();
+    document["covariance"] = json!(inference.map(|known| known.covariance));
+    document["degrees_of_freedom"] = json!(inference.and_then(|known| known.degrees_of_freedom));
+    let mut add = |name: &str, read: fn(Estimate) -> Value| {
+        let read = |estimate: &Option<Estimate>| json!(estimate.map(read));
+        let parts = inference.map(|known| split(&fit.model, &known.estimates, read));
+        let (of_intercept, of_coefficients) = parts.unwrap_or_default();
+        document[format!("intercept_{name}")] = of_intercept;
+        document[format!("{name}s")] = of_coefficients;
+    };
+    add("std_error", |estimate| json!(estimate.std_error));
+    add("statistic", |estimate| json!(estimate.statistic));
+    add("p_value", |estimate| json!(estimate.p_value));
+    add("interval", |estimate| json!(estimate.interval));
+}
+
+/// The document of a cross-validation.
+pub fn cv_json(cv: &CvFit) -> Value {
+    let point_json = |point: &crate::PathPoint| {
+        let standardized = |output, column| json!(point.standardized[[output, column]]);
+        json!({
+            "penalty": point.penalty,
+            "mean": point.mean,
+            "sd": point.sd,
+            "scores": point.scores,
+            "converged": point.converged,
+            "standardized": by_name(&cv.fit.model, standardized),
+        })
+    };
+    let best = cv.path.get(cv.best);
+    json!({
+        "metric": cv.metric,
+        "folds": best.map(|point| point.scores.len()),
+        "l1_ratio": cv.l1_ratio,
+        "best": cv.best,
+        "best_penalty": best.map(|point| point.penalty),
+        "best_score": best.map(|point| point.mean),
+        "path": cv.path.iter().map(point_json).collect::<Value>(),
+        "fit": fit_json(&cv.fit),
+    })
+}
+
+/// The scores that apply, by name.
+pub fn metrics_json(metrics: &Metrics) -> Value {
+    let mut scores = json!(metrics);
+    if let Some(scores) = scores.as_object_mut() {
+        scores.retain(|_, score| !score.is_null());
+    }
+    scores
+}
+
+/// The intercept's part and the coefficients' part of an array of outputs x (1 + columns).
+fn split<T>(model: &Model, array: &Array2<T>, show: impl Fn(&T) -> Value) -> (Value, Value) {
+    (
+        by_class(model, |output| show(&array[[output, 0]])),
+        by_name(model, |output, column| show(&array[[output, column + 1]])),
+    )
+}
+
+fn by_name(model: &Model, value: impl Fn(usize, usize) -> Value) -> Value {
+    by_class(model, |output| {
+        keyed(model.feature_names(), |column| value(output, column))
+    })
+}
+
+fn by_class(model: &Model, value: impl Fn(usize) -> Value) -> Value {
+    match (model.family(), model.classes()) {
+        (Family::Multinomial, Some(classes)) => keyed(classes, value),
+        _ => value(0),
+    }
+}
+
+fn keyed(keys: &[String], value: impl Fn(usize) -> Value) -> Value {
+    let entries = keys.iter().cloned().zip((0..).map(value));
+    Value::Object(entries.collect::<Map<_, _>>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn zero_has_no_sign_and_counts_stay_whole() {
+        let text = render_json(json!({"a": [-0.0], "b": 0}));
+        assert_eq!(text.replace([' ', '\n'], ""), r#"{"a":[0.0],"b":0}"#);
+    }
+}

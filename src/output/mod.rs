@@ -1,0 +1,65 @@
+//! Results as text: JSON for programs, summaries for people, CSV for spreadsheets.
+
+mod coefficients;
+mod json;
+mod number;
+mod summary;
+mod table;
+mod text;
+
+pub use json::{cv_json, fit_json, metrics_json, render_json};
+pub use number::{count, counted, duration, short, significant};
+pub use summary::{cv_summary, describe_device, fit_summary, metric_label};
+pub use table::{Align, Table, facts};
+pub use text::{harmless, shorten};
+
+use crate::{CvFit, Fit, Metrics, Warning};
+
+impl Fit {
+    /// The report as JSON, with the keys of `gradfit fit --json`.
+    pub fn to_json(&self) -> String {
+        render_json(fit_json(self))
+    }
+
+    /// The report for people: how the fit went, the coefficients, the metrics and any warnings.
+    pub fn summary(&self) -> String {
+        with_warnings(fit_summary(self, &[]), &self.report.warnings)
+    }
+
+    /// Every coefficient as a row of CSV, with its standard error, test and interval where those
+    /// were asked for, and its odds or rate ratio where the family has one.
+    pub fn coefficients_csv(&self) -> String {
+        coefficients::csv(self)
+    }
+}
+
+impl CvFit {
+    /// The scores and the final fit as JSON, with the keys of `gradfit cv --json`.
+    pub fn to_json(&self) -> String {
+        render_json(cv_json(self))
+    }
+
+    /// The score of each penalty, then the summary of the fit at the best.
+    pub fn summary(&self) -> String {
+        with_warnings(cv_summary(self, &[]), &self.fit.report.warnings)
+    }
+}
+
+impl Metrics {
+    /// The scores that apply, as a JSON object.
+    pub fn to_json(&self) -> String {
+        render_json(metrics_json(self))
+    }
+
+    /// The scores that apply, one a line.
+    pub fn summary(&self) -> String {
+        summary::metrics_table(&[("", self)])
+    }
+}
+
+fn with_warnings(mut summary: String, warnings: &[Warning]) -> String {
+    for warning in warnings {
+        summary += &format!("\nWarning: {}\n", harmless(&warning.message));
+    }
+    summary
+}
