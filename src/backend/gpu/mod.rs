@@ -1,39 +1,16 @@
 //! The WGSL backend.
 
+mod adapter;
+mod fork;
+
 use ndarray::Array2;
-use serde::{Deserialize, Serialize};
+
+use adapter::Adapter;
+pub use adapter::{DeviceInfo, DeviceKind};
 
 use super::{Backend, Problem};
 use crate::data::{Features, Frame};
 use crate::{Error, Result};
-
-/// An adapter that wgpu can reach.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct DeviceInfo {
-    /// The adapter's name.
-    pub name: String,
-    /// What sort of hardware it is.
-    #[serde(rename = "type")]
-    pub kind: DeviceKind,
-}
-
-/// What sort of hardware an adapter is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum DeviceKind {
-    /// A card with its own memory.
-    Discrete,
-    /// A GPU that shares the host's memory.
-    Integrated,
-    /// A GPU passed into a virtual machine.
-    Virtual,
-    /// A driver that runs the shaders on the CPU.
-    Software,
-    /// The driver does not say.
-    Other,
-}
 
 /// An open device. Cloning shares it.
 #[derive(Clone, Debug)]
@@ -44,12 +21,14 @@ pub struct Gpu {
 impl Gpu {
     /// Every adapter, the best first.
     pub fn adapters() -> Vec<DeviceInfo> {
-        Vec::new()
+        let all = Adapter::all().unwrap_or_default();
+        all.iter().map(|adapter| adapter.info.clone()).collect()
     }
 
     /// Opens the best adapter, or the best whose name contains `name`.
     pub fn open(name: Option<&str>) -> Result<Self> {
-        Err(Error::Device(format!("no adapter {name:?}")))
+        let info = Adapter::choose(name)?.1.info.clone();
+        Ok(Self { info })
     }
 
     /// Caps the device memory that a data set uses. Rows that do not fit stream through.

@@ -1,0 +1,152 @@
+//! Finding adapters and describing them.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::fork;
+use crate::{Error, Result};
+
+/// An adapter that wgpu can reach.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The adapter's name.
+    pub name: String,
+    /// What sort of hardware it is.
+    #[serde(rename = "type")]
+    pub kind: DeviceKind,
+    /// The graphics API that reaches it: `vulkan`, `metal` or `dx12`.
+    pub api: String,
+    /// The driver's name and version, where it gives them.
+    pub driver: String,
+    /// The most bytes that a shader can see of one buffer. Larger data are split into chunks.
+    pub max_binding_bytes: u64,
+    /// The bytes of memory that the threads of a workgroup can share.
+    pub max_workgroup_bytes: u32,
+    /// The most threads in a workgroup.
+    pub max_workgroup_threads: u32,
+    /// The least and the most lanes in a subgroup, where shaders can use subgroups.
+    pub subgroup_lanes: Option<(u32, u32)>,
+    /// Which of `subgroups`, `f16` and `f64` its shaders can use.
+    pub features: Vec<String>,
+}
+
+/// What sort of hardware an adapter is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A card with its own memory.
+    Discrete,
+    /// A GPU that shares the host's memory.
+    Integrated,
+    /// A GPU passed into a virtual machine.
+    Virtual,
+    /// A driver that runs the shaders on the CPU.
+    Software,
+    /// The driver does not say.
+    Other,
+}
+
+pub(super) struct Adapter {
+    pub handle: wgpu::Adapter,
+    pub info: DeviceInfo,
+}
+
+impl Adapter {
+    fn new(handle: wgpu::Adapter) -> Self {
+        let (about, limits, features) = (handle.get_info(), handle.limits(), handle.features());
+        let notable = [
+            (wgpu::Features::SUBGROUP, "subgroups"),
+            (wgpu::Features::SHADER_F16, "f16"),
+            (wgpu::Features::SHADER_F64, "f64"),
+        ];
+        let info = DeviceInfo {
+            kind: match about.device_type {
+                wgpu::DeviceType::DiscreteGpu => DeviceKind::Discrete,
+                wgpu::DeviceType::IntegratedGpu => DeviceKind::Integrated,
+                wgpu::DeviceType::VirtualGpu => DeviceKind::Virtual,
+                wgpu::DeviceType::Cpu => DeviceKind::Software,
+                wgpu::DeviceType::Other => DeviceKind::Other,
+            },
+            api: about.backend.to_string(),
+            driver: format!("{} {}", about.driver, about.driver_info)
+                .trim()
+                .into(),
+            max_binding_bytes: (limits.max_storage_buffer_binding_size).min(limits.max_buffer_size),
+            max_workgroup_bytes: limits.max_compute_workgroup_storage_size,
+            max_workgroup_threads: (limits.max_compute_invocations_per_workgroup)
+                .min(limits.max_compute_workgroup_size_x),
+            subgroup_lanes: (features.contains(wgpu::Features::SUBGROUP))
+                .then_some((about.subgroup_min_size, about.subgroup_max_size)),
+            features: (notable.into_iter())
+                .filter(|(feature, _)| features.contains(*feature))
+                .map(|(_, name)| name.into())
+                .collect(),
+            name: about.name,
+        };
+        Self { handle, info }
+    }
+
+    /// Every adapter, the best first.
+    pub fn all() -> Result<&'static [Self]> {
+        static ALL: OnceLock<Vec<Adapter>> = OnceLock::new();
+        fork::check()?;
+        Ok(ALL.get_or_init(|| {
+            let backends = wgpu::Backends::PRIMARY;
+            let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+                backends,
+                flags: wgpu::InstanceFlags::empty().with_env(),
+                // Past its budget a driver pages to host memory, which is slower than streaming.
+                memory_budget_thresholds: wgpu::MemoryBudgetThresholds {
+                    for_resource_creation: Some(97),
+                    for_device_loss: None,
+                },
+                ..wgpu::InstanceDescriptor::new_without_display_handle()
+            });
+            let found = pollster::block_on(instance.enumerate_adapters(backends));
+            let mut all: Vec<_> = found.into_iter().map(Self::new).collect();
+            all.sort_by_key(|adapter| match adapter.info.kind {
+                DeviceKind::Discrete => 0,
+                DeviceKind::Virtual => 1,
+                DeviceKind::Integrated => 2,
+                DeviceKind::Other => 3,
+                DeviceKind::Software => 4,
+            });
+            all
+        }))
+    }
+
+    /// The best adapter whose name contains `name`, and its place among them all.
+    pub fn choose(name: Option<&str>) -> Result<(usize, &'static Self)> {
+        let all = Self::all()?;
+        if all.is_empty() {
+            return Err(Error::Device(format!(
+                "no GPU adapter was found. {DRIVER_ADVICE} Or use --backend cpu"
+            )));
+        }
+        let name = name.unwrap_or_default();
+        let wanted = name.to_lowercase();
+        let matches =
+            |(_, adapter): &(_, &Self)| adapter.info.name.to_lowercase().contains(&wanted);
+        all.iter().enumerate().find(matches).ok_or_else(|| {
+            let names: Vec<_> = all.iter().map(|a| format!("{:?}", a.info.name)).collect();
+            Error::Device(format!(
+                "no adapter's name contains {name:?}; the adapters are {}",
+                names.join(", ")
+            ))
+        })
+    }
+}
+
+const DRIVER_ADVICE: &str = if cfg!(target_vendor = "apple") {
+    "gradfit needs Metal, which some virtual machines lack."
+} else if cfg!(windows) {
+    "Install your GPU maker's current driver, for DirectX 12 or Vulkan."
+} else {
+    "Install a Vulkan driver; CUDA alone is not one. On Debian or Ubuntu, \
+     `apt install libvulkan1 mesa-vulkan-drivers` covers AMD, Intel and a software adapter. \
+     NVIDIA's comes with its display driver, and a container also needs \
+     NVIDIA_DRIVER_CAPABILITIES=all."
+};
