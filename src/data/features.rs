@@ -25,6 +25,11 @@ pub trait RowSource: Send + Sync {
     /// The given rows, borrowed where each is already contiguous, else written to `scratch`.
     fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s>;
 
+    /// All the rows, if they can be borrowed as they are. Scattered reads can then look ahead.
+    fn resident(&self) -> Option<Block<'_>> {
+        None
+    }
+
     /// The recipe of generated rows, which a device can follow in place of an upload.
     fn generator(&self) -> Option<&Generator> {
         None
@@ -83,10 +88,15 @@ impl Scratch {
 }
 
 impl<'s> Block<'s> {
+    /// Borrows `rows` if each is contiguous.
+    pub fn borrowed<T: Element>(rows: ArrayView2<'s, T>) -> Option<Self> {
+        (rows.ncols() <= 1 || rows.strides()[1] == 1).then(|| T::block(rows))
+    }
+
     /// Borrows `rows` if each is contiguous, and gathers them into `scratch` if not.
     pub fn of<T: Element>(rows: ArrayView2<'s, T>, scratch: &'s mut Scratch) -> Self {
-        if rows.ncols() <= 1 || rows.strides()[1] == 1 {
-            return T::block(rows);
+        if let Some(block) = Self::borrowed(rows) {
+            return block;
         }
         let gathered = scratch.array(rows.dim());
         gathered.assign(&rows);
@@ -112,6 +122,10 @@ where
 
     fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
         Block::of(self.slice(s![rows, ..]), scratch)
+    }
+
+    fn resident(&self) -> Option<Block<'_>> {
+        Block::borrowed(self.view())
     }
 }
 
@@ -160,6 +174,10 @@ impl<'a> Features<'a> {
 
     pub(crate) fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
         self.source.read(rows, scratch)
+    }
+
+    pub(crate) fn resident(&self) -> Option<Block<'_>> {
+        self.source.resident()
     }
 
     #[doc(hidden)]

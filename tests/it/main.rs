@@ -1,4 +1,5 @@
 //! The integration tests, in one binary since each binary links wgpu.
 
 mod command;
+mod cpu_kernels;
 mod synthetic;

@@ -1,27 +1,128 @@
 //! The tuned CPU backend: threads, SIMD and float64 sums.
+//!
+//! [`schedule`] shares the rows among threads, and [`tile`] brings them into the cache, centred and
+//! scaled. Every summary is then made of a few kernels over tiles, each of which picks its
+//! instruction set at run time.
 
+mod bandwidth;
+mod descend;
+mod exact;
+mod family;
+mod fused;
+mod gram;
+mod moments;
+mod products;
+mod schedule;
+mod simd;
+mod syrk;
+mod tile;
+
+use fearless_simd::Level;
 use ndarray::Array2;
+use rayon::prelude::*;
 
-pub use super::reference::Reference as CpuBackend;
-use crate::data::{Features, Frame, Moments, Scratch};
+pub use bandwidth::read_bandwidth;
+pub use moments::moments;
 
-/// The moments of every column.
-pub fn moments(features: &Features<'_>, weights: Option<&[f64]>) -> Moments {
-    let mut all = Moments::empty(features.columns());
-    for row in 0..features.rows() {
-        all.merge(&Moments {
-            weight: weights.map_or(1.0, |weights| weights[row]),
-            mean: features.row(row).unwrap_or_default(),
-            squares: vec![0.0; features.columns()],
-        });
+use super::{
+    Backend, Batches, Descent, Fold, Gram, GramSums, LossSums, Precision, Problem, Query, Sample,
+};
+use crate::Result;
+use crate::data::{Features, Frame};
+use gram::GramPass;
+use schedule::{Rows, least_rows};
+use simd::{LANES, Line};
+use syrk::SingleLine;
+use tile::{Reader, Source};
+
+/// Sums over the original rows, on the current rayon pool.
+pub struct CpuBackend<'a> {
+    problem: Problem<'a>,
+    source: Source<'a>,
+}
+
+impl<'a> CpuBackend<'a> {
+    /// A backend that uses the best instruction set of this processor.
+    pub fn new(problem: Problem<'a>) -> Self {
+        Self::with_level(problem, Level::new())
     }
-    all
+
+    /// A backend that uses the given instruction set, so that tests reach all of them.
+    pub fn with_level(problem: Problem<'a>, level: Level) -> Self {
+        let source = Source::new(problem.features, problem.frame, level);
+        Self { problem, source }
+    }
+
+    /// Whether a row has weight in any of these folds.
+    #[inline]
+    fn counts(&self, row: usize, wanted: &[Fold]) -> bool {
+        let fold = self.problem.folds.map_or(0, |folds| folds[row]);
+        self.problem.response.weight(row) > 0.0 && wanted.iter().any(|set| set.contains(fold))
+    }
+}
+
+impl Backend for CpuBackend<'_> {
+    fn precision(&self) -> Precision {
+        Precision::Double
+    }
+
+    fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>> {
+        Ok(self.fused_losses(queries, sample))
+    }
+
+    fn gram(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        let pass = GramPass::new(self, kind, query);
+        Ok(match precision {
+            Precision::Single => pass.run::<SingleLine>(sample),
+            Precision::Double => pass.run::<Line>(sample),
+        })
+    }
+
+    fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {
+        match run.batches {
+            Batches::All => run.by_full_passes(self, theta),
+            Batches::Listed {
+                rows,
+                size,
+                mean_weight,
+            } => {
+                let steps = rows.chunks(size).zip(run.rates);
+                let batch = (size, size as f64 * mean_weight);
+                self.descend_batches(theta, steps, batch, run.penalty);
+                Ok(Vec::new())
+            }
+        }
+    }
 }
 
 /// `theta z` of every row, without offsets: rows x `theta.nrows()`.
 pub fn predict(features: &Features<'_>, frame: &Frame, theta: &Array2<f64>) -> Array2<f64> {
-    let scratch = &mut Scratch::default();
-    let x = features.read(0..features.rows(), scratch).to_f64();
-    let z = (x - ndarray::aview1(&frame.center)) / ndarray::aview1(&frame.scale);
-    z.dot(&theta.slice(ndarray::s![.., 1..]).t()) + theta.column(0)
+    let source = Source::new(features, frame, Level::new());
+    let (packed, outputs) = (source.pack(theta), theta.nrows());
+    let all = Rows::sampled(Sample::ALL, features.rows());
+    let step = (2 * least_rows(theta.len())).next_multiple_of(Sample::RUN);
+    let mut predictions = Array2::zeros((features.rows(), outputs));
+    let values = predictions.as_slice_mut().unwrap_or_default();
+    let tasks = values.par_chunks_mut(step * outputs.max(1)).enumerate();
+    tasks.for_each_init(
+        || (Reader::new(&source, all.len()), Vec::new()),
+        |(reader, eta), (task, values)| {
+            let mut rows = values.chunks_mut(outputs);
+            reader.walk(&all.part(task * step, step), |_| true, &mut |tile| {
+                products::predict(tile, &packed, eta);
+                for (index, row) in (0..tile.rows.len()).zip(&mut rows) {
+                    for (value, line) in row.iter_mut().zip(&eta[index / LANES * outputs..]) {
+                        *value = line.0[index % LANES];
+                    }
+                }
+            });
+        },
+    );
+    predictions
 }

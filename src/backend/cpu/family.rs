@@ -1,0 +1,60 @@
+//! [`Family::loss`] for eight rows at a time.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::simd::{Line, exp, ln_1p};
+use crate::Family;
+
+/// Returns the losses, and replaces `eta` (a line for each output, less offsets) by the residuals.
+#[inline(always)]
+pub fn loss<S: Simd>(family: Family, eta: &mut [Line], offset: f64x8<S>, y: f64x8<S>) -> f64x8<S> {
+    let simd = y.token();
+    let first = eta[0].load(simd) + offset;
+    let (loss, residual) = match family {
+        Family::Linear => ((first - y) * (first - y) * 0.5, first - y),
+        Family::Logistic => {
+            let sign = y * 2.0 - 1.0;
+            let margin = sign * first;
+            let (tail, right) = (exp(-margin.abs()), margin.simd_gt(0.0));
+            let miss = right.select(tail, f64x8::splat(simd, 1.0)) / (tail + 1.0);
+            let shortfall = right.select(f64x8::splat(simd, 0.0), -margin);
+            (ln_1p(tail) + shortfall, -sign * miss)
+        }
+        Family::Poisson => {
+            let mean = exp(first);
+            (mean - y * first, mean - y)
+        }
+        // An offset that is common to all classes cancels.
+        Family::Multinomial => return softmax_loss(eta, y),
+    };
+    eta[0].store(residual);
+    loss
+}
+
+#[inline(always)]
+fn softmax_loss<S: Simd>(eta: &mut [Line], y: f64x8<S>) -> f64x8<S> {
+    let simd = y.token();
+    let zero = f64x8::splat(simd, 0.0);
+    let mut top = eta[0].load(simd);
+    for line in &*eta {
+        top = top.max(line.load(simd));
+    }
+    // The winner's 1 and the true class's share stay out of the sums, where they would round the
+    // small terms away.
+    let (mut ties, mut losers, mut wrong, mut gap) = (zero - 1.0, zero, zero, zero);
+    for (class, line) in eta.iter_mut().enumerate() {
+        let below = line.load(simd) - top;
+        let (share, wins, is_true) = (exp(below), below.simd_eq(0.0), y.simd_eq(class as f64));
+        ties += wins.select(share, zero);
+        losers += wins.select(zero, share);
+        wrong += is_true.select(zero, share);
+        gap = is_true.select(below, gap);
+        line.store(share);
+    }
+    let rest = ties + losers;
+    let inverse_total = (rest + 1.0).recip();
+    for (class, line) in eta.iter_mut().enumerate() {
+        line.store(y.simd_eq(class as f64).select(-wrong, line.load(simd)) * inverse_total);
+    }
+    ln_1p(rest) - gap
+}

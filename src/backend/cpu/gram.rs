@@ -1,0 +1,201 @@
+//! Design matrices, Hessians and score products, each as a sum of `u uᵀ` with `u = factors ⊗ z`.
+
+use std::mem;
+
+use ndarray::{Array2, s};
+use rayon::prelude::*;
+
+use super::schedule::{Rows, least_rows};
+use super::simd::{LANES, Line};
+use super::syrk::{Band, DEPTH, Slab, Strip};
+use super::tile::Reader;
+use super::{CpuBackend, products};
+use crate::Family;
+use crate::backend::{Fold, Gram, GramSums, Query, Sample};
+
+/// Up to this size each task has a matrix of its own. Beyond it, threads share one, by bands.
+const LARGEST_PRIVATE: usize = 512;
+/// The slabs that are packed at once for a shared matrix.
+const SHARED_SLABS: usize = 16;
+/// In float32, smaller factors add nothing but subnormal products, which are very slow.
+const SMALLEST_SINGLE_FACTOR: f64 = 1e-15;
+
+/// One sum of outer products.
+pub struct GramPass<'g> {
+    backend: &'g CpuBackend<'g>,
+    kind: Gram,
+    fold: Fold,
+    theta: Vec<Line>,
+    /// The factors of a row.
+    outputs: usize,
+}
+
+impl<'g> GramPass<'g> {
+    pub fn new(backend: &'g CpuBackend<'g>, kind: Gram, query: &Query) -> Self {
+        let constant = kind == Gram::Hessian && backend.problem.family == Family::Linear;
+        let (kind, theta, outputs) = if constant || kind == Gram::Design {
+            (Gram::Design, Vec::new(), 1)
+        } else {
+            let theta = backend.source.pack(&query.theta);
+            (kind, theta, backend.problem.outputs)
+        };
+        Self {
+            backend,
+            kind,
+            fold: query.fold,
+            theta,
+            outputs,
+        }
+    }
+
+    /// The sums, with products in the arithmetic of `T`.
+    pub fn run<T: Strip>(&self, sample: Sample) -> GramSums {
+        let rows = Rows::sampled(sample, self.backend.problem.features.rows());
+        let (weight, bands) = if self.lines() * LANES <= LARGEST_PRIVATE {
+            self.by_rows::<T>(&rows)
+        } else {
+            self.by_bands::<T>(&rows)
+        };
+        let (source, width) = (&self.backend.source, self.backend.problem.shape().1);
+        let positions: Vec<usize> = (0..self.outputs * width)
+            .map(|i| i / width * source.lines * LANES + source.position(i % width))
+            .collect();
+        let mut matrix = Array2::from_shape_fn([positions.len(); 2], |(a, b)| {
+            Band::entry::<T>(&bands, positions[a], positions[b])
+        });
+        if self.is_softmax_hessian() {
+            softmax_hessian(&mut matrix, width);
+        }
+        GramSums { weight, matrix }
+    }
+
+    fn lines(&self) -> usize {
+        self.outputs * self.backend.source.lines
+    }
+
+    fn is_softmax_hessian(&self) -> bool {
+        self.kind == Gram::Hessian && self.backend.problem.family == Family::Multinomial
+    }
+
+    fn by_rows<T: Strip>(&self, rows: &Rows<'_>) -> (f64, Vec<Band>) {
+        let task = |rows: &Rows<'_>| {
+            let mut bands = Band::zeros::<T>(self.lines());
+            let weight = self.pack(rows, &mut |slab: &mut Slab<T>| {
+                for band in &mut bands {
+                    band.add(self.backend.source.level, slab);
+                }
+            });
+            (weight, bands)
+        };
+        // A task also has to clear and merge its matrix.
+        let least = least_rows(self.lines() * LANES).max(16 * DEPTH);
+        rows.reduce(least, &task, &|all, part| {
+            all.0 += part.0;
+            for (band, other) in all.1.iter_mut().zip(&part.1) {
+                Line::add_all(&mut band.sums, &other.sums);
+            }
+        })
+    }
+
+    fn by_bands<T: Strip>(&self, rows: &Rows<'_>) -> (f64, Vec<Band>) {
+        let (mut weight, mut bands) = (0.0, Band::zeros::<T>(self.lines()));
+        let starts: Vec<usize> = (0..rows.len()).step_by(DEPTH).collect();
+        for starts in starts.chunks(SHARED_SLABS) {
+            let pack = |&start: &usize| {
+                let mut slabs = Vec::new();
+                let weight = self.pack(&rows.part(start, DEPTH), &mut |slab: &mut Slab<T>| {
+                    slabs.push(mem::replace(slab, Slab::new(slab.scale)));
+                });
+                (weight, slabs)
+            };
+            let packed: Vec<_> = starts.par_iter().map(pack).collect();
+            weight += packed.iter().map(|(weight, _)| weight).sum::<f64>();
+            bands.par_iter_mut().with_max_len(1).for_each(|band| {
+                for slab in packed.iter().flat_map(|(_, slabs)| slabs) {
+                    band.add(self.backend.source.level, slab);
+                }
+            });
+        }
+        (weight, bands)
+    }
+
+    /// Hands the rows of `u` to `sink`, a slab at a time, and returns their weight.
+    fn pack<T: Strip>(&self, rows: &Rows<'_>, sink: &mut dyn FnMut(&mut Slab<T>)) -> f64 {
+        let (problem, source) = (&self.backend.problem, &self.backend.source);
+        // Weights of any size must not leave the range of float32.
+        let heaviest = problem.response.weights.as_ref().map_or(1.0, |weights| {
+            let weights = rows.reads(1).flat_map(|range| &weights[range]);
+            weights.fold(0.0, |most, weight| weight.max(most))
+        });
+        let floor = if T::LINES > 1 {
+            SMALLEST_SINGLE_FACTOR
+        } else {
+            0.0
+        };
+        let mut slab = Slab::new(heaviest);
+        let (mut total, mut etas) = (0.0, Vec::new());
+        let mut factors = vec![Line::default(); self.outputs];
+        let (mut eta, mut factor) = (vec![0.0; self.outputs], vec![1.0; self.outputs]);
+        let keep = |row| self.backend.counts(row, &[self.fold]);
+        Reader::new(source, rows.len()).walk(rows, keep, &mut |tile| {
+            products::predict(tile, &self.theta, &mut etas);
+            for (group, (rows, z)) in tile.rows.chunks(LANES).zip(tile.groups()).enumerate() {
+                factors.fill(Line::default());
+                for (lane, &row) in rows.iter().enumerate() {
+                    let seen = problem.observation(row, Fold::All);
+                    if self.kind != Gram::Design {
+                        for (eta, line) in eta.iter_mut().zip(&etas[group * self.outputs..]) {
+                            *eta = line.0[lane] + seen.offset;
+                        }
+                        self.factors(&eta, seen.y, &mut factor);
+                    }
+                    let root = (seen.weight / heaviest).sqrt();
+                    for (line, factor) in factors.iter_mut().zip(&factor) {
+                        let factor = factor * root;
+                        line.0[lane] = if factor.abs() < floor { 0.0 } else { factor };
+                    }
+                    total += seen.weight;
+                }
+                slab.push(tile.level, &factors, z);
+                if slab.rows == DEPTH {
+                    sink(&mut slab);
+                    slab.rows = 0;
+                }
+            }
+        });
+        if slab.rows > 0 {
+            sink(&mut slab);
+        }
+        total
+    }
+
+    /// The factors of one row of weight 1.
+    #[inline]
+    fn factors(&self, eta: &[f64], y: f64, out: &mut [f64]) {
+        let family = self.backend.problem.family;
+        if self.kind == Gram::Scores {
+            family.loss(eta, y, out);
+        } else if self.is_softmax_hessian() {
+            out.copy_from_slice(eta);
+            family.mean(out);
+        } else {
+            family.curvature(eta, out);
+            out[0] = out[0].sqrt();
+        }
+    }
+}
+
+/// Turns the sum of `p pᵀ ⊗ z zᵀ` into that of `(diag(p) - p pᵀ) ⊗ z zᵀ`. Each row of blocks sums
+/// to zero, which gives the diagonal ones without the cancellation in `p - p²`.
+fn softmax_hessian(matrix: &mut Array2<f64>, width: usize) {
+    for own in (0..matrix.nrows()).step_by(width) {
+        let mut sum = Array2::<f64>::zeros((width, width));
+        for other in (0..matrix.nrows()).step_by(width).filter(|&at| at != own) {
+            let mut block = matrix.slice_mut(s![own..own + width, other..other + width]);
+            sum += &block;
+            block *= -1.0;
+        }
+        let mut block = matrix.slice_mut(s![own..own + width, own..own + width]);
+        block.assign(&(0.5 * (&sum + &sum.t())));
+    }
+}

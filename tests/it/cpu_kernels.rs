@@ -1,0 +1,423 @@
+//! The tuned CPU backend against the plain reference.
+
+use fearless_simd::Level;
+use gradfit::internal::backend::cpu::{self, CpuBackend};
+use gradfit::internal::backend::reference::Reference;
+use gradfit::internal::backend::{
+    Backend, Batches, Descent, ExactBackend, Fold, Gram, Penalty, Precision, Problem, Query, Sample,
+};
+use gradfit::internal::data::Frame;
+use gradfit::{Family, Features, Response, Synthetic};
+use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, array, s};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Layout {
+    Single,
+    Double,
+    WithGaps,
+    Reversed,
+    ColumnMajor,
+    Generated,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Recipe {
+    shape: (usize, usize),
+    family: Family,
+    classes: usize,
+    layout: Layout,
+    weighted: bool,
+    seed: u64,
+}
+
+fn recipes() -> impl Strategy<Value = Recipe> {
+    use {Family::*, Layout::*};
+    let shape = prop_oneof![
+        (1..300usize, 1..42usize),
+        (1..20usize, 1..10usize),
+        (4000..9000usize, 1..5usize)
+    ];
+    let family = select(&[Linear, Logistic, Poisson, Multinomial]);
+    let layout = select(&[Single, Double, WithGaps, Reversed, ColumnMajor, Generated]);
+    (shape, family, 2..6usize, layout, any::<(bool, u64)>()).prop_map(
+        |(shape, family, classes, layout, (weighted, seed))| Recipe {
+            shape,
+            family,
+            classes,
+            layout,
+            weighted,
+            seed,
+        },
+    )
+}
+
+/// Weighted float32 rows with gaps.
+fn recipe(shape: (usize, usize), family: Family) -> Recipe {
+    Recipe {
+        shape,
+        family,
+        classes: 7,
+        layout: Layout::WithGaps,
+        weighted: true,
+        seed: 5,
+    }
+}
+
+fn normal(shape: (usize, usize), seed: u64) -> Array2<f64> {
+    let recipe = Synthetic::new(shape.0, shape.1).correlation(0.0).seed(seed);
+    recipe.blocks().unwrap().read(0..shape.0).0.mapv(f64::from)
+}
+
+struct Case {
+    recipe: Recipe,
+    features: Features<'static>,
+    response: Response<'static>,
+    folds: Vec<u32>,
+    frame: Frame,
+}
+
+impl Case {
+    fn new(recipe: Recipe) -> Self {
+        let (rows, columns) = recipe.shape;
+        let synthetic = Synthetic::new(rows, columns).family(recipe.family);
+        let synthetic = synthetic.classes(recipe.classes).seed(recipe.seed);
+        let (mut x, mut y) = synthetic.blocks().unwrap().read(0..rows);
+        let noise = normal((rows.max(columns), 5), !recipe.seed);
+        let weights = noise.slice(s![..rows, 0]).mapv(|v| (v + 0.7).max(0.0));
+        for row in (0..rows).filter(|&row| recipe.weighted && weights[row] == 0.0) {
+            x.row_mut(row).fill(f32::NAN);
+            y[row] = f64::NAN;
+        }
+        let mut response = Response::new(y);
+        if recipe.weighted {
+            let offsets = (&noise.slice(s![..rows, 1]) * 0.3).to_vec();
+            response = response
+                .with_weights(weights.to_vec())
+                .with_offsets(offsets);
+        }
+        let mut frame = Frame::identity(columns);
+        frame.center = noise.slice(s![..columns, 2]).to_vec();
+        frame.scale = noise.slice(s![..columns, 3]).mapv(|v| 1.0 + v * v).to_vec();
+        if recipe.family == Family::Linear {
+            (frame.target_center, frame.target_scale) = (0.4, 1.7);
+        }
+        let stored = |mut array: Array2<f32>| {
+            array.assign(&x);
+            array
+        };
+        let features = match recipe.layout {
+            Layout::Single => x.into(),
+            Layout::Double => x.mapv(f64::from).into(),
+            Layout::WithGaps => {
+                let wider = Array2::from_elem((rows, columns + 1), f32::NAN);
+                stored(wider.slice_move(s![.., ..columns])).into()
+            }
+            Layout::Reversed => stored(x.clone().slice_move(s![..;-1, ..])).into(),
+            Layout::ColumnMajor => stored(Array2::zeros(recipe.shape.f())).into(),
+            Layout::Generated => synthetic.generate().unwrap().0,
+        };
+        let fold = |row| (noise[[row, 4]].abs() * 100.0) as u32 % 3;
+        Self {
+            recipe,
+            features,
+            response,
+            folds: (0..rows).map(fold).collect(),
+            frame,
+        }
+    }
+
+    fn problem(&self) -> Problem<'_> {
+        let multinomial = self.recipe.family == Family::Multinomial;
+        Problem {
+            features: &self.features,
+            response: &self.response,
+            folds: Some(&self.folds),
+            family: self.recipe.family,
+            outputs: if multinomial { self.recipe.classes } else { 1 },
+            frame: &self.frame,
+        }
+    }
+
+    /// A backend for each instruction set of this processor that has kernels of its own shape.
+    fn backends(&self) -> impl Iterator<Item = CpuBackend<'_>> {
+        let levels = [
+            Some(Level::new()),
+            Some(Level::baseline()),
+            #[cfg(target_arch = "x86_64")]
+            Level::new().as_avx2().map(Level::Avx2),
+        ];
+        let backend = |level| CpuBackend::with_level(self.problem(), level);
+        levels.into_iter().flatten().map(backend)
+    }
+
+    fn query(&self, index: usize) -> Query {
+        let shape = self.problem().shape();
+        Query {
+            theta: normal(shape, self.recipe.seed ^ index as u64) / (shape.1 as f64).sqrt(),
+            fold: [Fold::All, Fold::Without(1), Fold::Only(2)][index % 3],
+        }
+    }
+
+    fn check_losses(&self, queries: std::ops::Range<usize>, sample: Sample) {
+        let queries: Vec<Query> = queries.map(|index| self.query(index)).collect();
+        let wanted = Reference::new(self.problem()).losses(&queries, sample);
+        for backend in self.backends() {
+            let got = backend.losses(&queries, sample).unwrap();
+            assert_eq!(got.len(), queries.len());
+            for (got, wanted) in got.iter().zip(wanted.as_ref().unwrap()) {
+                let scalars = [got, wanted].map(|sums| array![[sums.weight, sums.loss]]);
+                assert_close(&scalars[0], &scalars[1], 1e-12);
+                assert_close(&got.gradient, &wanted.gradient, 1e-12);
+            }
+        }
+    }
+
+    fn check_gram(&self, kind: Gram, query: &Query, sample: Sample) {
+        let reference = Reference::new(self.problem());
+        let wanted = reference.gram(kind, query, sample, Precision::Double);
+        let wanted = wanted.unwrap();
+        for backend in self.backends() {
+            for (precision, tolerance) in [(Precision::Double, 1e-12), (Precision::Single, 2e-6)] {
+                let got = backend.gram(kind, query, sample, precision).unwrap();
+                assert_close(&array![[got.weight]], &array![[wanted.weight]], 1e-12);
+                assert_close(&got.matrix, &wanted.matrix, tolerance);
+                assert_eq!(got.matrix, got.matrix.t());
+            }
+        }
+    }
+
+    fn descend(&self, backend: &dyn Backend, size: usize) -> Array2<f64> {
+        let (count, shape) = (self.features.rows(), self.problem().shape());
+        let rows: Vec<usize> = (0..size * 7 / 2).map(|i| i * 7919 % count).collect();
+        let penalty = Penalty {
+            l1: normal(shape, 1).mapv(|v| v.max(0.0)),
+            l2: normal(shape, 2).mapv(f64::abs),
+            free: normal(shape, 3).mapv(|v| v > -1.0),
+        };
+        let run = Descent {
+            rates: &[0.02, 0.01, 0.03, 0.01],
+            batches: Batches::Listed {
+                rows: &rows,
+                size,
+                mean_weight: 0.8,
+            },
+            penalty: &penalty,
+        };
+        let mut theta = self.query(0).theta * penalty.free.mapv(f64::from);
+        backend.descend(&mut theta, &run).unwrap();
+        theta
+    }
+}
+
+#[track_caller]
+fn assert_close(got: &Array2<f64>, wanted: &Array2<f64>, tolerance: f64) {
+    assert_eq!(got.dim(), wanted.dim());
+    let allowed = tolerance * wanted.fold(1e-3, |most: f64, value| most.max(value.abs()));
+    for (at, wanted) in wanted.indexed_iter() {
+        let got = got[at];
+        let same = (got - wanted).abs() <= allowed;
+        assert!(same, "{got} is not {wanted}, at {at:?}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn losses_match(recipe in recipes(), first in 0..3usize, count in 0..6usize, every in 1..4usize) {
+        Case::new(recipe).check_losses(first..first + count, Sample { every });
+    }
+
+    #[test]
+    fn grams_match(recipe in recipes(), query in 0..3usize, every in 1..4usize) {
+        let case = Case::new(recipe);
+        for kind in [Gram::Design, Gram::Hessian, Gram::Scores] {
+            case.check_gram(kind, &case.query(query), Sample { every });
+        }
+    }
+
+    #[test]
+    fn descent_matches(recipe in recipes(), size in select(&[1usize, 3, 8, 50, 200, 8000])) {
+        let case = Case::new(recipe);
+        let wanted = case.descend(&Reference::new(case.problem()), size);
+        for backend in case.backends() {
+            assert_close(&case.descend(&backend, size), &wanted, 1e-11);
+        }
+    }
+
+    #[test]
+    fn factors_and_margins_match(recipe in recipes(), query in 0..3usize) {
+        let case = Case::new(recipe);
+        let (query, reference) = (case.query(query), Reference::new(case.problem()));
+        let backend = CpuBackend::new(case.problem());
+        let both: [&dyn ExactBackend; 2] = [&backend, &reference];
+        let kinds = if recipe.family == Family::Multinomial { 1 } else { 2 };
+        for &kind in &[Gram::Design, Gram::Hessian][..kinds] {
+            let [got, wanted] = both.map(|side| side.triangular_factor(kind, &query).unwrap());
+            assert!(got.indexed_iter().all(|((i, j), &value)| i <= j || value == 0.0));
+            assert_close(&got.t().dot(&got), &wanted.t().dot(&wanted), 1e-11);
+        }
+        let ranges = both.map(|side| side.margins(&query).unwrap());
+        let [got, wanted] = ranges.map(|range| array![[range.lowest, range.highest]]);
+        assert_close(&got, &wanted, 1e-12);
+    }
+
+    #[test]
+    fn predictions_and_moments_match(recipe in recipes()) {
+        let case = Case::new(recipe);
+        let theta = case.query(0).theta;
+        let got = cpu::predict(&case.features, &case.frame, &theta);
+        let wanted = Reference::new(case.problem()).predict(&theta);
+        let mark = |eta: Array2<f64>| eta.mapv(|value| if value.is_nan() { 9.0 } else { value });
+        assert_close(&mark(got), &mark(wanted), 1e-13);
+
+        let (rows, columns) = recipe.shape;
+        let weights: Vec<f64> = (0..rows).map(|row| case.response.weight(row)).collect();
+        let values = (0..rows).flat_map(|row| case.features.row(row).unwrap()).collect();
+        let x = Array2::from_shape_vec((rows, columns), values).unwrap();
+        check_moments(&case.features, x.view(), recipe.weighted.then_some(&weights));
+    }
+}
+
+/// Compares with the two-pass formulas.
+fn check_moments(features: &Features<'_>, x: ArrayView2<'_, f64>, weights: Option<&[f64]>) {
+    let got = cpu::moments(features, weights);
+    let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+    let rows = || (0..x.nrows()).filter(|&row| weight(row) > 0.0);
+    let total: f64 = rows().map(weight).sum();
+    assert!((got.weight - total).abs() <= 1e-12 * total);
+    for (j, x) in x.axis_iter(Axis(1)).enumerate().filter(|_| total > 0.0) {
+        let average =
+            |term: &dyn Fn(f64) -> f64| rows().map(|i| weight(i) * term(x[i])).sum::<f64>() / total;
+        let rough = average(&|x| x);
+        let mean = rough + average(&|x| x - rough);
+        let sd = average(&|x| (x - mean).powi(2)).sqrt();
+        // A mean cannot be stored more finely than this, and merged blocks inherit that.
+        let allowed = 1e-12 * sd + 4.0 * f64::EPSILON * mean.abs();
+        assert!((got.mean[j] - mean).abs() <= allowed, "mean {j}");
+        assert!((got.population_sd(j) - sd).abs() <= allowed, "spread {j}");
+    }
+}
+
+#[test]
+fn wide_rows_and_many_classes_match() {
+    Case::new(recipe((300, 20_001), Family::Logistic)).check_losses(0..2, Sample::ALL);
+    Case::new(recipe((700, 128), Family::Multinomial)).check_losses(0..5, Sample::ALL);
+    for (shape, family, every) in [
+        ((4500, 520), Family::Poisson, 24),
+        ((2200, 75), Family::Multinomial, 12),
+        ((4500, 128), Family::Logistic, 1),
+    ] {
+        let case = Case::new(recipe(shape, family));
+        case.check_gram(Gram::Hessian, &case.query(1), Sample { every });
+    }
+}
+
+#[test]
+fn a_shared_matrix_takes_every_batch_of_rows() {
+    let x = normal((4200, 515), 0);
+    let mut case = Case::new(recipe(x.dim(), Family::Linear));
+    (case.features, case.frame) = (x.clone().into(), Frame::identity(515));
+    case.response = Response::new(vec![0.0; 4200]);
+    let backend = CpuBackend::new(case.problem());
+    let got = backend.gram(Gram::Design, &case.query(0), Sample::ALL, Precision::Double);
+    let got = got.unwrap().matrix.slice_move(s![1.., 1..]);
+    assert_close(&got, &x.t().dot(&x), 1e-13);
+}
+
+#[test]
+fn results_have_the_same_bits_on_any_number_of_threads() {
+    for shape in [(30_000, 21), (2300, 530)] {
+        let case = Case::new(recipe(shape, Family::Logistic));
+        let (backend, query) = (CpuBackend::new(case.problem()), case.query(1));
+        let everything = || {
+            let gram = backend.gram(Gram::Hessian, &query, Sample::ALL, Precision::Single);
+            (
+                backend.losses(&[case.query(0)], Sample::ALL).unwrap(),
+                gram.unwrap(),
+                backend.triangular_factor(Gram::Hessian, &query).unwrap(),
+                case.descend(&backend, 6000),
+                cpu::moments(&normal(shape, 0).into(), None),
+            )
+        };
+        let [one, three, eight] = [1, 3, 8].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+            pool.build().unwrap().install(everything)
+        });
+        assert!(one == three && one == eight);
+    }
+}
+
+#[test]
+fn moments_survive_far_origins_outliers_and_heavy_weights() {
+    // Eleven columns, so that each kind meets both the vector loop and the scalar one.
+    let mut x = normal((5000, 11), 0);
+    for first in [0, 8] {
+        x.column_mut(first).fill(0.1);
+        x.column_mut(first + 1).mapv_inplace(|v| 1.7e12 + 1e3 * v);
+        x[[0, first + 2]] = 1e14;
+    }
+    for first_weight in [1.0, 1e-30, 1e15] {
+        let mut weights = vec![0.3; 5000];
+        weights[0] = first_weight;
+        let features = Features::from(&x);
+        check_moments(&features, x.view(), Some(&weights));
+        let moments = cpu::moments(&features, Some(&weights));
+        for j in [0, 8] {
+            assert_eq!((moments.mean[j], moments.squares[j]), (0.1, 0.0));
+        }
+    }
+    (x[[4321, 3]], x[[0, 10]]) = (f64::NAN, f64::INFINITY);
+    let moments = cpu::moments(&Features::from(&x), None);
+    for j in 0..11 {
+        let finite = moments.mean[j].is_finite() && moments.squares[j].is_finite();
+        assert_eq!(finite, j != 3 && j != 10);
+    }
+}
+
+#[test]
+fn a_column_far_from_zero_keeps_its_digits() {
+    let mut case = Case::new(recipe((500, 11), Family::Logistic));
+    case.features = (normal((500, 11), 0) + 1.7e12).into();
+    case.frame.center.fill(1.7e12);
+    case.check_losses(0..1, Sample::ALL);
+    case.check_gram(Gram::Hessian, &case.query(0), Sample::ALL);
+}
+
+#[test]
+fn float32_products_take_weights_of_any_size() {
+    let mut case = Case::new(recipe((200, 5), Family::Logistic));
+    case.features = normal((200, 5), 0).into();
+    let matrices = [1.0, 1e-60, 1e60].map(|weight| {
+        case.response = Response::new(vec![1.0; 200]).with_weights(vec![weight; 200]);
+        let (backend, query) = (CpuBackend::new(case.problem()), case.query(0));
+        let sums = backend.gram(Gram::Hessian, &query, Sample::ALL, Precision::Single);
+        sums.unwrap().matrix / weight
+    });
+    assert_close(&matrices[1], &matrices[0], 1e-12);
+    assert_close(&matrices[2], &matrices[0], 1e-12);
+}
+
+#[test]
+fn an_overflow_spoils_only_the_queries_whose_rows_it_is_in() {
+    let mut case = Case::new(recipe((20, 1), Family::Poisson));
+    case.features = Array2::from_shape_fn((20, 1), |(row, _)| 1e4 * f64::from(row == 7)).into();
+    case.folds = (0..20).map(|row| u32::from(row == 7)).collect();
+    case.response = Response::new(vec![1.0; 20]);
+    let queries = [Fold::All, Fold::Without(1)].map(|fold| Query {
+        theta: array![[0.0, 1.0]],
+        fold,
+    });
+    let sums = CpuBackend::new(case.problem()).losses(&queries, Sample::ALL);
+    let sums = sums.unwrap();
+    assert!(!sums[0].loss.is_finite());
+    assert!(sums[1].loss.is_finite() && sums[1].gradient.iter().all(|g| g.is_finite()));
+}
