@@ -7,6 +7,14 @@ use crate::backend::gpu::{DeviceRows, Gpu};
 use crate::data::{Frame, Moments};
 use crate::{Device, Features, Result};
 
+// The cost model of `Device::auto`. docs/performance.md gives the measurements behind it.
+const CELLS_PER_THREAD_SECOND: f64 = 1.5e9;
+const THREADS_TO_FILL_MEMORY_BUS: usize = 16;
+const SETUP_SECONDS: f64 = 0.5;
+const ROUND_TRIP_SECONDS: f64 = 0.005;
+const UPLOAD_PASSES: f64 = 4.0;
+const VERIFY_PASSES: f64 = 1.5;
+
 /// Features on a device. The first fit on a GPU uploads them, and later fits find them there.
 ///
 /// ```
@@ -88,8 +96,17 @@ impl<'a> Dataset<'a> {
         known.get_or_init(|| moments).clone()
     }
 
-    pub(crate) fn is_uploaded(&self) -> bool {
-        self.uploaded().is_some()
+    /// Whether work that costs the CPU this many passes would end sooner on a hardware GPU.
+    /// The rule is fixed, not timed, so that a rerun takes the same path.
+    pub(crate) fn repays_a_gpu(&self, passes: f64) -> bool {
+        let cells = self.features.rows() as f64 * self.features.columns() as f64;
+        let threads = rayon::current_num_threads().min(THREADS_TO_FILL_MEMORY_BUS);
+        let pass = cells / (threads as f64 * CELLS_PER_THREAD_SECOND);
+        let gpu_seconds = match self.uploaded().is_some() {
+            true => ROUND_TRIP_SECONDS + VERIFY_PASSES * pass,
+            false => SETUP_SECONDS + (UPLOAD_PASSES + VERIFY_PASSES) * pass,
+        };
+        passes * pass > gpu_seconds
     }
 
     /// The rows on `gpu`, uploaded now unless they are there already in a suitable scaling.

@@ -22,18 +22,22 @@
 
 #![warn(missing_docs)]
 
+#[allow(missing_docs, reason = "mostly internal")]
 mod backend;
 mod cv;
+#[allow(missing_docs, reason = "mostly internal")]
 mod data;
 mod dataset;
 mod device;
 mod error;
 mod family;
 mod fit;
+#[allow(missing_docs, reason = "mostly internal")]
 mod io;
 mod linalg;
 mod metrics;
 mod model;
+#[allow(missing_docs, reason = "mostly internal")]
 mod output;
 mod progress;
 mod solver;

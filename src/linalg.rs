@@ -1,6 +1,6 @@
 //! Dense linear algebra on small matrices. The only module that names faer.
 
-use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
+use faer::linalg::solvers::{Llt, Solve};
 use faer::{Col, Mat, MatRef, Side};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
@@ -15,8 +15,8 @@ fn from_faer(matrix: MatRef<'_, f64>) -> Array2<f64> {
 /// The square upper triangular `R` of `rows = Q R`, padded with zeros if there are few rows.
 pub fn triangular_factor(rows: ArrayView2<'_, f64>) -> Array2<f64> {
     let size = rows.ncols();
-    // faer's QR skips a column that it deems dependent and shifts the later ones up. Zero rows
-    // keep the factor square; the callers need only that Rᵀ R = rowsᵀ rows, with R triangular.
+    // After a column that is dependent within rounding, faer moves the later pivots up a row.
+    // Rᵀ R is still right, but the diagonal no longer tells which column that was.
     let padded = Mat::from_fn(rows.nrows().max(size), size, |i, j| {
         rows.get([i, j]).copied().unwrap_or(0.0)
     });
@@ -34,6 +34,7 @@ pub fn back_substitute(r: ArrayView2<'_, f64>, b: ArrayView1<'_, f64>) -> Array1
 }
 
 /// The Cholesky factor of a symmetric matrix, taken at unit diagonal.
+#[derive(Clone)]
 pub struct Cholesky {
     factor: Llt<f64>,
     /// One over the root of the diagonal.
@@ -43,9 +44,9 @@ pub struct Cholesky {
 }
 
 impl Cholesky {
-    /// Factorises `matrix`, raising a singular one's diagonal by at least the share `damping`.
-    /// `None` if the matrix is not finite.
-    pub fn new(matrix: ArrayView2<'_, f64>, damping: f64) -> Option<Self> {
+    /// Factorises `matrix`. If its condition number is over `singular`, its diagonal is first
+    /// raised by at least the share `damping`. `None` if the matrix is not finite.
+    pub fn new(matrix: ArrayView2<'_, f64>, singular: f64, damping: f64) -> Option<Self> {
         if !matrix.iter().all(|value| value.is_finite()) {
             return None;
         }
@@ -60,7 +61,7 @@ impl Cholesky {
         if let Ok(factor) = unit.llt(Side::Lower) {
             let largest = dominant_eigenvalue(scale.len(), |v| &unit * v);
             let condition = largest * dominant_eigenvalue(scale.len(), |v| factor.solve(v));
-            if condition * damping < 1.0 {
+            if condition <= singular {
                 return Some(Self {
                     factor,
                     scale,
@@ -87,12 +88,22 @@ impl Cholesky {
         Array1::from_shape_fn(b.len(), |i| x[i] * self.scale[i])
     }
 
-    pub fn inverse(&self) -> Array2<f64> {
-        let unit = self.factor.inverse();
-        Array2::from_shape_fn(unit.shape(), |(i, j)| {
-            unit[(i, j)] * self.scale[i] * self.scale[j]
-        })
+    /// The upper triangular `R` with `Rᵀ R` equal to the matrix.
+    pub fn upper(&self) -> Array2<f64> {
+        from_faer(self.factor.L().transpose()) / &self.scale
     }
+}
+
+/// The condition number of a symmetric matrix at unit diagonal: infinite if it is singular.
+pub fn condition(matrix: ArrayView2<'_, f64>) -> f64 {
+    Cholesky::new(matrix, f64::MAX, 1.0).map_or(f64::INFINITY, |factor| factor.condition)
+}
+
+/// The inverse of an upper triangular matrix.
+pub fn invert_upper(r: ArrayView2<'_, f64>) -> Array2<f64> {
+    let mut inverse = Mat::identity(r.nrows(), r.nrows());
+    to_faer(r).solve_upper_triangular_in_place(&mut inverse);
+    from_faer(inverse.as_ref())
 }
 
 /// A start for power iteration that no regular pattern of columns is orthogonal to.

@@ -1,9 +1,15 @@
 //! How well predictions match a response.
 
-use ndarray::ArrayView2;
+use std::f64::consts::TAU;
+
+use ndarray::{ArrayView2, Axis, aview1};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::backend::cpu;
 use crate::{Family, Response};
+
+const BLOCK_ROWS: usize = 16_384;
 
 /// Weighted scores of a model. Those that do not apply to its family are `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,11 +41,146 @@ impl Metrics {
     /// Scores the linear predictors `eta` (rows x outputs, without offsets) against a response
     /// that holds class indices. `parameters` is the number fitted to these rows, if unpenalised.
     pub(crate) fn measure(
-        _family: Family,
-        _eta: ArrayView2<'_, f64>,
-        _response: &Response<'_>,
-        _parameters: Option<usize>,
+        family: Family,
+        eta: ArrayView2<'_, f64>,
+        response: &Response<'_>,
+        parameters: Option<usize>,
     ) -> Self {
-        Self::default()
+        let blocks = eta.axis_chunks_iter(Axis(0), BLOCK_ROWS).enumerate();
+        let tallies: Vec<Tally> = (blocks.collect::<Vec<_>>().into_par_iter())
+            .map(|(block, eta)| Tally::of(family, eta, block * BLOCK_ROWS, response))
+            .collect();
+        let sum = |part: fn(&Tally) -> f64| tallies.iter().map(part).sum::<f64>();
+        let (weight, squares, loss) = (sum(|t| t.weight), sum(|t| t.squares), sum(|t| t.loss));
+        let mut metrics = Self::default();
+        if weight == 0.0 {
+            return metrics;
+        }
+        if family.has_classes() {
+            metrics.log_loss = Some(loss / weight);
+            metrics.accuracy = Some(sum(|t| t.right) / weight);
+        } else {
+            metrics.rmse = Some((squares / weight).sqrt());
+            metrics.mae = Some(sum(|t| t.distance) / weight);
+        }
+        metrics.deviance = Some(2.0 * loss);
+        let mut log_likelihood = sum(|t| t.saturated) - loss;
+        match family {
+            Family::Linear => {
+                metrics.r2 =
+                    Some(1.0 - squares / total_squares(response)).filter(|r2| r2.is_finite());
+                log_likelihood = -0.5 * weight * ((TAU * squares / weight).ln() + 1.0);
+            }
+            Family::Logistic => metrics.auc = area_under_roc(eta, response),
+            Family::Poisson => {
+                let freedom = weight - parameters.unwrap_or(0) as f64;
+                metrics.dispersion = (freedom > 0.0).then(|| sum(|t| t.pearson) / freedom);
+            }
+            Family::Multinomial => {}
+        }
+        metrics.log_likelihood = log_likelihood.is_finite().then_some(log_likelihood);
+        let fitted = metrics.log_likelihood.zip(parameters);
+        metrics.aic = fitted.map(|(fit, parameters)| 2.0 * (parameters as f64 - fit));
+        metrics
     }
+}
+
+/// Weighted sums over a block of rows.
+#[derive(Default)]
+struct Tally {
+    weight: f64,
+    /// Half the deviance.
+    loss: f64,
+    /// The log-likelihood of a perfect fit.
+    saturated: f64,
+    right: f64,
+    squares: f64,
+    distance: f64,
+    pearson: f64,
+}
+
+impl Tally {
+    fn of(family: Family, eta: ArrayView2<'_, f64>, first: usize, response: &Response<'_>) -> Self {
+        let mut tally = Self::default();
+        let (mut shifted, mut residual) = (vec![0.0; eta.ncols()], vec![0.0; eta.ncols()]);
+        for (row, eta) in (first..).zip(eta.outer_iter()) {
+            let (weight, y) = (response.weight(row), response.target[row]);
+            if weight == 0.0 {
+                continue;
+            }
+            for (shifted, eta) in shifted.iter_mut().zip(eta) {
+                *shifted = eta + response.offset(row);
+            }
+            let mut loss = family.loss(&shifted, y, &mut residual);
+            if family == Family::Poisson {
+                let perfect = if y > 0.0 { y - y * y.ln() } else { 0.0 };
+                loss -= perfect;
+                tally.saturated -= weight * (perfect + libm::lgamma(y + 1.0));
+                let mean = shifted[0].exp().max(f64::MIN_POSITIVE);
+                tally.pearson += weight * residual[0] * residual[0] / mean;
+            }
+            tally.weight += weight;
+            tally.loss += weight * loss;
+            tally.squares += weight * residual[0] * residual[0];
+            tally.distance += weight * residual[0].abs();
+            tally.right += weight * f64::from(likeliest_class(&shifted) as f64 == y);
+        }
+        tally
+    }
+}
+
+/// A tie goes to the modelled class of two, and to the first of more.
+fn likeliest_class(eta: &[f64]) -> usize {
+    match eta {
+        [log_odds] => usize::from(*log_odds >= 0.0),
+        _ => (1..eta.len()).fold(0, |best, k| if eta[k] > eta[best] { k } else { best }),
+    }
+}
+
+fn total_squares(response: &Response<'_>) -> f64 {
+    let target = aview1(&response.target).insert_axis(Axis(1));
+    cpu::moments(&target.into(), response.weights.as_deref()).squares[0]
+}
+
+/// The chance that a positive row outranks a negative one, with ties counting half.
+fn area_under_roc(eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Option<f64> {
+    let ranked = |class: f64| {
+        let rows = response
+            .used_rows()
+            .filter(|&row| response.target[row] == class);
+        let mut rows: Vec<(u64, u64)> = rows
+            .map(|row| {
+                (
+                    sort_key(eta[[row, 0]] + response.offset(row)),
+                    response.weight(row).to_bits(),
+                )
+            })
+            .collect();
+        rows.par_sort_unstable();
+        rows
+    };
+    let (negatives, positives) = rayon::join(|| ranked(0.0), || ranked(1.0));
+    let weighed = |&(key, weight): &(u64, u64)| (key, f64::from_bits(weight));
+    let (negatives, positives) = (negatives.iter().map(weighed), positives.iter().map(weighed));
+    let (mut lower, mut not_higher) = (negatives.clone().peekable(), negatives.clone().peekable());
+    let (mut below, mut up_to, mut area, mut positive_weight) = (0.0, 0.0, 0.0, 0.0);
+    for (key, weight) in positives {
+        while let Some((_, passed)) = lower.next_if(|negative| negative.0 < key) {
+            below += passed;
+        }
+        while let Some((_, passed)) = not_higher.next_if(|negative| negative.0 <= key) {
+            up_to += passed;
+        }
+        area += weight * 0.5 * (below + up_to);
+        positive_weight += weight;
+    }
+    let pairs = positive_weight * negatives.map(|(_, weight)| weight).sum::<f64>();
+    (pairs > 0.0).then(|| area / pairs)
+}
+
+/// An integer that sorts as `value` does, and several times faster.
+fn sort_key(value: f64) -> u64 {
+    // Adding 0 turns -0 into 0.
+    let bits = (value + 0.0).to_bits();
+    if value < 0.0 { !bits } else { bits | 1 << 63 }
 }

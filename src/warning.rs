@@ -43,6 +43,8 @@ pub enum WarningKind {
     UnequalScales,
     /// Counts vary more than a Poisson model allows.
     Overdispersion,
+    /// Standard errors were asked for, but cannot be computed.
+    NoStdErrors,
     /// The best penalty lies at an end of the path.
     PathEdge,
     /// Rows were left out of the fit.

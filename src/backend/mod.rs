@@ -9,6 +9,7 @@ mod descent;
 pub mod gpu;
 mod problem;
 pub mod reference;
+pub mod remote;
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};

@@ -4,10 +4,15 @@ mod features;
 mod frame;
 mod moments;
 mod response;
+mod selection;
+mod shuffle;
+pub mod split;
 mod synthetic;
+mod validate;
 
 pub use features::{Block, Element, Features, RowSource, Scratch};
 pub use frame::Frame;
 pub use moments::Moments;
 pub use response::Response;
+pub use shuffle::Shuffle;
 pub use synthetic::{Column, Generator, Synthetic, SyntheticBlocks};

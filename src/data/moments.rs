@@ -49,6 +49,11 @@ impl Moments {
         (self.squares[column] / (self.weight - lost)).sqrt()
     }
 
+    /// The first column that holds a non-finite value, or overflows.
+    pub fn first_non_finite(&self) -> Option<usize> {
+        (0..self.mean.len()).find(|&j| !(self.mean[j].is_finite() && self.squares[j].is_finite()))
+    }
+
     /// Whether a column varies by no more than the rounding of its values.
     pub fn is_constant(&self, column: usize) -> bool {
         self.population_sd(column) <= 4.0 * f64::EPSILON * self.mean[column].abs()

@@ -1,17 +1,31 @@
-//! Options in, model and report out.
+//! Options in, model and report out: summarise, plan, solve, verify, score.
 
+mod inference;
+mod local;
 mod options;
+mod plan;
 mod report;
+mod solve;
+mod stopwatch;
+mod summary;
+mod warnings;
 
 use std::ops::ControlFlow;
 
+pub use local::LocalRows;
 pub use options::{Covariance, FitOptions, Solver};
+pub use plan::Plan;
 pub use report::{Estimate, Fit, Inference, Report, Seconds, Verification};
+pub use solve::{Backends, Solved};
+pub use stopwatch::Stopwatch;
+pub use summary::Summary;
 
 use crate::{Dataset, Progress, Response, Result};
 
 impl FitOptions {
     /// Fits a model to an array, a view or a [`Dataset`].
+    ///
+    /// A fit that does not converge is no error: see [`Report::converged`].
     pub fn fit<'d, 'r>(
         &self,
         data: impl Into<Dataset<'d>>,
@@ -23,10 +37,31 @@ impl FitOptions {
     /// The same, calling `observer` on this thread between passes. `Break` cancels the fit.
     pub fn fit_observed<'d, 'r>(
         &self,
-        _data: impl Into<Dataset<'d>>,
-        _response: impl Into<Response<'r>>,
-        _observer: impl FnMut(&Progress) -> ControlFlow<()>,
+        data: impl Into<Dataset<'d>>,
+        response: impl Into<Response<'r>>,
+        mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fit> {
-        Err(crate::Error::Cancelled)
+        fit(self, data.into(), response.into(), &mut observer)
     }
+}
+
+fn fit(
+    options: &FitOptions,
+    data: Dataset<'_>,
+    response: Response<'_>,
+    observer: &mut crate::progress::Observer<'_>,
+) -> Result<Fit> {
+    let stopwatch = &mut Stopwatch::start();
+    let rows = LocalRows::new(options, data, response)?;
+    let passes = rows.expected_passes();
+    let solved = rows.with_backends(
+        None,
+        passes,
+        stopwatch,
+        observer,
+        |backends, stopwatch, observer| rows.plan.solve(backends, stopwatch, observer),
+    )?;
+    let mut fit = rows.score(solved);
+    fit.report.seconds = stopwatch.read();
+    Ok(fit)
 }

@@ -75,8 +75,9 @@ impl Report {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Verification {
-    /// The estimated error, measured as [`FitOptions::tol`](super::FitOptions::tol) is.
-    pub estimated_error: f64,
+    /// The estimated error, measured as [`FitOptions::tol`](super::FitOptions::tol) is. `None`
+    /// under separation, or where the curvature is too uneven for any estimate.
+    pub estimated_error: Option<f64>,
     /// The float64 steps that were applied to a GPU's result.
     pub corrections: usize,
     /// Whether the GPU's curvature was not enough, so that the CPU computed its own.

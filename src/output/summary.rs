@@ -210,9 +210,9 @@ fn verification(report: &Report) -> String {
         return "no".into();
     };
     let mut text = match check.estimated_error {
-        0.0 => "in float64, estimated error 0".into(),
-        error if error.is_finite() => format!("in float64, estimated error {error:.1e}"),
-        _ => "in float64, which finds no bound on the error".to_owned(),
+        Some(0.0) => "in float64, estimated error 0".into(),
+        Some(error) => format!("in float64, estimated error {error:.1e}"),
+        None => "in float64, which finds no bound on the error".to_owned(),
     };
     if check.corrections > 0 {
         text += &format!(", after {}", counted(check.corrections, "correction"));

@@ -1,0 +1,115 @@
+//! A backend's calls as messages, for rows that are on another thread or another machine.
+
+use ndarray::{Array2, Axis, concatenate};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
+};
+use crate::{Error, Result, linalg};
+
+/// A call of [`Backend`] or [`ExactBackend`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Request {
+    Losses(Vec<Query>, Sample),
+    Gram(Gram, Query, Sample, Precision),
+    TriangularFactor(Gram, Query),
+    Margins(Query),
+}
+
+/// What the call returned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Losses(Vec<LossSums>),
+    Gram(GramSums),
+    TriangularFactor(Array2<f64>),
+    Margins(MarginRange),
+}
+
+impl Request {
+    /// Makes the call on `backend`, or on `exact` if only that has it.
+    pub fn answer(&self, backend: &dyn Backend, exact: &dyn ExactBackend) -> Result<Reply> {
+        Ok(match self {
+            Self::Losses(queries, sample) => Reply::Losses(backend.losses(queries, *sample)?),
+            Self::Gram(kind, query, sample, precision) => {
+                Reply::Gram(backend.gram(*kind, query, *sample, *precision)?)
+            }
+            Self::TriangularFactor(kind, query) => {
+                Reply::TriangularFactor(exact.triangular_factor(*kind, query)?)
+            }
+            Self::Margins(direction) => Reply::Margins(exact.margins(direction)?),
+        })
+    }
+}
+
+impl Reply {
+    /// Adds the reply that other rows gave to the same request.
+    pub fn merge(&mut self, other: &Self) -> Result<()> {
+        match (self, other) {
+            (Self::Losses(all), Self::Losses(more)) => {
+                all.iter_mut().zip(more).for_each(|(a, b)| a.merge(b));
+            }
+            (Self::Gram(all), Self::Gram(more)) => all.merge(more),
+            (Self::TriangularFactor(all), Self::TriangularFactor(more)) => {
+                let stacked = concatenate(Axis(0), &[all.view(), more.view()]);
+                *all = linalg::triangular_factor(stacked.map_err(|_| wrong_reply())?.view());
+            }
+            (Self::Margins(all), Self::Margins(more)) => all.merge(more),
+            _ => return Err(wrong_reply()),
+        }
+        Ok(())
+    }
+}
+
+fn wrong_reply() -> Error {
+    Error::Data("a reply does not match its request; run one version of gradfit everywhere".into())
+}
+
+/// A backend that passes each call to `send`.
+pub struct Remote<F> {
+    /// The precision of the backend that answers.
+    pub precision: Precision,
+    pub send: F,
+}
+
+impl<F: Fn(Request) -> Result<Reply>> Backend for Remote<F> {
+    fn precision(&self) -> Precision {
+        self.precision
+    }
+
+    fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>> {
+        match (self.send)(Request::Losses(queries.to_vec(), sample))? {
+            Reply::Losses(sums) => Ok(sums),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    fn gram(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        match (self.send)(Request::Gram(kind, query.clone(), sample, precision))? {
+            Reply::Gram(sums) => Ok(sums),
+            _ => Err(wrong_reply()),
+        }
+    }
+}
+
+impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
+    fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>> {
+        match (self.send)(Request::TriangularFactor(kind, query.clone()))? {
+            Reply::TriangularFactor(factor) => Ok(factor),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    fn margins(&self, direction: &Query) -> Result<MarginRange> {
+        match (self.send)(Request::Margins(direction.clone()))? {
+            Reply::Margins(range) => Ok(range),
+            _ => Err(wrong_reply()),
+        }
+    }
+}

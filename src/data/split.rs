@@ -1,0 +1,115 @@
+//! Seeded, stratified splits of the rows: a holdout, or folds.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::{Response, Shuffle};
+use crate::{Error, Result};
+
+/// Streams of the seed that no epoch of `sgd` reaches.
+const HOLDOUT_STREAM: u64 = u64::MAX;
+const FOLD_STREAM: u64 = u64::MAX - 1;
+
+/// The used rows in a random order within each stratum. The strata are the classes, or else
+/// runs of `run` rows with neighbouring targets. Dealing these out in turn stratifies a split.
+fn stratified_order(response: &Response<'_>, run: usize, seed: u64, stream: u64) -> Vec<usize> {
+    let rows = response.target.len();
+    let mut order = Shuffle::new(rows, seed, stream).slice(0..rows);
+    order.retain(|&row| response.weight(row) > 0.0);
+    order.par_sort_by(|&a, &b| response.target[a].total_cmp(&response.target[b]));
+    if response.classes.is_none() {
+        for (index, stratum) in order.chunks_mut(run).enumerate() {
+            let places = Shuffle::new(stratum.len(), seed ^ stream, index as u64);
+            let shuffled: Vec<usize> = places.iter().map(|place| stratum[place]).collect();
+            stratum.copy_from_slice(&shuffled);
+        }
+    }
+    order
+}
+
+/// The rows to hold out, in rising order. Every class keeps a row to be fitted.
+pub fn holdout(response: &Response<'_>, fraction: f64, seed: u64) -> Result<Vec<usize>> {
+    let run = (2.0 / fraction.min(1.0 - fraction)).ceil() as usize;
+    let order = stratified_order(response, run, seed, HOLDOUT_STREAM);
+    let due = |place: usize| (place as f64 * fraction).round() as usize;
+    let mut held = Vec::new();
+    for (place, &row) in order.iter().enumerate() {
+        let opens_class = response.classes.is_some()
+            && (place == 0 || response.target[order[place - 1]] != response.target[row]);
+        if held.len() < due(place + 1) && !opens_class {
+            held.push(row);
+        }
+    }
+    if held.is_empty() || held.len() == order.len() {
+        return Err(Error::Data(format!(
+            "a holdout of {fraction} of {} rows leaves nothing to {}",
+            order.len(),
+            if held.is_empty() { "score" } else { "fit" }
+        )));
+    }
+    held.par_sort_unstable();
+    Ok(held)
+}
+
+/// Each row's fold.
+pub fn folds(response: &Response<'_>, count: usize, seed: u64) -> Vec<u32> {
+    let mut folds = vec![0; response.target.len()];
+    for (place, row) in stratified_order(response, count, seed, FOLD_STREAM)
+        .into_iter()
+        .enumerate()
+    {
+        folds[row] = (place % count) as u32;
+    }
+    folds
+}
+
+/// Each row's fold, with every group whole in one. The largest groups go first, each to the fold
+/// that has least of the classes that it brings.
+pub fn grouped_folds(
+    response: &Response<'_>,
+    groups: &[u64],
+    count: usize,
+    seed: u64,
+) -> Result<Vec<u32>> {
+    let class_of = |row: usize| {
+        response
+            .classes
+            .as_ref()
+            .map_or(0, |_| response.target[row] as usize)
+    };
+    let mut class_sizes = vec![0.0; response.classes.as_ref().map_or(1, Vec::len)];
+    let mut members: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
+    for row in response.used_rows() {
+        members.entry(groups[row]).or_default().push(row);
+        class_sizes[class_of(row)] += 1.0;
+    }
+    if members.len() < count {
+        return Err(Error::Data(format!(
+            "there are only {} groups, too few for {count} folds; ask for fewer folds",
+            members.len()
+        )));
+    }
+    let members: Vec<Vec<usize>> = members.into_values().collect();
+    let mut order = Shuffle::new(members.len(), seed, FOLD_STREAM).slice(0..members.len());
+    order.sort_by_key(|&group| std::cmp::Reverse(members[group].len()));
+
+    let mut shares = vec![vec![0.0; class_sizes.len()]; count];
+    let mut folds = vec![0; groups.len()];
+    for (place, rows) in order.into_iter().map(|group| &members[group]).enumerate() {
+        let crowding = |fold: usize| -> f64 {
+            let classes = rows.iter().map(|&row| class_of(row));
+            classes
+                .map(|class| shares[fold][class] / class_sizes[class])
+                .sum()
+        };
+        let emptiest = (0..count).min_by(|&a, &b| crowding(a).total_cmp(&crowding(b)));
+        // The first groups are dealt out, so that no fold is left empty.
+        let fold = emptiest.filter(|_| place >= count).unwrap_or(place);
+        for &row in rows {
+            folds[row] = fold as u32;
+            shares[fold][class_of(row)] += 1.0 / class_sizes[class_of(row)];
+        }
+    }
+    Ok(folds)
+}

@@ -1,0 +1,235 @@
+//! The coordinates that a fit is solved in, and the way there and back.
+
+use ndarray::{Array2, Axis, aview1, s};
+
+use super::{FitOptions, Solver, Summary};
+use crate::backend::Penalty;
+use crate::data::{Frame, Moments};
+use crate::{Error, Family, Response, Result};
+
+/// The most parameters for which `auto` holds a Hessian. Beyond, L-BFGS is faster.
+const DENSE_LIMIT: usize = 2500;
+/// The most parameters of a Hessian that was asked for: 512 MiB a copy.
+const HESSIAN_LIMIT: usize = 8192;
+
+/// Everything about a fit that follows from its options and a summary of its rows.
+pub struct Plan {
+    pub options: FitOptions,
+    pub summary: Summary,
+    pub names: Vec<String>,
+    /// The response's name and classes, with no rows.
+    pub labels: Response<'static>,
+    pub outputs: usize,
+    pub frame: Frame,
+    /// Whether curvature is held as a matrix.
+    pub dense: bool,
+}
+
+impl Plan {
+    pub fn new(
+        options: &FitOptions,
+        summary: Summary,
+        names: Vec<String>,
+        response: &Response<'_>,
+    ) -> Result<Self> {
+        let (family, columns) = (options.family, summary.features.mean.len());
+        check_rows(&summary, response, options)?;
+        let outputs = if family == Family::Multinomial {
+            summary.classes.len()
+        } else {
+            1
+        };
+        let parameters = outputs * (1 + columns);
+        let needs_hessian = options.solver == Solver::Newton || options.covariance.is_some();
+        if needs_hessian && parameters > HESSIAN_LIMIT {
+            return Err(Error::Limit(format!(
+                "Newton's method and standard errors need the Hessian, which is limited to \
+                 {HESSIAN_LIMIT} parameters, and this model has {parameters}; use the solver \
+                 auto, without standard errors"
+            )));
+        }
+        let mut frame = Frame::of(&summary.features, options.intercept);
+        if family == Family::Linear {
+            let target = Frame::of(&summary.target, options.intercept);
+            (frame.target_center, frame.target_scale) = (target.center[0], target.scale[0]);
+        }
+        Ok(Self {
+            options: options.clone(),
+            labels: response.select(&[]),
+            dense: needs_hessian || parameters <= DENSE_LIMIT,
+            summary,
+            names,
+            outputs,
+            frame,
+        })
+    }
+
+    pub fn shape(&self) -> (usize, usize) {
+        (self.outputs, 1 + self.names.len())
+    }
+
+    pub fn moments(&self) -> &Moments {
+        &self.summary.features
+    }
+
+    /// Whether a column can only repeat the intercept, or is all zeros.
+    pub fn is_inert(&self, column: usize) -> bool {
+        let moments = self.moments();
+        moments.is_constant(column) && (self.options.intercept || moments.mean[column] == 0.0)
+    }
+
+    /// What a column's coefficient in the frame is multiplied by, to give the one penalised.
+    pub fn penalised_unit(&self, column: usize) -> f64 {
+        match self.options.standardize {
+            true if self.moments().is_constant(column) => 1.0,
+            true => self.moments().population_sd(column) / self.frame.scale[column],
+            false => 1.0 / self.frame.scale[column],
+        }
+    }
+
+    /// The penalty in the frame, where the objective is the user's over `target_scale²`.
+    pub fn penalty(&self, l1: f64, l2: f64) -> Penalty {
+        let unit = |j: usize| {
+            j.checked_sub(1)
+                .map_or(0.0, |column| self.penalised_unit(column))
+        };
+        let each = |value: &dyn Fn(f64) -> f64| {
+            Array2::from_shape_fn(self.shape(), |(_, j)| value(unit(j)).min(1e300))
+        };
+        // A softmax ignores a shift of every class, so the first class is held at 0 wherever no
+        // penalty settles that shift.
+        let is_reference =
+            |output: usize, j: usize| self.outputs > 1 && output == 0 && (j == 0 || l1 + l2 == 0.0);
+        Penalty {
+            l1: each(&|unit| l1 * unit / self.frame.target_scale),
+            l2: each(&|unit| l2 * unit * unit),
+            free: Array2::from_shape_fn(self.shape(), |(output, j)| match j {
+                _ if is_reference(output, j) => false,
+                0 => self.options.intercept,
+                _ => !self.is_inert(j - 1),
+            }),
+        }
+    }
+
+    /// All parameters at zero in the data's own units.
+    pub fn zero(&self) -> Array2<f64> {
+        let mut theta = Array2::zeros(self.shape());
+        theta[[0, 0]] = -self.frame.target_center / self.frame.target_scale;
+        theta
+    }
+
+    /// The best intercepts for zero coefficients, or nearly so with offsets.
+    pub fn baseline(&self) -> Array2<f64> {
+        let Summary {
+            classes,
+            target,
+            exposure,
+            ..
+        } = &self.summary;
+        let intercept = |output: usize| match self.options.family {
+            Family::Linear => 0.0,
+            Family::Logistic => (classes[1] / classes[0]).ln(),
+            Family::Poisson => (target.mean[0] * target.weight / exposure).ln(),
+            Family::Multinomial => (classes[output] / classes[0]).ln(),
+        };
+        Array2::from_shape_fn(self.shape(), |(output, j)| match intercept(output) {
+            value if j == 0 && value.is_finite() => value,
+            _ => 0.0,
+        })
+    }
+
+    /// The curvature of a typical row's loss, at its greatest.
+    pub fn row_curvature(&self) -> f64 {
+        match self.options.family {
+            Family::Linear => 1.0,
+            Family::Logistic => 0.25,
+            Family::Poisson => 2.0 * self.summary.target.mean[0].max(1.0),
+            Family::Multinomial => 0.5,
+        }
+    }
+
+    /// Makes a penalised multinomial fit's intercepts sum to zero, and without L1 its
+    /// coefficients too. No prediction changes.
+    pub fn center_classes(&self, theta: &mut Array2<f64>, l1: f64, l2: f64) {
+        if self.outputs > 1 && l1 + l2 > 0.0 {
+            let width = if l1 > 0.0 { 1 } else { theta.ncols() };
+            for mut column in theta.slice_mut(s![.., ..width]).columns_mut() {
+                column -= column.sum() / self.outputs as f64;
+            }
+        }
+    }
+
+    /// Parameters in the data's own units.
+    pub fn in_own_units(&self, theta: &Array2<f64>) -> Array2<f64> {
+        let mut own = self.change_in_own_units(theta);
+        own[[0, 0]] += self.frame.target_center;
+        own
+    }
+
+    /// The same for a difference of parameters.
+    pub fn change_in_own_units(&self, theta: &Array2<f64>) -> Array2<f64> {
+        let frame = &self.frame;
+        let mut own = theta * frame.target_scale;
+        for row in own.axis_iter_mut(Axis(0)) {
+            let (mut intercept, mut slopes) = row.split_at(Axis(0), 1);
+            slopes /= &aview1(&frame.scale);
+            intercept -= slopes.dot(&aview1(&frame.center));
+        }
+        own
+    }
+
+    /// Parameters on z-scored features, with the target in its own units.
+    pub fn standardized(&self, theta: &Array2<f64>) -> Array2<f64> {
+        let (frame, moments) = (&self.frame, self.moments());
+        let mut z_scored = theta * frame.target_scale;
+        for mut row in z_scored.outer_iter_mut() {
+            row[0] += frame.target_center;
+            for j in 0..self.names.len() {
+                row[0] += row[j + 1] * (moments.mean[j] - frame.center[j]) / frame.scale[j];
+                row[j + 1] *= moments.sample_sd(j) / frame.scale[j];
+            }
+        }
+        z_scored
+    }
+
+    /// The user's objective, from the one in the frame.
+    pub fn in_own_objective(&self, value: f64) -> f64 {
+        value * self.frame.target_scale * self.frame.target_scale
+    }
+}
+
+/// Refuses rows that no model of this family fits.
+fn check_rows(summary: &Summary, response: &Response<'_>, options: &FitOptions) -> Result<()> {
+    let (name, family) = (&response.name, options.family);
+    let labels = response.classes.as_deref().unwrap_or_default();
+    let weighed = || labels.iter().zip(&summary.classes);
+    let present: Vec<&String> = weighed()
+        .filter(|(_, w)| **w > 0.0)
+        .map(|(l, _)| l)
+        .collect();
+    let fault = if summary.rows == 0 {
+        "there are no rows to fit".into()
+    } else if summary.rows_used == 0 {
+        "every weight is zero, so there are no rows to fit".into()
+    } else if summary.features.mean.is_empty() {
+        "there are no feature columns to fit".into()
+    } else if !summary.features.weight.is_finite() {
+        "the weights are too large to add up; scale them down".into()
+    } else if summary.target.first_non_finite().is_some() {
+        format!("{name} holds numbers too large to square; give it larger units")
+    } else if let [only] = present[..] {
+        format!("{name} has only one class, {only}; a {family} fit needs rows of at least two")
+    } else if family == Family::Logistic && labels.len() > 2 {
+        let count = labels.len();
+        format!(
+            "{name} has {count} classes, but a logistic fit needs two; use the multinomial family"
+        )
+    } else if let Some((label, _)) = weighed().find(|(_, weight)| **weight == 0.0) {
+        format!("class {label} of {name} has no rows of positive weight")
+    } else if family == Family::Poisson && options.intercept && summary.target.mean[0] == 0.0 {
+        format!("every count in {name} is 0, so the intercept has no finite value")
+    } else {
+        return Ok(());
+    };
+    Err(Error::Data(fault))
+}

@@ -1,0 +1,273 @@
+//! From a plan and its backends to a model and its report.
+
+use std::cell::Cell;
+
+use ndarray::{Array2, Axis};
+
+use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, inference, warnings};
+use crate::backend::{Backend, ExactBackend, Fold, Penalty, Precision, Sample};
+use crate::progress::Observer;
+use crate::solver::newton::Refresh;
+use crate::solver::redundancy::{self, Redundant};
+use crate::solver::{
+    Curvature, DescentSettings, Limits, Objective, Outcome, Space, Sums, auto, gd, lbfgs, newton,
+    sgd, verify,
+};
+use crate::{DeviceInfo, Error, Model, Progress, Result, Stage, StopReason};
+
+/// The backends of one set of rows.
+#[derive(Clone, Copy)]
+pub struct Backends<'a> {
+    /// The GPU where there is one, and otherwise `exact` again.
+    pub search: &'a dyn Backend,
+    pub exact: &'a dyn ExactBackend,
+    pub device: Option<&'a DeviceInfo>,
+}
+
+/// A fit, and its parameters in the frame, where predictions keep more digits.
+pub struct Solved {
+    pub fit: Fit,
+    pub theta: Array2<f64>,
+    /// The number of free parameters.
+    pub parameters: usize,
+}
+
+/// A solver's outcome, and the learning rates behind it.
+struct Search {
+    run: Outcome,
+    learning_rate: Option<f64>,
+    stability_limit: Option<f64>,
+}
+
+impl Plan {
+    pub fn sums<'a>(&self, backends: Backends<'a>, passes: &'a Cell<f64>) -> Sums<'a> {
+        let own_result = !self.options.verify && backends.search.precision() == Precision::Single;
+        Sums {
+            main: backends.search,
+            rough: backends.search,
+            exact: (!own_result).then_some(backends.exact),
+            rows: self.summary.rows,
+            passes,
+        }
+    }
+
+    pub fn objective<'a>(&self, sums: Sums<'a>, space: &'a Space, fold: Fold) -> Objective<'a> {
+        Objective {
+            sums,
+            family: self.options.family,
+            space,
+            fold,
+            sample: Sample::ALL,
+            dense: self.dense,
+        }
+    }
+
+    /// The free parameters under a penalty. With none, redundant columns are held at 0.
+    pub fn space(&self, l1: f64, l2: f64, sums: &Sums<'_>) -> Result<(Space, Vec<Redundant>)> {
+        let mut penalty = self.penalty(l1, l2);
+        let screened =
+            l1 + l2 == 0.0 && (self.dense || self.outputs > 1 && self.names.len() < 1000);
+        let redundant = if screened {
+            self.screen(&mut penalty, sums)?
+        } else {
+            Vec::new()
+        };
+        match Space::new(penalty) {
+            space if space.size() > 0 => Ok((space, redundant)),
+            _ => Err(Error::Data(
+                "every column is all zeros and there is no intercept, so there is nothing to fit"
+                    .into(),
+            )),
+        }
+    }
+
+    fn screen(&self, penalty: &mut Penalty, sums: &Sums<'_>) -> Result<Vec<Redundant>> {
+        let free = penalty.free.index_axis(Axis(0), self.outputs - 1);
+        let columns: Vec<usize> = (0..free.len()).filter(|&j| free[j]).collect();
+        let moments = self.moments();
+        let size = |j: usize| moments.mean[j].hypot(moments.population_sd(j)) / self.frame.scale[j];
+        let sizes: Vec<f64> = [1.0]
+            .into_iter()
+            .chain((0..self.names.len()).map(size))
+            .collect();
+        let redundant = redundancy::find(sums, self.shape(), &columns, &sizes)?;
+        for found in &redundant {
+            penalty.free.column_mut(found.column).fill(false);
+        }
+        Ok(redundant)
+    }
+
+    /// Fits the rows behind `backends`. The report has no metrics, which need the rows themselves.
+    pub fn solve(
+        &self,
+        backends: Backends<'_>,
+        stopwatch: &mut Stopwatch,
+        observer: &mut Observer<'_>,
+    ) -> Result<Solved> {
+        let options = &self.options;
+        let observer = &mut |progress: &Progress| {
+            observer(&Progress {
+                objective: progress.objective.map(|value| self.in_own_objective(value)),
+                ..*progress
+            })
+        };
+        let passes = Cell::new(0.0);
+        let sums = self.sums(backends, &passes);
+        Progress::starting(Stage::Prepare).tell(observer)?;
+        let (space, redundant) = self.space(options.l1, options.l2, &sums)?;
+        let objective = self.objective(sums, &space, Fold::All);
+        let search = self.search(&objective, observer);
+        let mut search = search.map_err(|error| self.with_own_objective(error))?;
+        stopwatch.lap(|seconds| &mut seconds.solve);
+
+        let run = &mut search.run;
+        let correct = !matches!(options.solver, Solver::Gd | Solver::Sgd);
+        let verdict = verify::verify(&objective, run, correct, options.tol, observer)?;
+        stopwatch.lap(|seconds| &mut seconds.verify);
+
+        let mut theta = space.unpack(&run.theta);
+        self.center_classes(&mut theta, options.l1, options.l2);
+        let mut parameters = self.in_own_units(&theta);
+        if options.l2 + options.l1 > 0.0 && self.outputs > 1 {
+            let mut intercepts = parameters.column_mut(0);
+            intercepts -= intercepts.sum() / self.outputs as f64;
+        }
+        if !(run.value().is_finite() && parameters.iter().all(|value| value.is_finite())) {
+            return Err(Error::Data(
+                "the objective overflows; check for extreme values in the target and the offsets"
+                    .into(),
+            ));
+        }
+        let mut warnings = warnings::about_columns(self, &redundant, objective.dense);
+        warnings.extend(warnings::about_device(backends.device, verdict));
+        warnings.extend(warnings::about_stop(self, run, &space));
+        let mut inference = None;
+        if let Some(covariance) = options
+            .covariance
+            .filter(|_| run.stop != StopReason::Separation)
+        {
+            let exact = Sums {
+                main: backends.exact,
+                rough: backends.exact,
+                exact: Some(backends.exact),
+                ..sums
+            };
+            let objective = self.objective(exact, &space, Fold::All);
+            match inference::estimate(self, &objective, &run.theta, &parameters, covariance)? {
+                Ok(estimated) => inference = Some(estimated),
+                Err(warning) => warnings.push(warning),
+            }
+        }
+        let report = Report {
+            solver: options.solver,
+            device: backends.device.cloned(),
+            l1: options.l1,
+            l2: options.l2,
+            rows_used: self.summary.rows_used,
+            rows_dropped: self.summary.rows - self.summary.rows_used,
+            rows_held_out: 0,
+            standardized: self.standardized(&theta),
+            inference,
+            objective: self.in_own_objective(run.value()),
+            loss_history: run
+                .history
+                .iter()
+                .map(|&value| self.in_own_objective(value))
+                .collect(),
+            metrics: None,
+            holdout_metrics: None,
+            stop_reason: run.stop,
+            iterations: run.iterations(),
+            passes: passes.get(),
+            learning_rate: search.learning_rate,
+            stability_limit: search.stability_limit,
+            verification: verdict
+                .filter(|_| options.verify)
+                .map(|verdict| Verification {
+                    estimated_error: run.error.filter(|_| run.stop != StopReason::Separation),
+                    corrections: verdict.corrections,
+                    finished_on_cpu: verdict.finished_on_cpu,
+                }),
+            warnings,
+            seconds: stopwatch.read(),
+        };
+        let model = Model::new(
+            options.family,
+            &self.labels,
+            self.names.clone(),
+            parameters,
+            run.stop,
+        );
+        Ok(Solved {
+            fit: Fit { model, report },
+            theta,
+            parameters: space.size(),
+        })
+    }
+
+    pub fn limits(&self) -> Limits {
+        Limits {
+            tol: self.options.tol,
+            max_iter: self.options.max_iter,
+        }
+    }
+
+    fn search(&self, objective: &Objective<'_>, observer: &mut Observer<'_>) -> Result<Search> {
+        let (options, limits) = (&self.options, self.limits());
+        let settings = DescentSettings {
+            zero: objective.space.pack(&self.zero()),
+            baseline: objective.space.pack(&self.baseline()),
+            row_curvature: self.row_curvature(),
+            rate: options.learning_rate,
+            batch_size: options.batch_size,
+            max_updates: options.max_updates,
+            seed: options.seed,
+        };
+        let (mut learning_rate, mut stability_limit) = (None, None);
+        let run = match options.solver {
+            Solver::Auto => auto::minimise(objective, settings.baseline, limits, observer)?,
+            Solver::Newton => {
+                let (start, curvature) =
+                    (objective.at(settings.zero)?, Curvature::unknown(objective));
+                newton::minimise(
+                    objective,
+                    start,
+                    curvature,
+                    Refresh::EveryStep,
+                    limits,
+                    observer,
+                )?
+            }
+            Solver::Lbfgs => lbfgs::minimise(
+                objective,
+                objective.at(settings.baseline)?,
+                limits,
+                observer,
+            )?,
+            Solver::Gd => {
+                let (run, rates) = gd::minimise(objective, &settings, limits, observer)?;
+                (learning_rate, stability_limit) = (Some(rates.used), Some(rates.stability_limit));
+                run
+            }
+            Solver::Sgd => {
+                let (run, rate) = sgd::minimise(objective, &settings, limits, observer)?;
+                learning_rate = Some(rate);
+                run
+            }
+        };
+        Ok(Search {
+            run,
+            learning_rate,
+            stability_limit,
+        })
+    }
+
+    fn with_own_objective(&self, mut error: Error) -> Error {
+        if let Error::Diverged { loss_history, .. } = &mut error {
+            loss_history
+                .iter_mut()
+                .for_each(|value| *value = self.in_own_objective(*value));
+        }
+        error
+    }
+}

@@ -1,0 +1,194 @@
+//! The wording of a fit's warnings.
+
+use ndarray::Axis;
+
+use super::{Covariance, Plan, Solver};
+use crate::solver::redundancy::Redundant;
+use crate::solver::verify::Verdict;
+use crate::solver::{Outcome, Space, largest};
+use crate::{DeviceInfo, DeviceKind, Family, Metrics, StopReason, Warning, WarningKind};
+
+/// The most names that one list spells out, and the most warnings of one kind.
+const LISTED: usize = 8;
+/// The ratio of spreads beyond which a penalty treats columns very unequally.
+const WIDE_SCALE_RATIO: f64 = 100.0;
+
+/// "a, b and c", cut short if long.
+fn list<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
+    let names: Vec<&str> = names.into_iter().collect();
+    match names.split_last() {
+        Some(_) if names.len() > LISTED => {
+            format!(
+                "{} and {} more",
+                names[..LISTED].join(", "),
+                names.len() - LISTED
+            )
+        }
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+fn parameter_name(plan: &Plan, j: usize) -> &str {
+    j.checked_sub(1)
+        .map_or("the intercept", |column| &plan.names[column])
+}
+
+pub fn about_columns(plan: &Plan, redundant: &[Redundant], screened: bool) -> Vec<Warning> {
+    let name = |j: usize| parameter_name(plan, j);
+    let columns = plan.names.len();
+    let mut messages = Vec::new();
+    let inert: Vec<usize> = (0..columns).filter(|&j| plan.is_inert(j)).collect();
+    match inert[..] {
+        [] => {}
+        [only] => messages.push(format!(
+            "{} is constant, so its coefficient is set to 0",
+            name(only + 1)
+        )),
+        _ => messages.push(format!(
+            "{} are constant, so their coefficients are set to 0",
+            list(inert.iter().map(|&j| name(j + 1)))
+        )),
+    }
+    let too_few_rows = !plan.options.is_penalised() && columns >= plan.summary.rows_used;
+    let (detailed, rest) = redundant.split_at(if too_few_rows {
+        0
+    } else {
+        redundant.len().min(LISTED)
+    });
+    messages.extend(detailed.iter().map(|found| {
+        format!(
+            "{} is a linear combination of {}, so its coefficient is set to 0",
+            name(found.column),
+            list(found.explained_by.iter().map(|&j| name(j)))
+        )
+    }));
+    if !rest.is_empty() {
+        messages.push(format!(
+            "earlier columns also determine {}, whose coefficients are set to 0",
+            list(rest.iter().map(|found| name(found.column)))
+        ));
+    }
+    if too_few_rows && (!screened || !redundant.is_empty()) {
+        messages.push(format!(
+            "{} rows cannot determine the coefficients of {columns} columns; \
+             add a penalty, such as --l2 0.01",
+            plan.summary.rows_used
+        ));
+    }
+    let redundancy = |message| Warning::new(WarningKind::RedundantColumn, message);
+    messages
+        .into_iter()
+        .map(redundancy)
+        .chain(about_scales(plan))
+        .collect()
+}
+
+fn about_scales(plan: &Plan) -> Option<Warning> {
+    let sd = |j: usize| plan.moments().sample_sd(j);
+    let varying = || (0..plan.names.len()).filter(|&j| !plan.moments().is_constant(j));
+    let narrow = varying().min_by(|&a, &b| sd(a).total_cmp(&sd(b)))?;
+    let wide = varying().max_by(|&a, &b| sd(a).total_cmp(&sd(b)))?;
+    let ratio = sd(wide) / sd(narrow);
+    (plan.options.is_penalised() && !plan.options.standardize && ratio > WIDE_SCALE_RATIO).then(|| {
+        let message = format!(
+            "{} spreads {ratio:.0} times as widely as {}, so the penalty holds it back far less; \
+             --standardize penalises all columns alike",
+            plan.names[wide], plan.names[narrow]
+        );
+        Warning::new(WarningKind::UnequalScales, message)
+    })
+}
+
+pub fn about_device(device: Option<&DeviceInfo>, verdict: Option<Verdict>) -> Vec<Warning> {
+    let mut warnings = Vec::new();
+    if let Some(device) = device.filter(|device| device.kind == DeviceKind::Software) {
+        let message = format!(
+            "{} is a software adapter: the shaders ran on the CPU, and the times say nothing of a GPU",
+            device.name
+        );
+        warnings.push(Warning::new(WarningKind::SoftwareAdapter, message));
+    }
+    let verdict = verdict.unwrap_or_default();
+    if let Some(gap) = verdict.mismatch {
+        let message = format!(
+            "the GPU's loss and gradient differ from the CPU's by {gap:.1e}, more than rounding \
+             explains; the driver may be at fault, so do not use --no-verify with it"
+        );
+        warnings.push(Warning::new(WarningKind::DeviceMismatch, message));
+    }
+    if verdict.finished_on_cpu {
+        let message = "float32 could not settle this fit, so the CPU finished it in float64";
+        warnings.push(Warning::new(WarningKind::FinishedOnCpu, message));
+    }
+    warnings
+}
+
+pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> {
+    let options = &plan.options;
+    if let Some(escape) = run
+        .escape
+        .as_ref()
+        .filter(|_| run.stop == StopReason::Separation)
+    {
+        let by_column = space
+            .unpack(escape)
+            .map_axis(Axis(0), |c| largest(&c.to_owned()));
+        let mut culprits: Vec<usize> = (1..by_column.len()).collect();
+        culprits.sort_by(|&a, &b| by_column[b].total_cmp(&by_column[a]));
+        let least = 1e-3 * by_column[culprits[0]];
+        culprits.retain(|&j| by_column[j] >= least);
+        let rows = match options.family {
+            Family::Poisson => "some zero counts are separated from the other rows",
+            _ => "the classes are separated, in all rows or in some,",
+        };
+        let message = format!(
+            "{rows} by {}, so the best coefficients are infinite and those shown are only where \
+             the fit stopped; add a penalty, such as --l2 0.001, or leave out a column that gives \
+             {} away",
+            list(culprits.iter().map(|&j| parameter_name(plan, j))),
+            plan.labels.name
+        );
+        return Some(Warning::new(WarningKind::Separation, message));
+    }
+    if run.stop == StopReason::Converged || options.tol == 0.0 {
+        return None;
+    }
+    let distance = match run.error {
+        Some(error) => format!(
+            "an estimated error of {error:.1e}, above the tolerance of {:e}",
+            options.tol
+        ),
+        None => "an error that could not be estimated".into(),
+    };
+    let advice = match (run.stop, options.solver) {
+        (_, Solver::Sgd) => "sgd only gets near the optimum, and --solver auto reaches it",
+        (StopReason::IterationLimit, Solver::Gd | Solver::Lbfgs) => {
+            "raise --max-iter, or use --solver auto"
+        }
+        (StopReason::IterationLimit, _) => "raise --max-iter",
+        _ if !options.verify => "float32 goes no further, so leave out --no-verify",
+        (_, Solver::Gd | Solver::Lbfgs) => "rounding stops this solver, so use --solver auto",
+        _ => {
+            "rounding allows no better; remove nearly collinear columns, or add a penalty with --l2"
+        }
+    };
+    let message = format!(
+        "not converged: stopped at iteration {} with {distance}; {advice}",
+        run.iterations()
+    );
+    Some(Warning::new(WarningKind::NotConverged, message))
+}
+
+pub fn about_dispersion(plan: &Plan, metrics: &Metrics) -> Option<Warning> {
+    let dispersion = metrics.dispersion?;
+    let chance = 3.0 * (2.0 / plan.moments().weight).sqrt();
+    let allowed_for = plan.options.covariance == Some(Covariance::Robust);
+    (dispersion > 1.25f64.max(1.0 + chance) && !allowed_for).then(|| {
+        let message = format!(
+            "the counts are overdispersed: they vary {dispersion:.1} times as much as a Poisson \
+             model allows, so classical standard errors are too small; use --robust-se"
+        );
+        Warning::new(WarningKind::Overdispersion, message)
+    })
+}

@@ -1,0 +1,105 @@
+//! The fastest way to the optimum: most of the work on a sample, then few full passes.
+
+use std::ops::ControlFlow;
+
+use ndarray::Array1;
+
+use super::newton::{self, Refresh};
+use super::{
+    Curvature, Level, Limits, Objective, Outcome, Point, Space, Sums, lbfgs, loss_hessian,
+};
+use crate::Result;
+use crate::backend::Sample;
+use crate::progress::Observer;
+
+/// A Hessian from this many rows a column is within about 10% in every direction, so each full
+/// pass gains more than a digit.
+const ROWS_PER_COLUMN: usize = 512;
+const MIN_SAMPLE_ROWS: usize = 16_384;
+
+pub fn minimise(
+    objective: &Objective<'_>,
+    start: Array1<f64>,
+    limits: Limits,
+    observer: &mut Observer<'_>,
+) -> Result<Outcome> {
+    let wanted = MIN_SAMPLE_ROWS.max(ROWS_PER_COLUMN * objective.space.shape().1);
+    let sample = Sample::of(wanted, objective.sums.rows);
+    if objective.dense && sample.every >= 3 {
+        let (theta, curvature) = fit_sample(objective, sample, start.clone(), observer)?;
+        let point = objective.at(theta)?;
+        // A sample can miss rows that its fit is far wrong for; a Poisson mean then overflows.
+        if point.is_finite() {
+            return resume(objective, point, curvature, limits, observer);
+        }
+    }
+    let curvature = Curvature::unknown(objective);
+    resume(objective, objective.at(start)?, curvature, limits, observer)
+}
+
+/// Goes on from a warm start.
+pub fn resume(
+    objective: &Objective<'_>,
+    start: Point,
+    curvature: Curvature,
+    limits: Limits,
+    observer: &mut Observer<'_>,
+) -> Result<Outcome> {
+    if !objective.dense {
+        return lbfgs::minimise(objective, start, limits, observer);
+    }
+    let refresh = if objective.is_small() {
+        Refresh::EveryStep
+    } else {
+        Refresh::WhenSlow
+    };
+    newton::minimise(objective, start, curvature, refresh, limits, observer)
+}
+
+/// A rough fit of the sample, and its curvature there.
+fn fit_sample(
+    objective: &Objective<'_>,
+    sample: Sample,
+    start: Array1<f64>,
+    observer: &mut Observer<'_>,
+) -> Result<(Array1<f64>, Curvature)> {
+    // A sample may be separated, or lack a rare column, where the whole is not. A ridge worth one
+    // row keeps its fit finite.
+    let one_row = sample.every as f64 / objective.sums.rows as f64;
+    let mut penalty = objective.space.penalty.clone();
+    penalty.l2 += one_row;
+    let space = Space::new(penalty);
+    let sampled = Objective {
+        sums: Sums {
+            exact: None,
+            ..objective.sums
+        },
+        space: &space,
+        sample,
+        ..*objective
+    };
+    let point = sampled.at(start.clone())?;
+    if !point.is_finite() {
+        return Ok((start, Curvature::unknown(objective)));
+    }
+    // Far from the optimum a Hessian is soon out of date, so a coarse one does as well.
+    let coarse = Objective {
+        sample: Sample {
+            every: 8 * sample.every,
+        },
+        ..sampled
+    };
+    let first = Curvature::borrowed(&sampled, loss_hessian(&coarse, &start, Level::Single)?);
+    let limits = Limits {
+        // The sample's own error is of this order, so there is no gain in going closer.
+        tol: 4.0 * one_row.sqrt(),
+        max_iter: Some(20),
+    };
+    let silent = &mut |progress: &crate::Progress| -> ControlFlow<()> {
+        observer(&crate::Progress::starting(progress.stage))
+    };
+    let rough = newton::minimise(&sampled, point, first, Refresh::WhenSlow, limits, silent)?;
+    let mut hessian = loss_hessian(&sampled, &rough.theta, Level::Single)?;
+    hessian.diag_mut().mapv_inplace(|bend| bend + one_row);
+    Ok((rough.theta, Curvature::borrowed(objective, hessian)))
+}

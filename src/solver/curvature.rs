@@ -1,0 +1,264 @@
+//! Newton steps, each from the cheapest arithmetic that its conditioning allows.
+
+use ndarray::{Array1, Array2, Axis};
+
+use super::secants::{Secant, Secants};
+use super::{Objective, Point, conjugate, largest, proximal, qr};
+use crate::backend::{Gram, Precision, Sample};
+use crate::linalg::Cholesky;
+use crate::{Family, Result};
+
+/// The arithmetic behind a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// A Hessian from float32 products.
+    Single,
+    /// A float64 Hessian.
+    Double,
+    /// A float64 QR of the rows, which does not square their condition number.
+    Qr,
+}
+
+impl Level {
+    /// The condition number, at unit diagonal, up to which this arithmetic is the right one.
+    /// Beyond it, a float32 Hessian makes wrong answers look converged.
+    pub fn condition_limit(self) -> f64 {
+        match self {
+            Self::Single => 1e6,
+            Self::Double => 1e10,
+            Self::Qr => f64::MAX,
+        }
+    }
+
+    pub fn precision(self) -> Precision {
+        match self {
+            Self::Single => Precision::Single,
+            Self::Double | Self::Qr => Precision::Double,
+        }
+    }
+
+    /// Factorises a Hessian of this level, damping it if it is singular within rounding.
+    pub(super) fn factorise(self, hessian: &Array2<f64>) -> Option<Cholesky> {
+        match self {
+            Self::Single => Cholesky::new(hessian.view(), 1e7, 1e-6),
+            Self::Double | Self::Qr => Cholesky::new(hessian.view(), 1e14, 1e-8),
+        }
+    }
+
+    fn next(self, objective: &Objective<'_>) -> Option<Self> {
+        let qr_applies =
+            objective.dense && objective.space.shape().0 == 1 && !objective.space.has_l1();
+        match self {
+            _ if objective.precision() == Precision::Single => None,
+            Self::Single => Some(Self::Double),
+            Self::Double if qr_applies && objective.sample == Sample::ALL => Some(Self::Qr),
+            Self::Double | Self::Qr => None,
+        }
+    }
+}
+
+/// A Newton step.
+pub struct Step {
+    pub direction: Array1<f64>,
+    /// Whether its length is a sound estimate of the distance to the optimum.
+    pub trusted: bool,
+}
+
+/// What is known of the objective's curvature. It is measured when a step first needs it.
+#[derive(Clone)]
+pub struct Curvature {
+    level: Level,
+    hessian: Option<Hessian>,
+}
+
+#[derive(Clone)]
+struct Hessian {
+    /// Of the loss and the L2 penalty.
+    matrix: Array2<f64>,
+    /// Absent with L1, whose steps factorise only the active parameters.
+    factor: Option<Cholesky>,
+    secants: Secants,
+    /// Where it was measured, if on exactly the objective's rows.
+    exact_at: Option<Array1<f64>>,
+}
+
+impl Curvature {
+    /// Nothing measured yet.
+    pub fn unknown(objective: &Objective<'_>) -> Self {
+        let double = objective.precision() == Precision::Double && objective.is_small();
+        Self {
+            level: if double { Level::Double } else { Level::Single },
+            hessian: None,
+        }
+    }
+
+    /// From a float32 Hessian of the loss over other rows, such as a sample.
+    pub fn borrowed(objective: &Objective<'_>, loss_hessian: Array2<f64>) -> Self {
+        Self {
+            level: Level::Single,
+            hessian: Some(Hessian::new(objective, loss_hessian, Level::Single)),
+        }
+    }
+
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    pub fn forget(&mut self) {
+        self.hessian = None;
+    }
+
+    /// Forgets a Hessian unless it was measured on the objective's rows within `reach` of `theta`.
+    pub fn forget_if_far(&mut self, objective: &Objective<'_>, theta: &Array1<f64>, reach: f64) {
+        if !self.is_measured_near(objective, theta, reach) {
+            self.forget();
+        }
+    }
+
+    /// Whether the next step from `theta` is a true Newton step.
+    pub fn is_exact(&self, objective: &Objective<'_>, theta: &Array1<f64>) -> bool {
+        self.is_measured_near(objective, theta, 0.0)
+    }
+
+    fn is_measured_near(&self, objective: &Objective<'_>, theta: &Array1<f64>, reach: f64) -> bool {
+        let near = |at: &Array1<f64>| {
+            objective.family == Family::Linear || largest(&(at - theta)) <= reach
+        };
+        let hessian = self.hessian.as_ref();
+        hessian.is_none_or(|hessian| hessian.exact_at.as_ref().is_some_and(near))
+    }
+
+    /// The step from `point` to the minimum of the local model, in better arithmetic if need be.
+    pub fn step(&mut self, objective: &Objective<'_>, point: &Point) -> Result<Step> {
+        loop {
+            let solved = self.solve(objective, point)?;
+            let condition = solved
+                .as_ref()
+                .map_or(f64::NAN, |(_, condition)| *condition);
+            let sound = condition <= self.level.condition_limit();
+            if !sound && !self.is_exact(objective, &point.theta) {
+                self.forget();
+            } else if let Some(level) = self.level.next(objective).filter(|_| !sound) {
+                (self.level, self.hessian) = (level, None);
+            } else {
+                // Where there is no QR, float64 serves until it is singular. With L1 even that
+                // will do: the damped directions are ones in which the optimum is not unique.
+                let usable = condition.is_finite() || objective.dense && objective.space.has_l1();
+                let finite = solved.filter(|(direction, _)| largest(direction).is_finite());
+                return Ok(Step {
+                    trusted: finite.is_some() && (sound || self.level == Level::Double && usable),
+                    direction: finite.map_or_else(|| -objective.space.steepest(point), |s| s.0),
+                });
+            }
+        }
+    }
+
+    /// A direction and the condition number behind it, or `None` if the curvature is not finite.
+    fn solve(
+        &mut self,
+        objective: &Objective<'_>,
+        point: &Point,
+    ) -> Result<Option<(Array1<f64>, f64)>> {
+        if self.level == Level::Qr {
+            return Ok(qr::step(objective, point)?.map(|direction| (direction, 1.0)));
+        }
+        if !objective.dense {
+            return conjugate::step(objective, point, self.level).map(Some);
+        }
+        let hessian = match &mut self.hessian {
+            Some(hessian) => hessian,
+            unknown => {
+                let measured = loss_hessian(objective, &point.theta, self.level)?;
+                unknown.insert(Hessian {
+                    exact_at: Some(point.theta.clone()),
+                    ..Hessian::new(objective, measured, self.level)
+                })
+            }
+        };
+        if objective.space.has_l1() {
+            let l1 = &objective.space.l1;
+            return Ok(proximal::step(&hessian.matrix, point, l1, self.level));
+        }
+        Ok(hessian.factor.as_ref().map(|factor| {
+            let direction = hessian.secants.step(&point.gradient, |g| factor.solve(g));
+            (direction, factor.condition)
+        }))
+    }
+
+    /// Corrects the curvature by what a step has shown of it: a BFGS update.
+    pub fn learn(&mut self, objective: &Objective<'_>, from: &Point, to: &Point) {
+        if self.is_exact(objective, &to.theta) {
+            return;
+        }
+        let (Some(hessian), Some(secant)) = (&mut self.hessian, Secant::between(from, to)) else {
+            return;
+        };
+        let expected = hessian.matrix.dot(&secant.step);
+        let expected_bend = expected.dot(&secant.step);
+        // A step this short changes the gradient by little more than its rounding.
+        if expected_bend.sqrt() < 10.0 * objective.noise(from) / (1.0 + from.value.abs()).sqrt() {
+            return;
+        }
+        if hessian.factor.is_some() {
+            return hessian.secants.push(secant);
+        }
+        for (i, mut row) in hessian.matrix.axis_iter_mut(Axis(0)).enumerate() {
+            row.scaled_add(secant.change[i] / secant.bend, &secant.change);
+            row.scaled_add(-expected[i] / expected_bend, &expected);
+        }
+    }
+}
+
+/// The Hessian of the mean loss in the free parameters.
+pub fn loss_hessian(
+    objective: &Objective<'_>,
+    theta: &Array1<f64>,
+    level: Level,
+) -> Result<Array2<f64>> {
+    let (query, sample) = (objective.query(theta), objective.sample);
+    let full = objective
+        .sums
+        .mean_gram(Gram::Hessian, &query, sample, level.precision())?;
+    Ok(objective.space.pack_matrix(full))
+}
+
+impl Hessian {
+    fn new(objective: &Objective<'_>, mut matrix: Array2<f64>, level: Level) -> Self {
+        let space = objective.space;
+        if !space.has_l1() {
+            pin_class_sums(objective, &mut matrix);
+        }
+        matrix.diag_mut().scaled_add(1.0, &space.l2);
+        Self {
+            factor: if space.has_l1() {
+                None
+            } else {
+                level.factorise(&matrix)
+            },
+            matrix,
+            secants: Secants::default(),
+            exact_at: None,
+        }
+    }
+}
+
+/// A softmax ignores a shift of one column's coefficient in every class, so only the ridge bends
+/// that way, perhaps by less than rounding. Steps from a zero sum never go there, so curvature can
+/// be added along it without changing them.
+fn pin_class_sums(objective: &Objective<'_>, hessian: &mut Array2<f64>) {
+    let (classes, width) = objective.space.shape();
+    if classes == 1 {
+        return;
+    }
+    let mut by_column = vec![Vec::new(); width];
+    for (packed, flat) in objective.space.free.iter().enumerate() {
+        by_column[flat % width].push(packed);
+    }
+    for entries in by_column.iter().filter(|entries| entries.len() == classes) {
+        let diagonal = entries.iter().map(|&a| hessian[[a, a]]);
+        let added = diagonal.fold(f64::INFINITY, f64::min);
+        for &a in entries {
+            entries.iter().for_each(|&b| hessian[[a, b]] += added);
+        }
+    }
+}

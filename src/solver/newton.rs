@@ -1,0 +1,157 @@
+//! Newton's method with a line search, which can reuse a Hessian for as long as that pays.
+
+use super::line_search::backtrack;
+use super::separation::{self, Evidence};
+use super::{Curvature, Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
+use crate::Result;
+use crate::backend::Precision;
+use crate::progress::Observer;
+
+const DEFAULT_MAX_ITER: usize = 200;
+
+/// When to measure the Hessian anew.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refresh {
+    EveryStep,
+    /// Take BFGS steps until a new Hessian would cost fewer passes than it saves.
+    WhenSlow,
+}
+
+pub fn minimise(
+    objective: &Objective<'_>,
+    start: Point,
+    curvature: Curvature,
+    refresh: Refresh,
+    limits: Limits,
+    observer: &mut Observer<'_>,
+) -> Result<Outcome> {
+    let max_iter = limits.max_iter.unwrap_or(DEFAULT_MAX_ITER);
+    let single = objective.precision() == Precision::Single;
+    let cpu_follows = single && objective.sums.exact.is_some();
+    let mut run = Outcome::starting(start, curvature);
+    let mut pace = Pace::default();
+    let stop = loop {
+        run.tell(None, observer)?;
+        let step = run.curvature.step(objective, &run.last)?;
+        if !step.trusted && cpu_follows {
+            break StopReason::NoProgress;
+        }
+        let exact = run.curvature.is_exact(objective, &run.theta);
+        let size = relative_size(&step.direction, &run.theta);
+        let error = if exact { size } else { pace.error_after(size) };
+        let at_limit = run.iterations() >= max_iter;
+        let error = if at_limit { error.max(size) } else { error };
+        let mut close = step.trusted && error <= limits.tol;
+        run.error = Some(error).filter(|_| step.trusted);
+
+        // Under separation the steps stay the same length. A float32 search waits longer before
+        // it asks, since for it the float64 pass is the slow one.
+        let lingering = pace.ratio(size) > 0.5 && run.iterations() >= if single { 8 } else { 3 };
+        if exact && lingering || close && largest(&step.direction) > 1e-4 {
+            let evidence = separation::examine(objective, &step.direction)?;
+            close &= evidence == Evidence::Settled;
+            run.escape = (evidence >= Evidence::Likely).then(|| step.direction.clone());
+            if evidence == Evidence::Certain {
+                break StopReason::Separation;
+            }
+        }
+        if close {
+            if !at_limit {
+                run.take_last_step(objective, &step.direction)?;
+            }
+            break StopReason::Converged;
+        }
+        if at_limit {
+            break StopReason::IterationLimit;
+        }
+        let floor = pace.stalls >= 2 && (exact || single);
+        if floor {
+            break StopReason::NoProgress;
+        }
+        if !exact && pace.is_slow(size, limits.tol, objective) {
+            run.curvature.forget();
+            pace.sizes.clear();
+            continue;
+        }
+
+        let along = |length: f64| &run.theta + &step.direction * length;
+        let Some((next, length)) = backtrack(objective, &run.last, along)? else {
+            if exact || single && size < 1e-4 {
+                break StopReason::NoProgress;
+            }
+            run.curvature.forget();
+            continue;
+        };
+        pace.record(
+            size,
+            exact,
+            run.value() - next.value <= objective.noise(&next),
+        );
+        if refresh == Refresh::EveryStep || length < 0.3 {
+            run.curvature.forget_if_far(objective, &next.theta, 0.0);
+        }
+        run.curvature.learn(objective, &run.last, &next);
+        run.advance(next);
+    };
+    Ok(match run.escape {
+        Some(_) if stop != StopReason::Converged => run.ended(StopReason::Separation),
+        _ => run.ended(stop),
+    })
+}
+
+/// How fast the steps are shrinking.
+#[derive(Default)]
+struct Pace {
+    /// The sizes of the steps taken with the present Hessian.
+    sizes: Vec<f64>,
+    previous: Option<f64>,
+    /// Steps in a row that neither shrank nor measurably lowered the objective.
+    stalls: usize,
+}
+
+impl Pace {
+    fn ratio(&self, size: f64) -> f64 {
+        self.previous.map_or(0.0, |previous| size / previous)
+    }
+
+    fn record(&mut self, size: f64, exact: bool, lost_in_noise: bool) {
+        let stalled = lost_in_noise && self.ratio(size) > 0.7;
+        self.stalls = if stalled { self.stalls + 1 } else { 0 };
+        if exact {
+            self.sizes.clear();
+        }
+        self.sizes.push(size);
+        self.previous = Some(size);
+    }
+
+    /// The error left once a step of `size` from an inexact Hessian is taken, judged by the worse
+    /// of the last two contractions. Slow contraction proves nothing, and gives infinity.
+    fn error_after(&self, size: f64) -> f64 {
+        let contraction = match self.sizes[..] {
+            [] => return size,
+            [only] => (size / only).max(0.25),
+            [.., before, last] => (size / last).max(last / before).max(0.1),
+        };
+        match contraction {
+            ..=0.5 => 2.0 * size * contraction / (1.0 - contraction),
+            _ => f64::INFINITY,
+        }
+    }
+
+    fn is_slow(&self, size: f64, tol: f64, objective: &Objective<'_>) -> bool {
+        let [.., before, last] = self.sizes[..] else {
+            return false;
+        };
+        if objective.precision() == Precision::Single && size < 1e-5 {
+            // This is float32's floor, which no Hessian lowers.
+            return false;
+        }
+        let contraction = (size / before).sqrt().max(0.5 * size / last);
+        let passes_left = (tol.max(1e-15) / size).ln() / contraction.ln();
+        let hessian_in_passes = 1.0 + objective.space.size() as f64 / 40.0;
+        contraction >= 0.9
+            || size <= tol
+            || self.stalls >= 2
+            || passes_left > 3.0 + hessian_in_passes
+    }
+}

@@ -1,0 +1,252 @@
+//! The function that every solver minimises: a backend's mean loss, plus the penalty.
+
+use std::cell::Cell;
+
+use ndarray::{Array1, Array2, Axis, Zip};
+
+use super::largest;
+use crate::backend::{
+    Backend, ExactBackend, Fold, Gram, LossSums, Penalty, Precision, Query, Sample,
+};
+use crate::{Family, Result};
+
+/// The free parameters, as one flat vector, and their penalty.
+#[derive(Clone, Debug)]
+pub struct Space {
+    pub penalty: Penalty,
+    /// Where each free parameter lies in `theta` flattened row by row.
+    pub free: Vec<usize>,
+    pub l1: Array1<f64>,
+    pub l2: Array1<f64>,
+}
+
+impl Space {
+    pub fn new(penalty: Penalty) -> Self {
+        let free = penalty.free.iter().enumerate();
+        let free: Vec<usize> = free.filter_map(|(i, &free)| free.then_some(i)).collect();
+        Self {
+            l1: penalty.l1.flatten().select(Axis(0), &free),
+            l2: penalty.l2.flatten().select(Axis(0), &free),
+            free,
+            penalty,
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.free.len()
+    }
+
+    /// Outputs, and 1 + columns.
+    pub fn shape(&self) -> (usize, usize) {
+        self.penalty.free.dim()
+    }
+
+    pub fn has_l1(&self) -> bool {
+        self.l1.iter().any(|&l1| l1 > 0.0)
+    }
+
+    pub fn is_penalised(&self) -> bool {
+        self.has_l1() || self.l2.iter().any(|&l2| l2 > 0.0)
+    }
+
+    /// The free entries of an array shaped like `theta`.
+    pub fn pack(&self, full: &Array2<f64>) -> Array1<f64> {
+        full.flatten().select(Axis(0), &self.free)
+    }
+
+    /// An array shaped like `theta`, with 0 where a parameter is not free.
+    pub fn unpack(&self, packed: &Array1<f64>) -> Array2<f64> {
+        let mut full = Array2::zeros(self.shape());
+        let width = full.ncols();
+        for (&i, &value) in self.free.iter().zip(packed) {
+            full[[i / width, i % width]] = value;
+        }
+        full
+    }
+
+    /// The free rows and columns of a matrix indexed like flattened `theta`.
+    pub fn pack_matrix(&self, full: Array2<f64>) -> Array2<f64> {
+        if full.nrows() == self.size() {
+            return full;
+        }
+        let free = &self.free;
+        Array2::from_shape_fn((free.len(), free.len()), |(i, j)| full[[free[i], free[j]]])
+    }
+
+    /// The objective at `theta`, given the sums over the rows there.
+    pub fn point(&self, theta: Array1<f64>, sums: LossSums) -> Point {
+        let pull = &self.l2 * &theta;
+        Point {
+            value: sums.loss / sums.weight + 0.5 * pull.dot(&theta) + self.l1.dot(&theta.abs()),
+            gradient: pull + self.pack(&sums.gradient) / sums.weight,
+            theta,
+            sums,
+        }
+    }
+
+    /// The smallest subgradient: 0 in every entry at the optimum, with or without L1.
+    pub fn steepest(&self, point: &Point) -> Array1<f64> {
+        let slope = |&t: &f64, &g: &f64, &l1: &f64| match t {
+            0.0 => Penalty::shrink(g, l1),
+            _ => g + l1.copysign(t),
+        };
+        let entries = Zip::from(&point.theta).and(&point.gradient).and(&self.l1);
+        entries.map_collect(slope)
+    }
+
+    /// Sets to 0 each L1 entry of `to` that has left the side of 0 that descent from `from` is on.
+    pub fn keep_signs(&self, from: &Point, mut to: Array1<f64>) -> Array1<f64> {
+        for (i, slope) in self.steepest(from).into_iter().enumerate() {
+            let side = if from.theta[i] == 0.0 {
+                -slope
+            } else {
+                from.theta[i]
+            };
+            if self.l1[i] > 0.0 && to[i] * side <= 0.0 {
+                to[i] = 0.0;
+            }
+        }
+        to
+    }
+}
+
+/// The objective at some parameters.
+#[derive(Clone, Debug)]
+pub struct Point {
+    pub theta: Array1<f64>,
+    pub value: f64,
+    /// Of the loss and the L2 penalty.
+    pub gradient: Array1<f64>,
+    /// The part that no penalty changes, so that a path can reuse it.
+    pub sums: LossSums,
+}
+
+impl Point {
+    pub fn is_finite(&self) -> bool {
+        self.value.is_finite() && largest(&self.gradient).is_finite()
+    }
+}
+
+/// Who sums the rows.
+#[derive(Clone, Copy)]
+pub struct Sums<'a> {
+    /// Gives losses and gradients.
+    pub main: &'a dyn Backend,
+    /// Gives float32 curvature: the GPU where there is one.
+    pub rough: &'a dyn Backend,
+    /// `None` where the user wants the GPU's own result.
+    pub exact: Option<&'a dyn ExactBackend>,
+    pub rows: usize,
+    /// Counts the reads of the whole data.
+    pub passes: &'a Cell<f64>,
+}
+
+impl Sums<'_> {
+    pub fn count(&self, sample: Sample) {
+        self.passes
+            .update(|passes| passes + 1.0 / sample.every as f64);
+    }
+
+    /// The same rows, with gradients from the float64 backend.
+    pub fn verifying(self) -> Option<Self> {
+        let main = self.exact?;
+        Some(Self { main, ..self })
+    }
+
+    /// The mean of a [`Gram`] matrix, from the backend that serves `precision`.
+    pub fn mean_gram(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<Array2<f64>> {
+        let backend = match (precision, self.exact) {
+            (Precision::Double, Some(exact)) => exact,
+            _ => self.rough,
+        };
+        self.count(sample);
+        let sums = backend.gram(kind, query, sample, precision)?;
+        Ok(sums.matrix / sums.weight)
+    }
+}
+
+/// The mean loss over some rows, plus the penalty.
+#[derive(Clone, Copy)]
+pub struct Objective<'a> {
+    pub sums: Sums<'a>,
+    pub family: Family,
+    pub space: &'a Space,
+    pub fold: Fold,
+    pub sample: Sample,
+    /// Whether curvature is held as a matrix. If not, it is only ever multiplied by vectors.
+    pub dense: bool,
+}
+
+impl Objective<'_> {
+    pub fn precision(&self) -> Precision {
+        self.sums.main.precision()
+    }
+
+    pub fn query(&self, theta: &Array1<f64>) -> Query {
+        Query {
+            theta: self.space.unpack(theta),
+            fold: self.fold,
+        }
+    }
+
+    pub fn at(&self, theta: Array1<f64>) -> Result<Point> {
+        let [sums] = self.sum(self.sums.main, [&theta])?;
+        Ok(self.space.point(theta, sums))
+    }
+
+    /// The loss's Hessian at `theta` times `vector`, by central differences in one pass.
+    pub fn hessian_times(
+        &self,
+        backend: &dyn Backend,
+        theta: &Array1<f64>,
+        vector: &Array1<f64>,
+    ) -> Result<Array1<f64>> {
+        let reach = match (self.family, backend.precision()) {
+            (Family::Linear, _) => 1.0,
+            (_, Precision::Single) => 2e-2,
+            (_, Precision::Double) => 1e-5,
+        };
+        let h = reach / vector.dot(vector).sqrt();
+        let [up, down] = self.sum(backend, [&(theta + vector * h), &(theta - vector * h)])?;
+        Ok(self.space.pack(&(up.gradient - down.gradient)) / (2.0 * h * up.weight))
+    }
+
+    fn sum<const N: usize>(
+        &self,
+        backend: &dyn Backend,
+        thetas: [&Array1<f64>; N],
+    ) -> Result<[LossSums; N]> {
+        self.sums.count(self.sample);
+        let queries = thetas.map(|theta| self.query(theta));
+        let mut sums = backend.losses(&queries, self.sample)?.into_iter();
+        Ok(thetas.map(|_| {
+            sums.next()
+                .unwrap_or_else(|| LossSums::zero(self.space.shape()))
+        }))
+    }
+
+    /// How much rounding can move the objective near `point`.
+    pub fn noise(&self, point: &Point) -> f64 {
+        let unit = match self.precision() {
+            Precision::Single => 1e-6,
+            Precision::Double => 4e-15,
+        };
+        unit * (1.0 + point.value.abs()) * (1.0 + largest(&point.theta))
+    }
+
+    /// The change from `from` to `to` by the gradient at `from`, with the L1 part exact.
+    pub fn first_order_change(&self, from: &Point, to: &Array1<f64>) -> f64 {
+        from.gradient.dot(&(to - &from.theta)) + self.space.l1.dot(&(to.abs() - from.theta.abs()))
+    }
+
+    /// Whether a Hessian costs so little that there is no point in reusing one.
+    pub fn is_small(&self) -> bool {
+        (self.sums.rows / self.sample.every) as f64 * (self.space.size() as f64).powi(2) < 5e7
+    }
+}

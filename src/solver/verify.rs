@@ -1,0 +1,126 @@
+//! Checking a result in float64 over the original rows, and correcting it.
+
+use super::newton::{self, Refresh};
+use super::separation::{self, Evidence};
+use super::{Curvature, Level, Limits, Objective, Outcome, Point, StopReason, Sums};
+use super::{largest, relative_size};
+use crate::backend::Precision;
+use crate::progress::Observer;
+use crate::{Progress, Result, Stage};
+
+/// Sound float32 curvature gains a digit or more a step, and float64 has about ten to give.
+const MOST_CORRECTIONS: usize = 12;
+
+/// What verification did.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Verdict {
+    pub corrections: usize,
+    pub finished_on_cpu: bool,
+    /// The gap between the device's gradient and the CPU's, where rounding cannot explain it.
+    pub mismatch: Option<f64>,
+}
+
+/// Verifies where a solver ended. With `correct`, float64 steps take a float32 result the rest of
+/// the way. Without, or if the solver ran out of iterations, the result is only measured.
+pub fn verify(
+    searched: &Objective<'_>,
+    run: &mut Outcome,
+    correct: bool,
+    tol: f64,
+    observer: &mut Observer<'_>,
+) -> Result<Option<Verdict>> {
+    let Some(sums) = searched.sums.verifying() else {
+        return Ok(None);
+    };
+    let mut objective = Objective { sums, ..*searched };
+    let mut verdict = Verdict::default();
+    let single = searched.precision() == Precision::Single;
+    if !single && (run.error.is_some() || run.stop == StopReason::Separation) {
+        return Ok(Some(verdict));
+    }
+    Progress::starting(Stage::Verify).tell(observer)?;
+    if single {
+        let point = objective.at(run.theta.clone())?;
+        if run.last.theta != run.theta {
+            run.last = searched.at(run.theta.clone())?;
+        }
+        verdict.mismatch = mismatch(&run.last, &point);
+        if verdict.mismatch.is_some() {
+            objective.sums = Sums {
+                rough: sums.main,
+                ..sums
+            };
+            run.curvature = Curvature::unknown(&objective);
+        }
+        run.last = point;
+    }
+    if !(single && correct) || run.stop == StopReason::IterationLimit {
+        measure(&objective, run, tol)?;
+        return Ok(Some(verdict));
+    }
+
+    let verifying = &mut |progress: &Progress| {
+        observer(&Progress {
+            stage: Stage::Verify,
+            ..*progress
+        })
+    };
+    let limits = Limits {
+        tol,
+        max_iter: None,
+    };
+    let (start, curvature) = (run.last.clone(), run.curvature.clone());
+    let mut exact = newton::minimise(
+        &objective,
+        start,
+        curvature,
+        Refresh::WhenSlow,
+        limits,
+        verifying,
+    )?;
+    verdict.corrections = exact.iterations();
+    verdict.finished_on_cpu = verdict.mismatch.is_some()
+        || exact.curvature.level() > Level::Single
+        || verdict.corrections > MOST_CORRECTIONS;
+    // Corrections refine the last iterate; only a CPU that took over adds iterations.
+    run.history.pop();
+    let skipped = if verdict.finished_on_cpu {
+        0
+    } else {
+        verdict.corrections
+    };
+    run.history.extend(&exact.history[skipped..]);
+    exact.history = std::mem::take(&mut run.history);
+    *run = exact;
+    Ok(Some(verdict))
+}
+
+/// Estimates the error of `run.last` without moving it, and makes the stop reason agree.
+fn measure(objective: &Objective<'_>, run: &mut Outcome, tol: f64) -> Result<()> {
+    run.curvature.forget_if_far(objective, &run.theta, 1e-2);
+    let step = run.curvature.step(objective, &run.last)?;
+    let error = relative_size(&step.direction, &run.theta);
+    run.error = step.trusted.then_some(error);
+    run.history.pop();
+    run.history.push(run.last.value);
+    let mut evidence = Evidence::Settled;
+    if largest(&step.direction) > 1e-4 {
+        evidence = separation::examine(objective, &step.direction)?;
+    }
+    if evidence == Evidence::Certain {
+        (run.stop, run.escape) = (StopReason::Separation, Some(step.direction));
+    } else if step.trusted && error <= tol && evidence == Evidence::Settled {
+        run.stop = StopReason::Converged;
+    } else if run.stop == StopReason::Converged {
+        run.stop = StopReason::NoProgress;
+    }
+    Ok(())
+}
+
+/// Corrections would hide a broken shader or driver, so the two evaluations are compared first.
+fn mismatch(device: &Point, exact: &Point) -> Option<f64> {
+    let gradient_gap = largest(&(&device.gradient - &exact.gradient));
+    let gap = gradient_gap + (device.value - exact.value).abs();
+    let rounding = 1e-4 * (1.0 + exact.theta.abs().sum()) * (1.0 + exact.value.abs());
+    (gap.is_nan() || gap > rounding).then_some(gap)
+}
