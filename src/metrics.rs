@@ -46,6 +46,17 @@ impl Metrics {
         response: &Response<'_>,
         parameters: Option<usize>,
     ) -> Self {
+        Self::measure_some(family, eta, response, parameters, true)
+    }
+
+    /// The same, with the AUC, which needs a sort, only if `ranked`.
+    pub(crate) fn measure_some(
+        family: Family,
+        eta: ArrayView2<'_, f64>,
+        response: &Response<'_>,
+        parameters: Option<usize>,
+        ranked: bool,
+    ) -> Self {
         let blocks = eta.axis_chunks_iter(Axis(0), BLOCK_ROWS).enumerate();
         let tallies: Vec<Tally> = (blocks.collect::<Vec<_>>().into_par_iter())
             .map(|(block, eta)| Tally::of(family, eta, block * BLOCK_ROWS, response))
@@ -71,12 +82,12 @@ impl Metrics {
                     Some(1.0 - squares / total_squares(response)).filter(|r2| r2.is_finite());
                 log_likelihood = -0.5 * weight * ((TAU * squares / weight).ln() + 1.0);
             }
-            Family::Logistic => metrics.auc = area_under_roc(eta, response),
+            Family::Logistic if ranked => metrics.auc = area_under_roc(eta, response),
             Family::Poisson => {
                 let freedom = weight - parameters.unwrap_or(0) as f64;
                 metrics.dispersion = (freedom > 0.0).then(|| sum(|t| t.pearson) / freedom);
             }
-            Family::Multinomial => {}
+            Family::Logistic | Family::Multinomial => {}
         }
         metrics.log_likelihood = log_likelihood.is_finite().then_some(log_likelihood);
         let fitted = metrics.log_likelihood.zip(parameters);

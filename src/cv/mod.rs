@@ -1,12 +1,23 @@
-//! Cross-validation along a path of penalties.
+//! Cross-validation along a path of penalties. Folds are row weights, never copies.
 
+mod folds;
+mod lockstep;
 mod options;
+mod path;
+mod penalties;
+mod quadratic;
+mod scores;
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 
+use folds::Assignment;
 pub use options::{CrossValidation, CvFit, Metric, PathPoint};
+use path::Path;
 
-use crate::{Dataset, Progress, Response, Result};
+use crate::fit::{Backends, LocalRows, Plan, Solved, Stopwatch};
+use crate::progress::Observer;
+use crate::{Dataset, Progress, Response, Result, Warning, WarningKind};
 
 impl CrossValidation {
     /// Scores every penalty on every fold, and fits all the rows at the best.
@@ -21,10 +32,159 @@ impl CrossValidation {
     /// The same, calling `observer` on this thread as it goes. `Break` cancels.
     pub fn fit_observed<'d, 'r>(
         &self,
-        _data: impl Into<Dataset<'d>>,
-        _response: impl Into<Response<'r>>,
-        _observer: impl FnMut(&Progress) -> ControlFlow<()>,
+        data: impl Into<Dataset<'d>>,
+        response: impl Into<Response<'r>>,
+        mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<CvFit> {
-        Err(crate::Error::Cancelled)
+        self.run(data.into(), response.into(), &mut observer)
+    }
+
+    fn run(
+        &self,
+        data: Dataset<'_>,
+        response: Response<'_>,
+        observer: &mut Observer<'_>,
+    ) -> Result<CvFit> {
+        self.validate()?;
+        let stopwatch = &mut Stopwatch::start();
+        let mut rows = LocalRows::new(&self.options, data, response)?;
+        let assignment = Assignment::new(self, &rows.response)?;
+        let metric = self.metric.unwrap_or(Metric::of(self.options.family)[0]);
+        let penalties = self.penalties.as_ref().map_or(self.path_length, Vec::len);
+        let passes = rows.expected_passes() * (1 + penalties) as f64;
+
+        let work =
+            |backends: Backends<'_>, stopwatch: &mut Stopwatch, observer: &mut Observer<'_>| {
+                let search = self.search(&rows, &assignment, metric, backends, observer)?;
+                let best = best_of(&search.path, metric);
+                let plan = Plan {
+                    options: self.options_at(search.path[best].penalty),
+                    ..rows.plan.clone()
+                };
+                let mut solved: Solved = plan.solve(backends, stopwatch, observer)?;
+                let report = &mut solved.fit.report;
+                report.passes += search.passes;
+                report.warnings.extend(search.warnings(best, metric));
+                Ok((search.path, best, plan, solved))
+            };
+        let folds = Some(&assignment.fold_of_row[..]);
+        let (path, best, plan, solved) =
+            rows.with_backends(folds, passes, stopwatch, observer, work)?;
+        rows.plan = plan;
+        let mut fit = rows.score(solved);
+        fit.report.seconds = stopwatch.read();
+        Ok(CvFit {
+            metric,
+            l1_ratio: self.l1_ratio,
+            path,
+            best,
+            fit,
+        })
+    }
+
+    fn search(
+        &self,
+        rows: &LocalRows<'_, '_>,
+        assignment: &Assignment,
+        metric: Metric,
+        backends: Backends<'_>,
+        observer: &mut Observer<'_>,
+    ) -> Result<Search> {
+        let mut penalties = match &self.penalties {
+            Some(given) => given.clone(),
+            // In float64, so that both backends try the same penalties.
+            None => penalties::default_path(
+                &rows.plan,
+                backends.exact,
+                self.l1_ratio,
+                self.path_length,
+            )?,
+        };
+        penalties.sort_by(|a, b| b.total_cmp(a));
+        penalties.dedup();
+        let split = |&penalty: &f64| {
+            let options = self.options_at(penalty);
+            (options.l1, options.l2)
+        };
+        let path = Path {
+            plan: &rows.plan,
+            penalties: &penalties.iter().map(split).collect::<Vec<_>>(),
+            folds: assignment.rows_of_fold.len(),
+            passes: &Cell::new(1.0),
+        };
+        let mut paths = path.fit(backends, observer)?;
+        let redone_on_cpu = paths.iter().any(|path| path.refuted);
+        if redone_on_cpu {
+            let search = backends.exact;
+            paths = path.fit(Backends { search, ..backends }, observer)?;
+        }
+        Ok(Search {
+            path: scores::score_path(rows, assignment, &paths, &penalties, metric)?,
+            passes: path.passes.get(),
+            redone_on_cpu,
+        })
+    }
+}
+
+/// A scored path.
+struct Search {
+    path: Vec<PathPoint>,
+    passes: f64,
+    redone_on_cpu: bool,
+}
+
+/// A score as a loss: the lower the better, and NaN worst of all.
+fn badness(point: &PathPoint, metric: Metric) -> f64 {
+    let badness = if metric.is_maximised() {
+        -point.mean
+    } else {
+        point.mean
+    };
+    if badness.is_nan() {
+        f64::INFINITY
+    } else {
+        badness
+    }
+}
+
+/// Of equal scores, the strongest penalty wins.
+fn best_of(path: &[PathPoint], metric: Metric) -> usize {
+    let by_score =
+        |&a: &usize, &b: &usize| badness(&path[a], metric).total_cmp(&badness(&path[b], metric));
+    (0..path.len()).min_by(by_score).unwrap_or(0)
+}
+
+impl Search {
+    fn warnings(&self, best: usize, metric: Metric) -> Vec<Warning> {
+        let (path, mut warnings) = (&self.path, Vec::new());
+        if self.redone_on_cpu {
+            let message =
+                "float64 did not confirm the GPU's fits of the folds, so the CPU made them again";
+            warnings.push(Warning::new(WarningKind::FinishedOnCpu, message));
+        }
+        let unsettled = path.iter().filter(|point| !point.converged).count();
+        if unsettled > 0 {
+            let message = format!(
+                "a fold did not converge at {unsettled} of the {} penalties, so those scores are approximate",
+                path.len()
+            );
+            warnings.push(Warning::new(WarningKind::NotConverged, message));
+        }
+        let (neighbour, end) = match best {
+            _ if path.len() < 3 || path[best].penalty == 0.0 => return warnings,
+            0 => (1, "strongest"),
+            _ if best + 1 == path.len() => (best - 1, "weakest"),
+            _ => return warnings,
+        };
+        // A path that has flattened out has nothing more to give beyond its end.
+        let gain = badness(&path[neighbour], metric) - badness(&path[best], metric);
+        if gain > 0.05 * path[best].sd {
+            let message = format!(
+                "the best penalty is the {end} that was tried; one beyond it may do better, \
+                 and --penalties sets the list"
+            );
+            warnings.push(Warning::new(WarningKind::PathEdge, message));
+        }
+        warnings
     }
 }

@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Family, Fit, FitOptions, Metrics, Result};
 
+const MAX_PENALTIES: usize = 10_000;
+
 /// Chooses a penalty by k-fold cross-validation along a path, and refits the best.
 ///
-/// A penalty `p` stands for `l1 = p * l1_ratio` and `l2 = p * (1 - l1_ratio)`.
+/// A penalty `p` stands for `l1 = p * l1_ratio` and `l2 = p * (1 - l1_ratio)`. The folds are
+/// always fitted by [`Solver::Auto`](crate::Solver::Auto); the options' solver makes the refit.
 ///
 /// ```
 /// use gradfit::{CrossValidation, Family, FitOptions};
@@ -95,6 +98,44 @@ impl CrossValidation {
     pub fn metric(mut self, metric: Metric) -> Self {
         self.metric = Some(metric);
         self
+    }
+
+    /// Checks the settings. Every run does this first; call it yourself to fail before loading
+    /// large data.
+    pub fn validate(&self) -> Result<()> {
+        let (family, given) = (
+            self.options.family,
+            self.penalties.as_deref().unwrap_or(&[1.0]),
+        );
+        let metrics = Metric::of(family);
+        let fault = if self.options.is_penalised() {
+            "cross-validation chooses l1 and l2 itself; give it penalties and an l1 ratio instead"
+                .into()
+        } else if !(0.0..=1.0).contains(&self.l1_ratio) {
+            format!("the l1 ratio must be from 0 to 1, not {}", self.l1_ratio)
+        } else if let Some(bad) = given.iter().find(|p| !(p.is_finite() && **p >= 0.0)) {
+            format!("a penalty must be a finite number, 0 or more, not {bad}")
+        } else if !(1..=MAX_PENALTIES)
+            .contains(&self.penalties.as_ref().map_or(self.path_length, Vec::len))
+        {
+            format!("a path needs from 1 to {MAX_PENALTIES} penalties")
+        } else if let Some(metric) = self.metric.filter(|metric| !metrics.contains(metric)) {
+            let known: Vec<String> = metrics.iter().map(Metric::to_string).collect();
+            format!(
+                "a {family} model has no {metric}; use one of {}",
+                known.join(", ")
+            )
+        } else {
+            return self.options_at(1.0).validate();
+        };
+        Err(Error::Options(fault))
+    }
+
+    pub(super) fn options_at(&self, penalty: f64) -> FitOptions {
+        let options = self.options.clone();
+        options
+            .l1(penalty * self.l1_ratio)
+            .l2(penalty * (1.0 - self.l1_ratio))
     }
 }
 

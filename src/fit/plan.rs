@@ -13,6 +13,7 @@ const DENSE_LIMIT: usize = 2500;
 const HESSIAN_LIMIT: usize = 8192;
 
 /// Everything about a fit that follows from its options and a summary of its rows.
+#[derive(Clone)]
 pub struct Plan {
     pub options: FitOptions,
     pub summary: Summary,

@@ -1,0 +1,190 @@
+//! Fitting every fold at every penalty, each from the one before.
+
+use std::cell::Cell;
+use std::ops::ControlFlow;
+
+use ndarray::Array2;
+
+use super::lockstep;
+use super::quadratic::{Quadratic, QuadraticBackend};
+use crate::backend::{Backend, Fold, LossSums, Precision, Sample};
+use crate::fit::{Backends, Plan};
+use crate::progress::Observer;
+use crate::solver::{Curvature, Level, Objective, Space, auto, largest, loss_hessian, verify};
+use crate::{Family, Progress, Result, Stage, StopReason};
+
+/// The most folds that share a pass. More gain little, and each holds a thread and a Hessian.
+const FOLDS_AT_ONCE: usize = 10;
+/// A float32 fit this close changes no score that matters, so the CPU need not correct it.
+const CLOSE_ENOUGH: f64 = 1e-4;
+/// How far the parameters may move before the shared Hessian is measured again.
+const HESSIAN_REACH: f64 = 0.02;
+const HESSIAN_ROWS_PER_COLUMN: usize = 1024;
+
+/// One fold's fits so far.
+pub struct FoldPath {
+    fold: u32,
+    /// The parameters at each penalty, and whether they converged.
+    pub fits: Vec<(Array2<f64>, bool)>,
+    /// The last evaluation. Its sums do not depend on the penalty, so it starts the next fit too.
+    last: Option<(Array2<f64>, LossSums)>,
+    quadratic: Option<Quadratic>,
+    /// Whether the CPU found a float32 fit further off than the GPU believed.
+    pub refuted: bool,
+}
+
+/// The lasso and ridge penalties of a path, and what they are fitted with.
+pub struct Path<'a> {
+    pub plan: &'a Plan,
+    pub penalties: &'a [(f64, f64)],
+    pub folds: usize,
+    pub passes: &'a Cell<f64>,
+}
+
+impl Path<'_> {
+    pub fn fit(
+        &self,
+        backends: Backends<'_>,
+        observer: &mut Observer<'_>,
+    ) -> Result<Vec<FoldPath>> {
+        let folds: Vec<u32> = (0..self.folds as u32).collect();
+        let groups = folds.chunks(FOLDS_AT_ONCE);
+        let mut progress = Progress {
+            total: Some(groups.len() * self.penalties.len()),
+            ..Progress::starting(Stage::Path)
+        };
+        let mut done = Vec::new();
+        for group in groups {
+            let mut paths = self.start(backends, group)?;
+            let mut shared = SharedHessian::default();
+            for (index, &(l1, l2)) in self.penalties.iter().enumerate() {
+                progress.tell(observer)?;
+                let sums = self.plan.sums(backends, self.passes);
+                let (space, _) = self.plan.space(l1, l2, &sums)?;
+                let objective = self.plan.objective(sums, &space, Fold::All);
+                let step = Step {
+                    plan: self.plan,
+                    space: &space,
+                    hessian: shared.near_next_fit(self.plan, &objective, &paths)?,
+                    is_last: index + 1 == self.penalties.len(),
+                };
+                let between = &mut || progress.tell(observer);
+                let work = &|path: &mut FoldPath, backends: Backends<'_>| step.take(path, backends);
+                lockstep::run(backends, &mut paths, self.passes, between, work)?;
+                progress.done += 1;
+            }
+            paths.iter_mut().for_each(|path| path.quadratic = None);
+            done.extend(paths);
+        }
+        Ok(done)
+    }
+
+    fn start(&self, backends: Backends<'_>, folds: &[u32]) -> Result<Vec<FoldPath>> {
+        let mut quadratics = Vec::new().into_iter();
+        if self.plan.options.family == Family::Linear && self.plan.dense {
+            let width = self.plan.shape().1;
+            quadratics =
+                Quadratic::of_training_rows(backends, folds, width, self.passes)?.into_iter();
+        }
+        let start = |&fold: &u32| FoldPath {
+            fold,
+            fits: Vec::new(),
+            last: None,
+            quadratic: quadratics.next(),
+            refuted: false,
+        };
+        Ok(folds.iter().map(start).collect())
+    }
+}
+
+/// The folds have most rows in common, so one Hessian of all the rows is close to each one's own.
+#[derive(Default)]
+struct SharedHessian(Option<(Array2<f64>, Array2<f64>)>);
+
+impl SharedHessian {
+    fn near_next_fit(
+        &mut self,
+        plan: &Plan,
+        objective: &Objective<'_>,
+        paths: &[FoldPath],
+    ) -> Result<Option<&Array2<f64>>> {
+        let space = objective.space;
+        if !objective.dense || objective.is_small() || paths[0].quadratic.is_some() {
+            return Ok(None);
+        }
+        let expected = match &paths[0].fits[..] {
+            [] => plan.baseline(),
+            [(only, _)] => only.clone(),
+            [.., (before, _), (last, _)] => last * 2.0 - before,
+        };
+        let serves = |(at, hessian): &(Array2<f64>, Array2<f64>)| {
+            hessian.nrows() == space.size()
+                && largest(&space.pack(&(at - &expected))) <= HESSIAN_REACH
+        };
+        if !self.0.as_ref().is_some_and(serves) {
+            let wanted = HESSIAN_ROWS_PER_COLUMN * space.shape().1.max(32);
+            let sampled = Objective {
+                sample: Sample::of(wanted, objective.sums.rows),
+                ..*objective
+            };
+            let hessian = loss_hessian(&sampled, &space.pack(&expected), Level::Single)?;
+            self.0 = Some((expected, hessian));
+        }
+        Ok(self.0.as_ref().map(|(_, hessian)| hessian))
+    }
+}
+
+/// One penalty of the path.
+struct Step<'a> {
+    plan: &'a Plan,
+    space: &'a Space,
+    hessian: Option<&'a Array2<f64>>,
+    is_last: bool,
+}
+
+impl Step<'_> {
+    fn take(&self, path: &mut FoldPath, backends: Backends<'_>) -> Result<()> {
+        let (plan, space) = (self.plan, self.space);
+        let reduced = path.quadratic.as_ref().map(|quadratic| QuadraticBackend {
+            quadratic,
+            rows: backends.exact,
+        });
+        // The passes are shared, and counted where they are served.
+        let uncounted = Cell::new(0.0);
+        let mut sums = plan.sums(backends, &uncounted);
+        if let Some(reduced) = &reduced {
+            (sums.main, sums.rough) = (reduced, reduced);
+            if reduced.precision() == Precision::Double {
+                sums.exact = Some(reduced);
+            }
+        }
+        let objective = plan.objective(sums, space, Fold::Without(path.fold));
+        let start = match path.last.take() {
+            Some((theta, sums)) if space.is_penalised() => space.point(space.pack(&theta), sums),
+            _ => objective.at(space.pack(&plan.baseline()))?,
+        };
+        let curvature = match self.hessian {
+            Some(hessian) => Curvature::borrowed(&objective, hessian.clone()),
+            None => Curvature::unknown(&objective),
+        };
+        let silent = &mut |_: &Progress| ControlFlow::Continue(());
+        let mut run = auto::resume(&objective, start, curvature, plan.limits(), silent)?;
+        path.last = Some((space.unpack(&run.last.theta), run.last.sums.clone()));
+
+        let close = run
+            .error
+            .is_some_and(|error| error <= CLOSE_ENOUGH.max(plan.options.tol));
+        // The weakest penalty is the worst conditioned, so its check vouches for the others.
+        if objective.precision() == Precision::Single && (self.is_last || !close) {
+            let claimed = run.theta.clone();
+            let verdict = verify::verify(&objective, &mut run, true, plan.options.tol, silent)?;
+            let moved = largest(&(&run.theta - &claimed)) / largest(&claimed).max(1.0);
+            path.refuted |= verdict.is_some_and(|verdict| verdict.mismatch.is_some())
+                || close && moved > 10.0 * CLOSE_ENOUGH.max(plan.options.tol);
+        }
+        let converged =
+            run.stop == StopReason::Converged || close && run.stop == StopReason::NoProgress;
+        path.fits.push((space.unpack(&run.theta), converged));
+        Ok(())
+    }
+}
