@@ -1,16 +1,24 @@
 //! A fitted model.
 
+mod encoding;
+mod file;
+mod labels;
+mod predict;
+
 use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
-use crate::backend::cpu;
-use crate::data::Frame;
-use crate::{Dataset, Family, Result, StopReason};
+pub use self::encoding::{Category, Encoding, Input, Offset};
+use self::file::ModelFile;
+pub use self::labels::{LabelIndex, folded, numeric_value, truth_value};
+use crate::{Family, StopReason};
 
 /// Coefficients in the data's own units, with the names and labels that go with them.
 ///
 /// There is one output, except that a multinomial model has one for each class.
+/// With serde, it takes the form of the model file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "ModelFile", try_from = "ModelFile")]
 pub struct Model {
     family: Family,
     target: String,
@@ -19,6 +27,7 @@ pub struct Model {
     /// Outputs x (1 + columns), the intercept first.
     parameters: Array2<f64>,
     stop_reason: StopReason,
+    pub(crate) encoding: Encoding,
 }
 
 impl Model {
@@ -34,6 +43,7 @@ impl Model {
             family,
             target: response.name.clone(),
             classes: response.classes.clone(),
+            encoding: Encoding::plain(&feature_names, response.offsets.is_some()),
             feature_names,
             parameters,
             stop_reason,
@@ -55,7 +65,7 @@ impl Model {
         self.classes.as_deref()
     }
 
-    /// The names of the columns.
+    /// The names of the columns. An indicator of a text column is named `column=level`.
     pub fn feature_names(&self) -> &[String] {
         &self.feature_names
     }
@@ -75,16 +85,8 @@ impl Model {
         self.stop_reason
     }
 
-    /// The predicted mean or probabilities: rows x outputs.
-    pub fn predict<'d>(&self, data: impl Into<Dataset<'d>>) -> Result<Array2<f64>> {
-        let data = data.into();
-        let frame = Frame::identity(self.feature_names.len());
-        let mut eta = cpu::predict(data.features(), &frame, &self.parameters);
-        for mut row in eta.outer_iter_mut() {
-            row.as_slice_mut()
-                .into_iter()
-                .for_each(|eta| self.family.mean(eta));
-        }
-        Ok(eta)
+    /// Whether the model was fitted with offsets, and so needs [`Self::predict_with_offsets`].
+    pub fn uses_offset(&self) -> bool {
+        self.encoding.offset.is_some()
     }
 }

@@ -1,12 +1,15 @@
 //! The `gradfit` command.
 
 mod console;
+mod data_args;
 mod device_args;
 mod devices;
 mod files;
 mod fit_args;
 mod plot;
+mod predict;
 mod progress;
+mod score;
 
 use std::process::ExitCode;
 
@@ -32,6 +35,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Predict(predict::PredictArgs),
+    Score(score::ScoreArgs),
     Devices(devices::DevicesArgs),
 }
 
@@ -41,6 +46,8 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<Status> {
     match command {
+        Command::Predict(args) => predict::run(args),
+        Command::Score(args) => score::run(args),
         Command::Devices(args) => devices::run(args),
     }
 }

@@ -1,0 +1,229 @@
+//! The options that say how to read a file, and what its columns are for.
+
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use gradfit::Family;
+pub use gradfit::internal::io::Training;
+use gradfit::internal::io::{self, ReadOptions, Roles, display_name};
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Columns")]
+pub struct DataArgs {
+    /// Delimited text (also gzipped, or - for standard input), LIBSVM, .npy or Parquet
+    #[arg(required = true, help_heading = None)]
+    pub data: Option<PathBuf>,
+    #[command(flatten)]
+    labels: LabelArgs,
+    /// The columns to fit on [default: all that have no other use]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    features: Vec<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// Columns to treat as labels, whatever they hold
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    categorical: Vec<String>,
+    /// The level that gets no indicator [default: the first in byte order]
+    #[arg(long, value_name = "COL=LEVEL")]
+    reference: Vec<String>,
+    /// Take labels such as Yes and yes to be the same
+    #[arg(long)]
+    ignore_case: bool,
+    /// The class whose probability is modelled [default: the larger, or the later]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    positive: Option<String>,
+    #[command(flatten)]
+    offset: OffsetArgs,
+    /// What to do with a row that has a missing value
+    #[arg(long, value_enum, default_value_t = Missing::Drop)]
+    missing: Missing,
+    #[command(flatten)]
+    file: FileArgs,
+}
+
+/// The options of labelled rows.
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Columns")]
+pub struct LabelArgs {
+    /// The column to predict [default: the last, or for `score` the model's own]
+    #[arg(long, value_name = "COL")]
+    target: Option<String>,
+    /// A file with the target of each row
+    #[arg(long, value_name = "FILE")]
+    target_file: Option<PathBuf>,
+    /// Frequency weights: 2 equals a repeated row
+    #[arg(long, value_name = "COL")]
+    weights: Option<String>,
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Columns")]
+pub struct OffsetArgs {
+    /// A column to add to the linear predictor
+    #[arg(long, value_name = "COL", conflicts_with = "exposure")]
+    offset: Option<String>,
+    /// A column whose logarithm is the offset, for Poisson
+    #[arg(long, value_name = "COL")]
+    exposure: Option<String>,
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "File (inferred unless given)")]
+pub struct FileArgs {
+    /// The kind of file
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<Format>,
+    /// One character, or tab, or space for aligned columns
+    #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
+    delimiter: Option<u8>,
+    /// The decimal mark, . or , (the other may then separate thousands)
+    #[arg(long, value_name = "CHAR", value_parser = parse_decimal)]
+    decimal: Option<u8>,
+    /// The first row names the columns
+    #[arg(long, overrides_with = "no_header")]
+    header: bool,
+    /// The first row is data, and the columns are named 1, 2, ...
+    #[arg(long)]
+    no_header: bool,
+    /// The encoding of text, such as windows-1252 [default: UTF-8, or by the byte-order mark]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// Lines to pass over before the table
+    #[arg(long, value_name = "LINES")]
+    skip: Option<usize>,
+    /// New names for all the columns, in order
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    names: Option<Vec<String>>,
+    /// More values that mean missing, besides empty, NA, N/A, NaN, null and ?
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
+    na: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Format {
+    /// Delimited text of any kind
+    #[value(aliases = ["tsv", "text", "delimited"])]
+    Csv,
+    #[value(alias = "svmlight")]
+    Libsvm,
+    Npy,
+    Parquet,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Missing {
+    Drop,
+    Impute,
+    Error,
+}
+
+impl DataArgs {
+    /// Without a `family`, the target decides. Rows of the same `group` share a fold.
+    pub fn load(&self, family: Option<Family>, group: Option<&str>) -> anyhow::Result<Training> {
+        let roles = Roles {
+            features: self.features.clone(),
+            ignore: self.ignore.clone(),
+            categorical: self.categorical.clone(),
+            references: self.reference.clone(),
+            positive: self.positive.clone(),
+            group: group.map(Into::into),
+            missing: match self.missing {
+                Missing::Drop => io::Missing::Drop,
+                Missing::Impute => io::Missing::Impute,
+                Missing::Error => io::Missing::Error,
+            },
+            ignore_case: self.ignore_case,
+            ..self.labels.add_to(self.offset.roles())
+        };
+        Ok(Training::load(
+            self.path(),
+            &self.file.options(),
+            &roles,
+            family,
+        )?)
+    }
+
+    fn path(&self) -> &Path {
+        self.data.as_deref().unwrap_or(Path::new("-"))
+    }
+
+    /// What to call the data in a report.
+    pub fn source(&self) -> String {
+        display_name(self.path())
+    }
+
+    /// The files that will be read.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        [self.path()]
+            .into_iter()
+            .chain(self.labels.target_file.as_deref())
+    }
+}
+
+impl LabelArgs {
+    pub fn add_to(&self, roles: Roles) -> Roles {
+        Roles {
+            target: self.target.clone(),
+            target_file: self.target_file.clone(),
+            weights: self.weights.clone(),
+            ..roles
+        }
+    }
+}
+
+impl OffsetArgs {
+    pub fn roles(&self) -> Roles {
+        Roles {
+            offset: self.offset.clone(),
+            exposure: self.exposure.clone(),
+            ..Roles::default()
+        }
+    }
+}
+
+impl FileArgs {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            format: self.format.map(|format| match format {
+                Format::Csv => io::Format::Delimited,
+                Format::Libsvm => io::Format::Libsvm,
+                Format::Npy => io::Format::Npy,
+                Format::Parquet => io::Format::Parquet,
+            }),
+            delimiter: self.delimiter,
+            decimal: self.decimal,
+            header: (self.header || self.no_header).then_some(self.header),
+            encoding: self.encoding.clone(),
+            skip: self.skip.unwrap_or(0),
+            names: self.names.clone(),
+            missing_markers: self.na.iter().map(|marker| marker.trim().into()).collect(),
+        }
+    }
+}
+
+fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" | b"spaces" | b"whitespace" => Ok(b' '),
+        b"comma" => Ok(b','),
+        b"semicolon" => Ok(b';'),
+        &[byte] if !byte.is_ascii_alphanumeric() && !b"\"\r\n.+-".contains(&byte) => Ok(byte),
+        _ => {
+            Err("give tab, space, or one ASCII character that is no quote and no part of a number")
+        }
+    }
+}
+
+fn parse_decimal(text: &str) -> Result<u8, &'static str> {
+    match text {
+        "." | "point" => Ok(b'.'),
+        "," | "comma" => Ok(b','),
+        _ => Err("give . or ,"),
+    }
+}

@@ -1,0 +1,109 @@
+//! `gradfit predict`
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use gradfit::internal::io::{Cells, NewRows, display_name, write_table};
+use gradfit::ndarray::s;
+use gradfit::{Family, Model, StopReason, Warning, WarningKind};
+
+use crate::console::{self, Status, usage};
+use crate::data_args::{FileArgs, OffsetArgs};
+use crate::device_args::DeviceArgs;
+use crate::files;
+use crate::progress::Bar;
+
+const BLOCK_ROWS: usize = 1 << 16;
+
+/// Write one row of predictions for each row of a file
+#[derive(Args)]
+pub struct PredictArgs {
+    /// A model saved by `fit -o` or `cv -o`
+    model: PathBuf,
+    /// The rows to predict, in any format that `fit` reads. Columns are found by name
+    data: PathBuf,
+    /// Write to a .csv, .tsv, .npy or .parquet file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Columns to copy to the output, before the predictions
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// The probability from which a logistic model predicts its positive class [default: 0.5]
+    #[arg(long, value_name = "P", value_parser = parse_probability)]
+    threshold: Option<f64>,
+    #[command(flatten)]
+    offset: OffsetArgs,
+    #[command(flatten)]
+    file: FileArgs,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
+    let device = args.device.start()?;
+    files::check_outputs([&*args.model, &*args.data], args.output.as_deref())?;
+    let model = Model::load(&args.model)?;
+    if args.threshold.is_some() && model.family() != Family::Logistic {
+        let family = model.family();
+        return Err(usage(format!(
+            "--threshold is for logistic models, and this one is {family}"
+        )));
+    }
+
+    let bar = Bar::start(&format!("reading {}", display_name(&args.data)));
+    let (options, roles) = (args.file.options(), args.offset.roles());
+    let new = NewRows::for_prediction(&model, &args.data, &options, &roles, &args.keep)?;
+    let names = output_names(&model, &new)?;
+    let means = new.predict(device)?;
+    drop(bar);
+    console::warn(doubt_about(&model).as_slice());
+    console::warn(&new.warnings("no prediction for"));
+
+    let output = args.output.as_deref().unwrap_or(Path::new("-"));
+    write_table(output, &names, new.rows(), |write| {
+        (0..new.rows()).step_by(BLOCK_ROWS).try_for_each(|start| {
+            let rows = start..new.rows().min(start + BLOCK_ROWS);
+            let (mut block, means) = (new.copied(rows.clone()), means.slice(s![rows, ..]));
+            if let Some(labels) = model.classes() {
+                let classes = model.classify(means, args.threshold.unwrap_or(0.5));
+                let label = |class: Option<usize>| Some(Cow::from(&labels[class?]));
+                block.push(Cells::Text(classes.into_iter().map(label).collect()));
+            }
+            block.push(Cells::F64(means));
+            write(&block)
+        })
+    })?;
+    Ok(Status::Done)
+}
+
+/// The caveat of a model whose fit did not converge.
+pub fn doubt_about(model: &Model) -> Option<Warning> {
+    let reason = model.stop_reason();
+    let message = format!("the fit that made this model did not converge ({reason})");
+    (reason != StopReason::Converged).then(|| Warning::new(WarningKind::NotConverged, message))
+}
+
+fn output_names(model: &Model, new: &NewRows<'_>) -> anyhow::Result<Vec<String>> {
+    let mut own = vec!["prediction".to_owned()];
+    match (model.family(), model.classes()) {
+        (Family::Logistic, _) => own.push("probability".into()),
+        (_, Some(labels)) => own.extend(labels.iter().map(|label| format!("probability_{label}"))),
+        (_, None) => {}
+    }
+    let mut names: Vec<String> = Vec::new();
+    for name in new.copied_names().map(String::from) {
+        if own.contains(&name) || names.contains(&name) {
+            return Err(usage(format!(
+                "--keep would make two columns called {name:?}; --names gives the input other names"
+            )));
+        }
+        names.push(name);
+    }
+    Ok([names, own].concat())
+}
+
+fn parse_probability(text: &str) -> Result<f64, &'static str> {
+    let probability = text.parse().ok().filter(|p| (0.0..=1.0).contains(p));
+    probability.ok_or("give a number from 0 to 1")
+}

@@ -1,0 +1,76 @@
+//! `gradfit score`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use gradfit::Model;
+use gradfit::internal::io::{NewRows, display_name};
+use gradfit::internal::output::{count, facts, metrics_json};
+use serde_json::json;
+
+use crate::console::{self, Status};
+use crate::data_args::{FileArgs, LabelArgs, OffsetArgs};
+use crate::device_args::DeviceArgs;
+use crate::predict::doubt_about;
+use crate::progress::Bar;
+
+/// Report a model's metrics on labelled rows
+#[derive(Args)]
+pub struct ScoreArgs {
+    /// A model saved by `fit -o` or `cv -o`
+    model: PathBuf,
+    /// The rows to score, in any format that `fit` reads. Columns are found by name
+    data: PathBuf,
+    /// Print the result as one JSON document
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    labels: LabelArgs,
+    #[command(flatten)]
+    offset: OffsetArgs,
+    #[command(flatten)]
+    file: FileArgs,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+pub fn run(args: ScoreArgs) -> anyhow::Result<Status> {
+    let device = args.device.start()?;
+    let model = Model::load(&args.model)?;
+    let (source, roles) = (
+        display_name(&args.data),
+        args.labels.add_to(args.offset.roles()),
+    );
+    let bar = Bar::start(&format!("reading {source}"));
+    let (new, metrics) = NewRows::score(&model, &args.data, &args.file.options(), &roles, device)?;
+    drop(bar);
+
+    let mut warnings = new.warnings("dropped");
+    warnings.extend(doubt_about(&model));
+    console::warn(&warnings);
+    let target = roles.target.as_deref().unwrap_or(model.target());
+    let (used, dropped) = (new.rows_used(), new.rows() - new.rows_used());
+    if args.json {
+        console::print_json(json!({
+            "family": model.family(),
+            "target": target,
+            "classes": model.classes(),
+            "rows_used": used,
+            "rows_dropped": dropped,
+            "metrics": metrics_json(&metrics),
+            "warnings": warnings,
+        }))?;
+    } else {
+        let heading = facts(&[
+            ("Data", source),
+            ("Target", target.to_owned()),
+            ("Family", model.family().to_string()),
+            (
+                "Rows",
+                format!("{} used, {} dropped", count(used), count(dropped)),
+            ),
+        ]);
+        console::print(&format!("{heading}\n{}", metrics.summary()))?;
+    }
+    Ok(Status::Done)
+}

@@ -1,0 +1,276 @@
+//! Where a table starts, what its columns are called and how it writes numbers.
+
+use super::cursor::ALIGNED;
+use super::sample::{Record, Sample};
+use super::{Chunks, UNCLOSED_QUOTE};
+use crate::io::ReadOptions;
+use crate::io::cell::{CellReader, text_of};
+use crate::io::notation::Notation;
+use crate::io::source::check_columns;
+use crate::io::wording::{count, quote};
+use crate::model::truth_value;
+use crate::{Error, Result, Warning, WarningKind};
+
+pub struct Layout {
+    pub delimiter: u8,
+    pub cells: CellReader,
+    /// The field of each column, and its name. Other fields are spacers, and must be empty.
+    pub columns: Vec<(usize, String)>,
+    /// The byte at which the rows start.
+    pub body: usize,
+    pub warnings: Vec<Warning>,
+}
+
+/// The sample, and what is known of it so far.
+struct Reader<'a> {
+    text: &'a Chunks,
+    options: &'a ReadOptions,
+    sample: &'a Sample,
+    cells: CellReader,
+    /// For each field up to the last that is ever filled, whether it mostly holds numbers.
+    numeric: Vec<bool>,
+    warnings: Vec<Warning>,
+}
+
+impl Layout {
+    pub fn infer(text: &Chunks, options: &ReadOptions) -> Result<Self> {
+        let sample = &Sample::take(text.head(), options);
+        check_columns(&text.file, sample.width)?;
+        let mut reader = Reader {
+            text,
+            options,
+            sample,
+            cells: CellReader::new(Notation::PLAIN, &options.missing_markers),
+            numeric: Vec::new(),
+            warnings: Vec::new(),
+        };
+        if sample.records.is_empty() {
+            return Err(match sample.unclosed_quote {
+                Some(line) => reader.error(line, UNCLOSED_QUOTE),
+                None => Error::Data(format!("{}: the file is empty", text.file)),
+            });
+        }
+        reader.find_numeric_fields();
+        let (above, table) = sample.records.split_at(reader.first_record());
+        let header = reader.header(above, table)?;
+        let rows = &table[usize::from(header.is_some_and(|h| h.line == table[0].line))..];
+        reader.account_for(above, &table[0], header.is_some())?;
+        let notation = reader.notation(rows);
+        Ok(Self {
+            delimiter: sample.delimiter,
+            cells: CellReader::new(notation, &options.missing_markers),
+            columns: reader.columns(header, rows)?,
+            body: header.map_or(table[0].bytes.start, |header| header.bytes.end),
+            warnings: reader.warnings,
+        })
+    }
+}
+
+fn is_number(text: &str) -> bool {
+    Notation::any_reads(text) || truth_value(text).is_some()
+}
+
+impl<'a> Reader<'a> {
+    fn is_word(&self, text: &str) -> bool {
+        !self.cells.is_missing(text) && !is_number(text)
+    }
+
+    fn find_numeric_fields(&mut self) {
+        let Sample { records, width, .. } = self.sample;
+        let regular: Vec<_> = (records.iter().filter(|r| r.fields.len() == *width)).collect();
+        let last_filled = |record: &&Record| record.fields.iter().rposition(|f| !f.is_empty());
+        let used = regular.iter().filter_map(last_filled).max().unwrap_or(0) + 1;
+        // The later rows, since the earlier ones may be titles.
+        let later = &regular[regular.len() / 2..];
+        let is_numeric = |field| {
+            let cells = later.iter().map(|record| record.field(field));
+            let present = cells.filter(|cell| !self.cells.is_missing(cell));
+            let votes = present.map(|cell| if is_number(cell) { 1 } else { -1 });
+            votes.reduce(|a, b| a + b).is_some_and(|lead| lead >= 0)
+        };
+        self.numeric = (0..used).map(is_numeric).collect();
+    }
+
+    /// Whether a record has the table's width, give or take a trailing delimiter.
+    fn fits(&self, record: &Record) -> bool {
+        let mut extra = record.fields.iter().skip(self.sample.width);
+        record.fields.len() >= self.numeric.len() && extra.all(String::is_empty)
+    }
+
+    fn numeric_cells(&self, record: &'a Record) -> impl Iterator<Item = &'a str> + Clone {
+        let fields = (0..self.numeric.len()).filter(|&field| self.numeric[field]);
+        fields.map(|field| record.field(field))
+    }
+
+    /// The index of the header, or of the first row where there is none.
+    fn first_record(&self) -> usize {
+        let records = &self.sample.records;
+        let first = records.iter().position(|r| self.fits(r)).unwrap_or(0);
+        if self.options.header == Some(false) {
+            return first;
+        }
+        // A spreadsheet pads its titles to the table's width, but they fill fewer cells than names.
+        let mut most_filled = 0;
+        for (index, record) in records.iter().enumerate().skip(first) {
+            let mut cells = self.numeric_cells(record);
+            let is_names = cells.clone().any(|c| self.is_word(c)) && !cells.any(is_number);
+            let filled = record.filled();
+            if self.fits(record) && filled + 1 >= self.numeric.len() && filled > most_filled {
+                let is_complete = filled >= self.numeric.len() || record.field(0).is_empty();
+                match (is_names, is_complete) {
+                    (true, true) => return index,
+                    (false, true) => break,
+                    (_, false) => {}
+                }
+            }
+            most_filled = most_filled.max(if self.fits(record) { filled } else { 0 });
+        }
+        first
+    }
+
+    fn header(&mut self, above: &[Record], table: &'a [Record]) -> Result<Option<&'a Record>> {
+        let (first, rest) = (&table[0], &table[1..]);
+        let is_label = |field: usize| {
+            let text = first.field(field);
+            self.is_word(text) && rest.iter().all(|row| row.field(field) != text)
+        };
+        let has_new_word = (0..first.fields.len()).any(is_label);
+        let is_names = match self.numeric.contains(&true) {
+            true => self.numeric_cells(first).any(|cell| self.is_word(cell)),
+            false => has_new_word,
+        };
+        // NumPy writes its header as a comment. Words between spaces are more likely a sentence.
+        let commented = self.sample.comment.as_ref().filter(|comment| {
+            let may_be_names = self.sample.delimiter != ALIGNED || self.options.header.is_some();
+            may_be_names && !is_names && above.is_empty() && self.fits(comment)
+        });
+        match self.options.header {
+            Some(true) => return Ok(commented.or(Some(first))),
+            Some(false) => return Ok(None),
+            None if commented.is_some() => return Ok(commented),
+            None => {}
+        }
+        if is_names && self.numeric_cells(first).any(is_number) {
+            let doubt = "is read as the header, though it holds numbers; if it is a row, add \
+                         --no-header";
+            self.warn(first.line, doubt);
+        } else if !is_names && self.is_default_pandas_header(first, rest) {
+            let doubt = "0, 1, ... could be the names of the columns or a row of data; add \
+                         --header or --no-header";
+            return Err(self.error(first.line, doubt));
+        } else if !is_names && (has_new_word || self.is_years(first)) && above.is_empty() {
+            let doubt = "is read as a row of data; if it names the columns, add --header";
+            self.warn(first.line, doubt);
+        }
+        Ok(is_names.then_some(first))
+    }
+
+    fn is_default_pandas_header(&self, first: &'a Record, rest: &'a [Record]) -> bool {
+        let names = || self.numeric_cells(first).filter(|name| !name.is_empty());
+        let has_fractions = |row| self.numeric_cells(row).take(2).any(|c| c.contains('.'));
+        names().count() >= 2
+            && names().enumerate().all(|(j, name)| name == j.to_string())
+            && rest.iter().any(has_fractions)
+    }
+
+    fn is_years(&self, first: &'a Record) -> bool {
+        let mut names = self.numeric_cells(first);
+        let is_year = |name: &str| name.parse().is_ok_and(|y: u32| (1900..2100).contains(&y));
+        names.clone().count() >= 3 && names.all(is_year)
+    }
+
+    /// Lines above the table are passed over aloud, and only where they cannot be part of it.
+    fn account_for(&mut self, above: &[Record], first: &Record, has_header: bool) -> Result<()> {
+        let Some(title) = above.iter().find(|r| !r.field(0).starts_with("sep=")) else {
+            return Ok(());
+        };
+        let line = self.text.line + first.line;
+        if !has_header {
+            let remedy = match (title.fields.len(), self.sample.delimiter) {
+                (1, b',') if self.sample.width == 2 => "; for decimal commas, add --decimal ,",
+                _ => "",
+            };
+            let fault = format!(
+                "there {} {}, but line {line} has {}; if the table starts there, add --skip {}\
+                 {remedy}",
+                if title.fields.len() == 1 { "is" } else { "are" },
+                count(title.fields.len(), "field"),
+                first.fields.len(),
+                line - 1,
+            );
+            return Err(self.error(title.line, &fault));
+        }
+        let start = title.fields.iter().find(|field| !field.is_empty());
+        let note = format!(
+            "({}) is skipped, with anything else above the header on line {line}",
+            quote(start.map_or("", String::as_str))
+        );
+        self.warn(title.line, &note);
+        Ok(())
+    }
+
+    fn notation(&mut self, rows: &[Record]) -> Notation {
+        if let Some(given) = self.options.notation() {
+            return given;
+        }
+        let present = |field| {
+            let cells = rows.iter().map(|row| row.field(field));
+            cells.filter(|cell| !self.cells.is_missing(cell)).collect()
+        };
+        let columns: Vec<Vec<&str>> = (0..self.numeric.len()).map(present).collect();
+        let notation = Notation::infer(&columns);
+        let doubtful = |cell: &&&str| match (notation, self.sample.delimiter) {
+            (None, b';') => cell.contains('.') && Notation::COMMA.parse(cell).is_some(),
+            (Some(found), b',') if !found.grouped => {
+                cell.contains(',') && found.parse(cell).is_some()
+            }
+            _ => false,
+        };
+        let notation = notation.unwrap_or(Notation::PLAIN);
+        if let Some(cell) = columns.iter().flatten().find(doubtful) {
+            let message = format!(
+                "{}: {} is read as {}; --decimal . or --decimal , settles the decimal mark",
+                self.text.file,
+                quote(cell),
+                notation.parse(cell).unwrap_or(f64::NAN),
+            );
+            self.warnings
+                .push(Warning::new(WarningKind::Input, message));
+        }
+        notation
+    }
+
+    fn columns(&self, header: Option<&Record>, rows: &[Record]) -> Result<Vec<(usize, String)>> {
+        let Some(header) = header else {
+            let width = self.options.names.as_ref().map_or(0, Vec::len);
+            let width = width.min(self.sample.width).max(self.numeric.len());
+            return Ok((0..width).map(|j| (j, (j + 1).to_string())).collect());
+        };
+        for field in self.text.head()[header.bytes.clone()].split(|&b| b == self.sample.delimiter) {
+            text_of(field).map_err(|fault| self.error(header.line, &fault))?;
+        }
+        let is_used = |&field: &usize| {
+            (rows.iter().chain([header])).any(|record| !record.field(field).is_empty())
+        };
+        let fields = (0..header.fields.len()).filter(is_used).enumerate();
+        let named = fields.map(|(column, field)| match header.field(field) {
+            "" => (field, (column + 1).to_string()),
+            name => {
+                let unquoted = name.strip_prefix('\'').and_then(|n| n.strip_suffix('\''));
+                (field, unquoted.unwrap_or(name).to_owned())
+            }
+        });
+        Ok(named.collect())
+    }
+
+    fn warn(&mut self, line: usize, note: &str) {
+        let message = format!("{}: line {} {note}", self.text.file, self.text.line + line);
+        self.warnings
+            .push(Warning::new(WarningKind::Input, message));
+    }
+
+    fn error(&self, line: usize, fault: &str) -> Error {
+        let line = self.text.line + line;
+        Error::Data(format!("{}, line {line}: {fault}", self.text.file))
+    }
+}

@@ -1,0 +1,114 @@
+//! The first records of a file, split by the delimiter that suits them best.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::cursor::{ALIGNED, Cursor};
+use crate::io::ReadOptions;
+use crate::io::cell::tidy;
+
+/// A record that is not blank.
+pub struct Record {
+    pub fields: Vec<String>,
+    /// Lines before it, in the sampled text.
+    pub line: usize,
+    /// Its bytes, in the sampled text.
+    pub bytes: std::ops::Range<usize>,
+}
+
+impl Record {
+    /// The text of a field, which is empty past the end.
+    pub fn field(&self, index: usize) -> &str {
+        self.fields.get(index).map_or("", String::as_str)
+    }
+
+    pub fn filled(&self) -> usize {
+        self.fields.iter().filter(|f| !f.is_empty()).count()
+    }
+}
+
+pub struct Sample {
+    pub delimiter: u8,
+    /// The last of the `#` lines that open the file.
+    pub comment: Option<Record>,
+    /// What follows those lines.
+    pub records: Vec<Record>,
+    /// The usual number of fields.
+    pub width: usize,
+    /// The line of a quote that ended the sample early.
+    pub unclosed_quote: Option<usize>,
+}
+
+impl Sample {
+    pub fn take(text: &[u8], options: &ReadOptions) -> Self {
+        if let Some(delimiter) = options.delimiter {
+            return Self::split(text, delimiter);
+        }
+        // A decimal comma can share a file with commas as delimiters only inside quotes.
+        let is_decimal = |byte| options.decimal == Some(byte) && !text.contains(&b'"');
+        let candidates = [b'\t', b';', b',', b'|', ALIGNED].into_iter();
+        let samples = candidates
+            .filter(|&byte| !is_decimal(byte) && (byte == ALIGNED || text.contains(&byte)))
+            .map(|byte| Self::split(text, byte));
+        let best = samples.filter(|sample| sample.width > 1).min_by_key(|s| {
+            // Spaces occur in every kind of file, so they have to win clearly.
+            let handicap = if s.delimiter == ALIGNED { 2 } else { 3 };
+            let regular = s.records.iter().filter(|r| r.fields.len() == s.width);
+            Reverse(1000 * handicap * regular.count() / s.records.len())
+        });
+        best.unwrap_or_else(|| Self::split(text, b'\t'))
+    }
+
+    fn split(text: &[u8], delimiter: u8) -> Self {
+        const MOST_RECORDS: usize = 1000;
+        const ENOUGH: (usize, usize) = (30, 64 << 10);
+        let (mut comment, mut records, mut unclosed_quote) = (None, Vec::new(), None);
+        let mut cursor = Cursor::new(text, delimiter);
+        while let Some(first) = cursor.peek()
+            && records.len() < MOST_RECORDS
+            && (records.len() < ENOUGH.0 || cursor.at < ENOUGH.1)
+        {
+            let (line, start) = (cursor.line, cursor.at);
+            let is_comment = first == b'#' && records.is_empty();
+            let fields = if is_comment {
+                let text = cursor.rest_of_line();
+                let text = text.strip_prefix(b"# ").unwrap_or(text);
+                Cursor::new(text, delimiter).record().unwrap_or_default()
+            } else if let Ok(fields) = cursor.record() {
+                fields
+            } else {
+                unclosed_quote = Some(line);
+                break;
+            };
+            let as_text = |field: &[u8]| tidy(&String::from_utf8_lossy(field)).into_owned();
+            let record = Record {
+                fields: fields.iter().map(|field| as_text(field)).collect(),
+                line,
+                bytes: start..cursor.at,
+            };
+            if is_comment {
+                comment = Some(record);
+            } else if record.filled() > 0 {
+                records.push(record);
+            }
+        }
+        Self {
+            delimiter,
+            comment,
+            width: usual_width(&records),
+            records,
+            unclosed_quote,
+        }
+    }
+}
+
+/// The commonest width. In a tie, the first that is not a lone title.
+fn usual_width(records: &[Record]) -> usize {
+    let widths = records.iter().map(|record| record.fields.len());
+    let mut counts: HashMap<usize, usize> = HashMap::new();
+    for width in widths.clone() {
+        *counts.entry(width).or_default() += 1;
+    }
+    let rank = |width: &usize| (Reverse(counts[width]), *width == 1);
+    widths.min_by_key(rank).unwrap_or(0)
+}

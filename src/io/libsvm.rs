@@ -1,0 +1,210 @@
+//! LIBSVM text: a label, then `index:value` for each feature that is not zero.
+
+use rayon::prelude::*;
+
+use super::cell::CellReader;
+use super::delimited::{ALIGNED, Chunk, Chunks, Cursor};
+use super::limits;
+use super::source::Reader;
+use super::table::{Column, Lines, Matrix, Table, Wanted, grow};
+use super::wording::quote;
+use crate::{Error, Result};
+
+/// Column 0 is the label, and the features follow in the order of their indices.
+pub struct Libsvm {
+    file: String,
+    cells: CellReader,
+    parts: Vec<Part>,
+    /// 0 or 1: files of both kinds exist.
+    first_index: usize,
+    features: usize,
+    /// Indices outside the file's own range, which a model asks for.
+    expected: Vec<usize>,
+}
+
+/// The rows of one chunk.
+#[derive(Default)]
+struct Part {
+    rows: Vec<Row>,
+    entries: Vec<(u32, f64)>,
+    has_plus_sign: bool,
+}
+
+struct Row {
+    line: usize,
+    label: f64,
+    entries: std::ops::Range<usize>,
+}
+
+fn tokens(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let data = &line[..memchr::memchr(b'#', line).unwrap_or(line.len())];
+    let tokens = data.split(u8::is_ascii_whitespace);
+    tokens.filter(|token| !token.is_empty() && !token.starts_with(b"qid:"))
+}
+
+fn pair(token: &[u8]) -> Option<(u64, f64)> {
+    let (index, value) = token.split_at(token.iter().position(|&byte| byte == b':')?);
+    let digit = |byte: u8| byte.is_ascii_digit().then(|| u64::from(byte - b'0'));
+    let push = |sum: u64, &byte: &u8| Some(sum.saturating_mul(10).saturating_add(digit(byte)?));
+    let number = index.iter().try_fold(0, push).filter(|_| !index.is_empty());
+    number.zip(fast_float2::parse(&value[1..]).ok())
+}
+
+/// Whether the first line that has more than a label goes on with `index:value`.
+pub fn recognises(head: &[u8]) -> bool {
+    let mut cursor = Cursor::new(head, ALIGNED);
+    while cursor.peek().is_some() && cursor.line < 100 {
+        let mut tokens = tokens(cursor.rest_of_line());
+        match (tokens.next(), tokens.next()) {
+            (Some(first), _) if fast_float2::parse::<f64, _>(first).is_err() => {
+                return pair(first).is_some();
+            }
+            (_, Some(second)) => return pair(second).is_some(),
+            (_, None) => {}
+        }
+    }
+    false
+}
+
+impl Part {
+    fn parse(chunk: &Chunk, file: &str) -> Result<Self> {
+        let mut part = Self::default();
+        let mut cursor = Cursor::new(&chunk.text, ALIGNED);
+        while cursor.peek().is_some() {
+            let line = chunk.first_line + cursor.line;
+            part.push(cursor.rest_of_line(), line, file)?;
+        }
+        Ok(part)
+    }
+
+    fn push(&mut self, text: &[u8], line: usize, file: &str) -> Result<()> {
+        let show = |token| quote(&String::from_utf8_lossy(token));
+        let at = |fault: String| format!("{file}, line {line}: {fault}");
+        let mut tokens = tokens(text).peekable();
+        if tokens.peek().is_none() {
+            return Ok(());
+        }
+        let mut label = f64::NAN;
+        if let Some(token) = tokens.next_if(|token| !token.contains(&b':')) {
+            let fault = |_| Error::Data(at(format!("the label {} is not a number", show(token))));
+            label = fast_float2::parse(token).map_err(fault)?;
+            self.has_plus_sign |= token == b"+1";
+        }
+        let start = self.entries.len();
+        for token in tokens {
+            let fault = || Error::Data(at(format!("{} is not index:number", show(token))));
+            let (index, value) = pair(token).ok_or_else(fault)?;
+            if index > limits::COLUMNS as u64 {
+                return Err(Error::Limit(at(format!(
+                    "the index in {} is past the limit of {} columns",
+                    show(token),
+                    limits::COLUMNS
+                ))));
+            }
+            self.entries.push((index as u32, value));
+        }
+        let entries = &mut self.entries[start..];
+        entries.sort_by_key(|&(index, _)| index);
+        if let Some(twice) = entries.windows(2).find(|two| two[0].0 == two[1].0) {
+            let fault = format!("the index {} appears twice", twice[0].0);
+            return Err(Error::Data(at(fault)));
+        }
+        let entries = start..self.entries.len();
+        self.rows.push(Row {
+            line,
+            label,
+            entries,
+        });
+        Ok(())
+    }
+}
+
+impl Libsvm {
+    pub fn open(mut text: Chunks, cells: CellReader) -> Result<Self> {
+        let mut parts = Vec::new();
+        loop {
+            let batch = text.batch(None)?;
+            if batch.is_empty() {
+                break;
+            }
+            let file = &text.file;
+            let parsed: Vec<_> = batch.par_iter().map(|c| Part::parse(c, file)).collect();
+            parts.extend(parsed.into_iter().collect::<Result<Vec<_>>>()?);
+        }
+        let entries = parts.iter().flat_map(|part| &part.entries);
+        let widen = |(low, high): (u32, u32), &(j, _): &(u32, f64)| (low.min(j), high.max(j + 1));
+        let (first_index, end) = entries.fold((1, 1), widen);
+        Ok(Self {
+            file: text.file,
+            cells,
+            parts,
+            first_index: first_index as usize,
+            features: (end - first_index) as usize,
+            expected: Vec::new(),
+        })
+    }
+
+    fn indices(&self) -> std::ops::Range<usize> {
+        self.first_index..self.first_index + self.features
+    }
+}
+
+impl Reader for Libsvm {
+    fn names(&self) -> Vec<String> {
+        let indices = self.indices().chain(self.expected.iter().copied());
+        let features = indices.map(|index| index.to_string());
+        ["label".to_owned()].into_iter().chain(features).collect()
+    }
+
+    fn target(&self) -> Option<usize> {
+        Some(0)
+    }
+
+    fn expect(&mut self, names: &[&str]) {
+        let (indices, own) = (names.iter().filter_map(|n| n.parse().ok()), self.indices());
+        self.expected = indices.filter(|index| !own.contains(index)).collect();
+    }
+
+    fn read(self: Box<Self>, wanted: &[Wanted]) -> Result<Table> {
+        let all_rows = || self.parts.iter().flat_map(|part| &part.rows);
+        let (rows, width) = (all_rows().count(), wanted.len());
+        if rows as u64 * width as u64 > limits::LIBSVM_CELLS {
+            return Err(Error::Limit(format!(
+                "{}: {rows} rows x {width} columns are past the limit of {} cells, since zeros are \
+                 stored too; choose fewer columns with --features",
+                self.file,
+                limits::LIBSVM_CELLS
+            )));
+        }
+        // A column that is wanted twice is stored once.
+        let mut slots = vec![None; 1 + self.features + self.expected.len()];
+        let mut columns = Vec::new();
+        for (slot, &(position, _)) in wanted.iter().enumerate() {
+            let mut column = Column::at(*slots[position].get_or_insert(slot), Vec::new());
+            if position == 0 && self.parts.iter().any(|part| part.has_plus_sign) {
+                column.spellings.push((1.0, "+1".into()));
+            }
+            columns.push(column);
+        }
+        let mut cells = Vec::new();
+        grow(&mut cells, rows * width, &self.file)?;
+        let sparse =
+            (self.parts.iter()).flat_map(|part| part.rows.iter().map(|row| (row, &part.entries)));
+        let mut lines = Lines::default();
+        for (index, (row, entries)) in sparse.enumerate() {
+            lines.record(index, row.line);
+            let features = entries[row.entries.clone()].iter();
+            let features = features.map(|&(j, value)| (1 + j as usize - self.first_index, value));
+            for (position, value) in features.chain([(0, row.label)]) {
+                if let Some(slot) = slots[position] {
+                    cells[index * width + slot] = self.cells.number(value);
+                }
+            }
+        }
+        let matrix = Matrix::of_rows(rows, width, cells)?;
+        Ok(Table {
+            lines,
+            ..Table::new(&self.file, matrix, columns)
+        })
+    }
+}

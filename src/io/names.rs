@@ -1,0 +1,90 @@
+//! Finding columns by the names that a user or a model gives.
+
+use std::collections::HashMap;
+
+use super::cell::tidy;
+use super::wording::{quote, quote_all};
+use crate::{Error, Result};
+
+/// The names of a file's columns.
+pub struct Names {
+    file: String,
+    names: Vec<String>,
+    /// The columns under each lower-cased name.
+    index: HashMap<String, Vec<usize>>,
+}
+
+/// `1`, `2`, ...: the names of columns that have none.
+pub fn numbered(columns: usize) -> Vec<String> {
+    (1..=columns).map(|j| j.to_string()).collect()
+}
+
+impl Names {
+    pub fn new(file: &str, names: Vec<String>) -> Self {
+        let mut index: HashMap<_, Vec<_>> = HashMap::new();
+        for (column, name) in names.iter().enumerate() {
+            index.entry(name.to_lowercase()).or_default().push(column);
+        }
+        let file = file.into();
+        Self { file, names, index }
+    }
+
+    pub fn all(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The columns of exactly this name or, failing that, of this name in another case.
+    pub fn matches(&self, name: &str) -> Vec<usize> {
+        let name = tidy(name);
+        let mut found = (self.index.get(&name.to_lowercase()).cloned()).unwrap_or_default();
+        if found.iter().any(|&column| self.names[column] == name) {
+            found.retain(|&column| self.names[column] == name);
+        }
+        found
+    }
+
+    /// The one column of this name. `purpose` completes "there is no column X ...".
+    pub fn find(&self, name: &str, purpose: &str) -> Result<usize> {
+        match self.matches(name)[..] {
+            [column] => Ok(column),
+            [] => Err(self.absent(name, purpose)),
+            [first, second, ..] => Err(Error::Data(format!(
+                "{}: the column name {} is a duplicate (columns {} and {}); rename one, or give \
+                 every column a name of its own with --names A,B,...",
+                self.file,
+                quote(name),
+                first + 1,
+                second + 1,
+            ))),
+        }
+    }
+
+    /// The columns of a list that was split at commas, though a name may itself hold some.
+    pub fn find_all(&self, mut pieces: &[String], purpose: &str) -> Result<Vec<usize>> {
+        const MOST_PIECES: usize = 8;
+        let mut columns = Vec::new();
+        while let Some(first) = pieces.first() {
+            let joined = |taken| (taken, self.matches(&pieces[..taken].join(",")));
+            let (taken, found) = (1..=pieces.len().min(MOST_PIECES))
+                .map(joined)
+                .find(|(_, found)| !found.is_empty())
+                .ok_or_else(|| self.absent(first, purpose))?;
+            columns.extend(found);
+            pieces = &pieces[taken..];
+        }
+        Ok(columns)
+    }
+
+    fn absent(&self, name: &str, purpose: &str) -> Error {
+        let known = if self.names == numbered(self.names.len()) {
+            let last = self.names.len();
+            format!("the file has no header, so its columns are named 1 to {last}")
+        } else {
+            format!("the columns are {}", quote_all(&self.names))
+        };
+        let (file, name) = (&self.file, quote(name));
+        Error::Data(format!(
+            "{file}: there is no column {name} {purpose}; {known}"
+        ))
+    }
+}

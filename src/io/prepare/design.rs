@@ -1,0 +1,125 @@
+//! A table's columns as a model's features, encoded as they are read and never stored.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{ArrayView2, s};
+
+use crate::Features;
+use crate::data::{Block, RowSource, Scratch};
+use crate::io::table::Table;
+
+/// Some adjacent features.
+enum Part {
+    /// Adjacent columns of the matrix.
+    Numbers(Range<usize>),
+    Imputed {
+        at: usize,
+        value: f64,
+    },
+    /// For each row, which of the indicators is 1.
+    Indicators {
+        hot: Vec<Option<u32>>,
+        width: usize,
+    },
+}
+
+pub struct Design {
+    table: Arc<Table>,
+    parts: Vec<Part>,
+    width: usize,
+}
+
+impl Design {
+    pub fn new(table: &Arc<Table>) -> Self {
+        Self {
+            table: table.clone(),
+            parts: Vec::new(),
+            width: 0,
+        }
+    }
+
+    pub fn push_number(&mut self, column: usize, impute: Option<f64>) {
+        let at = self.table.columns[column].at;
+        match (self.parts.last_mut(), impute) {
+            (_, Some(value)) => self.parts.push(Part::Imputed { at, value }),
+            (Some(Part::Numbers(run)), None) if run.end == at => run.end += 1,
+            (_, None) => self.parts.push(Part::Numbers(at..at + 1)),
+        }
+        self.width += 1;
+    }
+
+    pub fn push_indicators(&mut self, hot: Vec<Option<u32>>, width: usize) {
+        self.parts.push(Part::Indicators { hot, width });
+        self.width += width;
+    }
+
+    pub fn into_features(self) -> Features<'static> {
+        Features::from_source(self)
+    }
+
+    fn encode<T: Copy + Into<f64>>(&self, cells: ArrayView2<'_, T>, first: usize, out: &mut [f64]) {
+        let rows = out.chunks_exact_mut(self.width.max(1)).zip(first..);
+        for (mut out, index) in rows {
+            let row = cells.row(index);
+            let mut next = |width| out.split_off_mut(..width).unwrap_or_default();
+            for part in &self.parts {
+                match part {
+                    Part::Numbers(run) => {
+                        let out = next(run.len()).iter_mut();
+                        match row.as_slice() {
+                            Some(row) => {
+                                out.zip(&row[run.clone()]).for_each(|(o, &x)| *o = x.into())
+                            }
+                            None => out.zip(run.clone()).for_each(|(o, at)| *o = row[at].into()),
+                        }
+                    }
+                    &Part::Imputed { at, value } => {
+                        let cell: f64 = row[at].into();
+                        next(1).fill(if cell.is_nan() { value } else { cell });
+                    }
+                    Part::Indicators { hot, width } => {
+                        let out = next(*width);
+                        out.fill(0.0);
+                        if let Some(level) = hot[index] {
+                            out[level as usize] = 1.0;
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl RowSource for Design {
+    fn shape(&self) -> (usize, usize) {
+        (self.table.rows(), self.width)
+    }
+
+    fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        let cells = self.table.matrix.view();
+        if let [Part::Numbers(run)] = &self.parts[..] {
+            return match cells {
+                Block::F32(x) => Block::of(x.slice_move(s![rows, run.clone()]), scratch),
+                Block::F64(x) => Block::of(x.slice_move(s![rows, run.clone()]), scratch),
+            };
+        }
+        let encoded = scratch.array::<f64>((rows.len(), self.width));
+        let out = encoded.as_slice_mut().unwrap_or_default();
+        match cells {
+            Block::F32(x) => self.encode(x, rows.start, out),
+            Block::F64(x) => self.encode(x, rows.start, out),
+        }
+        Block::F64(encoded.view())
+    }
+
+    fn resident(&self) -> Option<Block<'_>> {
+        let [Part::Numbers(run)] = &self.parts[..] else {
+            return None;
+        };
+        match self.table.matrix.view() {
+            Block::F32(x) => Block::borrowed(x.slice_move(s![.., run.clone()])),
+            Block::F64(x) => Block::borrowed(x.slice_move(s![.., run.clone()])),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Things in a table that read well, but are probably not data.
+
+use crate::io::table::Table;
+use crate::io::wording::{flag, quote};
+use crate::{Error, Result, Warning, WarningKind};
+
+/// Warns of a feature that runs 0, 1, 2, ... or 1, 2, 3, ... down the file.
+pub fn row_counter(table: &Table, column: usize) -> Option<Warning> {
+    const FEWEST_ROWS: usize = 20;
+    let (rows, start) = (table.rows(), table.cell(0, column));
+    // The first rows and the last are proof enough, and spare a pass over a mapped file.
+    let mut probes = (1..rows.min(1000)).chain([rows - 1]);
+    let counts = rows >= FEWEST_ROWS
+        && (start == 0.0 || start == 1.0)
+        && probes.all(|row| table.cell(row, column) == start + row as f64);
+    counts.then(|| {
+        let name = &table.columns[column].name;
+        let message = format!(
+            "column {} merely counts the rows; unless their order matters, add {}",
+            quote(name),
+            flag("--ignore", &[name])
+        );
+        Warning::new(WarningKind::RowCounter, message)
+    })
+}
+
+/// Refuses a last row that says it is a total and is one, and warns of one that only looks so.
+pub fn totals_row(table: &Table) -> Result<Option<Warning>> {
+    const COLUMNS_TRIED: usize = 4;
+    const FEWEST_ROWS: usize = 6;
+    if table.lines.jumps.is_empty() {
+        return Ok(None);
+    }
+    let (last, columns) = (table.rows() - 1, 0..table.columns.len());
+    let is_sum = |&column: &usize| {
+        let (mut cells, total) = (table.cells(column), table.cell(last, column));
+        cells.truncate(last);
+        cells.retain(|cell| cell.is_finite() && *cell != 0.0);
+        cells.len() > 1 && (cells.iter().sum::<f64>() - total).abs() < 1e-6 * total.abs()
+    };
+    let filled = columns
+        .clone()
+        .rev()
+        .filter(|&c| table.cell(last, c).is_finite());
+    let sums = filled.take(COLUMNS_TRIED).filter(is_sum).count();
+    let says_so = |column: usize| {
+        let word = table.columns[column].word(table.cell(last, column));
+        word.is_some_and(|w| {
+            ["total", "sum"]
+                .iter()
+                .any(|s| w.to_lowercase().contains(s))
+        })
+    };
+    let message = format!(
+        "{}, {}: the last row holds the totals of the rows above it; remove it",
+        table.file,
+        table.place(last)
+    );
+    if sums > 0 && columns.clone().any(says_so) {
+        return Err(Error::Data(message));
+    }
+    let is_likely = sums >= 2 && last >= FEWEST_ROWS;
+    Ok(is_likely.then(|| Warning::new(WarningKind::Input, message + " unless it is data")))
+}

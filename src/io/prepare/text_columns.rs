@@ -1,0 +1,157 @@
+//! Telling a column of labels from text that would make a senseless model.
+
+use crate::Error;
+use crate::io::notation::Notation;
+use crate::io::table::{Distinct, Table, Value};
+use crate::io::wording::{count, flag, quote};
+
+/// Up to this many distinct values may be labels, however they look.
+const FEW: usize = 10;
+
+/// Why a text column is not taken as labels unless the user says so.
+pub struct Trouble {
+    pub name: String,
+    /// Follows the column's name.
+    pub cause: String,
+    /// Whether it looks like numbers that failed to be read, rather than something to leave out.
+    pub is_numbers: bool,
+}
+
+/// What is wrong with a word where a number belongs, to follow a column's name.
+pub fn stray_word(word: &str) -> String {
+    format!(
+        "has {} where a number belongs; {}",
+        quote(word),
+        remedy(word)
+    )
+}
+
+fn remedy(word: &str) -> String {
+    match (Notation::POINT.parse(word), Notation::COMMA.parse(word)) {
+        (Some(a), Some(b)) if a != b => {
+            format!("add --decimal . to read it as {a}, or --decimal , to read it as {b}")
+        }
+        (Some(number), _) => format!("add --decimal . to read it as {number}"),
+        (_, Some(number)) => format!("add --decimal , to read it as {number}"),
+        _ if is_dressed_number(word) => {
+            "write it as a plain number, with no unit, symbol or brackets".into()
+        }
+        _ => format!(
+            "correct it, or add {} if it means missing",
+            flag("--na", &[word]).replacen(" -", "=-", 1)
+        ),
+    }
+}
+
+/// A number with a currency, a unit, a percent sign or an accountant's minus.
+fn is_dressed_number(word: &str) -> bool {
+    let bare = word.trim_start_matches(|c: char| "-+$€£¥₹(".contains(c) || c.is_whitespace());
+    let bare = bare.trim_end_matches(|c: char| !c.is_ascii_digit());
+    Notation::any_reads(bare)
+}
+
+fn is_date(word: &str) -> bool {
+    const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
+    let parts = word.split(|c: char| !c.is_ascii_digit());
+    let lengths: Vec<usize> = parts.map(str::len).filter(|&length| length > 0).collect();
+    let is_month = |part: &str| {
+        let start = part.get(..3).unwrap_or_default();
+        MONTHS.split(' ').any(|m| m.eq_ignore_ascii_case(start))
+    };
+    let has_only_marks = !word.chars().take(10).any(char::is_alphabetic);
+    match lengths[..] {
+        [4, 1..=2, 1..=2, ..] | [1..=2, 1..=2, 2 | 4, ..] if has_only_marks => true,
+        [1..=2, 2 | 4, ..] => word.split(|c: char| !c.is_alphabetic()).any(is_month),
+        _ => false,
+    }
+}
+
+impl Trouble {
+    /// Judges a column that holds some words.
+    pub fn find(table: &Table, column: usize, distinct: &Distinct) -> Option<Self> {
+        let values = &distinct.values;
+        let cells = |test: &dyn Fn(&Value) -> bool| -> usize {
+            values.iter().filter(|v| test(v)).map(|v| v.count).sum()
+        };
+        let present = cells(&|_| true);
+        let mostly = |test: &dyn Fn(&Value) -> bool| 2 * cells(test) > present;
+        let word = values.iter().find(|value| value.number.is_none())?;
+        let example = |v: &Value| format!("{} on {}", quote(&v.label), table.place(v.first_row));
+        let words = values.iter().filter(|v| v.number.is_none()).count();
+        let numbers = values.len() - words;
+
+        let is_unique = 2 * values.len() > present && values.len() > FEW
+            || values.len() == present && present >= 5;
+        // A few values such as `1st` or `36 months` are labels. `45%` and `1,234` never are.
+        let is_amount = |v: &Value| {
+            let has_letters = v.label.contains(char::is_alphabetic) || v.label.ends_with('+');
+            v.number.is_some()
+                || is_dressed_number(&v.label) && (values.len() > FEW || is_unique || !has_letters)
+        };
+        let other_words = values.iter().filter(|v| !is_amount(v)).count();
+        let is_numbers = (mostly(&is_amount) || numbers > FEW || numbers > words)
+            && (other_words <= FEW || 20 * cells(&|v| !is_amount(v)) < present);
+
+        let cause = if is_numbers {
+            let is_second_header = words == 1 && word.count == 1 && word.first_row == 0;
+            let remedy = match is_second_header && !is_dressed_number(&word.label) {
+                true => "if that line holds units or more names, remove it".into(),
+                false => remedy(&word.label),
+            };
+            format!("has {} where a number belongs: {remedy}", example(word))
+        } else if mostly(&|value| is_date(&value.label)) {
+            let example = example(word);
+            format!("holds dates, such as {example}; to use them, write them as numbers of days")
+        } else if is_unique {
+            let (distinct, rows) = (values.len(), count(present, "row"));
+            format!("is mostly unique text, with {distinct} different values in {rows}")
+        } else {
+            return None;
+        };
+        Some(Self {
+            name: table.columns[column].name.clone(),
+            cause,
+            is_numbers,
+        })
+    }
+
+    /// One message for all the columns, with the flag that gets past all of them.
+    pub fn refuse(file: &str, troubles: &[Self]) -> Error {
+        const SHOWN: usize = 12;
+        let line = |trouble: &Self| format!("{} {}", quote(&trouble.name), trouble.cause);
+        let mut message = match troubles {
+            [only] => format!("{file}: column {}", line(only)),
+            _ => {
+                let lines: Vec<_> = troubles.iter().take(SHOWN).map(line).collect();
+                let columns = count(troubles.len(), "column");
+                format!(
+                    "{file}: {columns} cannot be used as they are\n  {}",
+                    lines.join("\n  ")
+                )
+            }
+        };
+        if troubles.len() > SHOWN {
+            message += &format!("\n  and {} more", troubles.len() - SHOWN);
+        }
+        let names: Vec<&str> = troubles.iter().map(|t| t.name.as_str()).collect();
+        let add = if troubles.iter().any(|t| t.is_numbers) {
+            "Otherwise add"
+        } else {
+            "Add"
+        };
+        message += &match names[..] {
+            [_] => format!(
+                "\n{add} {} to leave it out, or {} for an indicator of each value.",
+                flag("--ignore", &names),
+                flag("--categorical", &names)
+            ),
+            _ if names.len() > 4 * SHOWN => "\n--features chooses the columns to use.".into(),
+            _ => format!(
+                "\n{add} {} to leave them out. A column named in --categorical gets an indicator \
+                 of each value.",
+                flag("--ignore", &names)
+            ),
+        };
+        Error::Data(message)
+    }
+}

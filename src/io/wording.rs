@@ -1,0 +1,42 @@
+//! Users' names and values, made fit to stand in a message.
+
+/// In quotes, with control characters escaped, and cut short if long.
+pub fn quote(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}
+
+/// The first few of `items`, and how many more there are.
+pub fn list(items: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 16;
+    let hidden = items.len().saturating_sub(SHOWN);
+    let shown = items.take(SHOWN).collect::<Vec<_>>().join(", ");
+    match hidden {
+        0 => shown,
+        _ => format!("{shown} and {hidden} more"),
+    }
+}
+
+/// The same, of names or labels.
+pub fn quote_all(texts: &[impl AsRef<str>]) -> String {
+    list(texts.iter().map(|text| quote(text.as_ref())))
+}
+
+/// `1 row`, `2 rows`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// An option with its list of values, ready to paste into a shell.
+pub fn flag(option: &str, values: &[impl AsRef<str>]) -> String {
+    let values: Vec<&str> = values.iter().map(AsRef::as_ref).collect();
+    let values = values.join(",").replace(char::is_control, "?");
+    let plain = |c: char| c.is_alphanumeric() || "_-.,/".contains(c);
+    if values.chars().all(plain) {
+        format!("{option} {values}")
+    } else {
+        format!("{option} '{}'", values.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,97 @@
+//! How the columns of a table become a model's features.
+
+use serde::{Deserialize, Serialize};
+
+/// What a model needs in order to treat new rows as it treated those it was fitted to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Encoding {
+    /// Their features, in this order, are the model's.
+    pub inputs: Vec<Input>,
+    pub offset: Option<Offset>,
+    /// Spellings of a missing value, besides the usual ones.
+    pub missing_markers: Vec<String>,
+    /// Whether `Yes` and `yes` are one label.
+    pub ignore_case: bool,
+}
+
+/// A column that a model reads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Input {
+    Number {
+        name: String,
+        /// What stands in for a missing value.
+        impute: Option<f64>,
+    },
+    Category(Category),
+}
+
+/// A column of labels, which becomes one indicator a level.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Category {
+    pub name: String,
+    /// The level that has no indicator.
+    pub reference: String,
+    pub levels: Vec<String>,
+    /// Whether one more indicator, the last, marks a missing value.
+    pub missing_level: bool,
+}
+
+/// A term that is added to the linear predictor.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offset {
+    /// `None` where the offsets came as an array.
+    pub column: Option<String>,
+    /// Whether the term is the column's logarithm, as for an exposure.
+    pub log: bool,
+}
+
+impl Encoding {
+    /// Columns of numbers, taken as they are.
+    pub fn plain(names: &[String], has_offsets: bool) -> Self {
+        let number = |name: &String| Input::Number {
+            name: name.clone(),
+            impute: None,
+        };
+        Self {
+            inputs: names.iter().map(number).collect(),
+            offset: has_offsets.then_some(Offset {
+                column: None,
+                log: false,
+            }),
+            missing_markers: Vec::new(),
+            ignore_case: false,
+        }
+    }
+
+    pub fn feature_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for input in &self.inputs {
+            match input {
+                Input::Number { name, .. } => names.push(name.clone()),
+                Input::Category(category) => {
+                    let missing = category.missing_level.then_some("(missing)");
+                    let levels = category.levels.iter().map(String::as_str).chain(missing);
+                    names.extend(levels.map(|level| format!("{}={level}", category.name)));
+                }
+            }
+        }
+        names
+    }
+}
+
+impl Input {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Number { name, .. } | Self::Category(Category { name, .. }) => name,
+        }
+    }
+
+    /// The number of its features.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Number { .. } => 1,
+            Self::Category(category) => category.levels.len() + usize::from(category.missing_level),
+        }
+    }
+}

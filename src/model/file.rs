@@ -1,0 +1,177 @@
+//! The model file. docs/model-format.md describes it, and every release must read version 1.
+
+use std::io::Read;
+use std::path::Path;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::{Encoding, Input, Model};
+use crate::io::write_atomically;
+use crate::{Error, Family, Result, StopReason};
+
+const FORMAT: &str = "gradfit-model";
+const VERSION: u64 = 1;
+const MOST_BYTES: u64 = 1 << 30;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ModelFile {
+    format: String,
+    version: u64,
+    family: Family,
+    target: String,
+    classes: Option<Vec<String>>,
+    converged: bool,
+    stop_reason: StopReason,
+    features: Vec<String>,
+    intercepts: Vec<f64>,
+    coefficients: Vec<Vec<f64>>,
+    encoding: Encoding,
+}
+
+/// The part that every version has.
+#[derive(Deserialize)]
+struct Stamp {
+    format: Option<serde_json::Value>,
+    version: Option<serde_json::Value>,
+}
+
+impl From<Model> for ModelFile {
+    fn from(model: Model) -> Self {
+        let coefficients = model.coefficients();
+        Self {
+            format: FORMAT.into(),
+            version: VERSION,
+            family: model.family,
+            converged: model.stop_reason == StopReason::Converged,
+            stop_reason: model.stop_reason,
+            intercepts: model.intercepts().to_vec(),
+            coefficients: coefficients.outer_iter().map(|row| row.to_vec()).collect(),
+            target: model.target,
+            classes: model.classes,
+            features: model.feature_names,
+            encoding: model.encoding,
+        }
+    }
+}
+
+impl TryFrom<ModelFile> for Model {
+    type Error = String;
+
+    fn try_from(file: ModelFile) -> Result<Self, String> {
+        let require = |holds: bool, fault: &str| holds.then_some(()).ok_or(fault.to_owned());
+        let is_known = file.format == FORMAT && file.version == VERSION;
+        require(is_known, "its format or version is unknown")?;
+        let outputs = match (file.family, file.classes.as_ref().map(Vec::len)) {
+            (Family::Linear | Family::Poisson, None) | (Family::Logistic, Some(2)) => 1,
+            (Family::Multinomial, Some(classes @ 2..)) => classes,
+            _ => return Err(format!("its classes do not suit a {} model", file.family)),
+        };
+        let columns = file.features.len();
+        require(
+            file.intercepts.len() == outputs && file.coefficients.len() == outputs,
+            "it has the wrong number of intercepts or of rows of coefficients",
+        )?;
+        require(
+            file.coefficients.iter().all(|row| row.len() == columns),
+            "it does not have one coefficient for each feature",
+        )?;
+        let encoding = &file.encoding;
+        require(
+            encoding.inputs.iter().map(Input::width).sum::<usize>() == columns
+                && encoding.feature_names() == file.features,
+            "its encoding does not give its features",
+        )?;
+        require(
+            file.converged == (file.stop_reason == StopReason::Converged),
+            "converged contradicts stop_reason",
+        )?;
+        let parameter = |(output, j): (usize, usize)| match j {
+            0 => file.intercepts[output],
+            _ => file.coefficients[output][j - 1],
+        };
+        Ok(Self {
+            parameters: Array2::from_shape_fn((outputs, 1 + columns), parameter),
+            family: file.family,
+            target: file.target,
+            classes: file.classes,
+            feature_names: file.features,
+            stop_reason: file.stop_reason,
+            encoding: file.encoding,
+        })
+    }
+}
+
+impl Model {
+    /// The text of a model file, which every later release can read.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a model has only strings as keys") + "\n"
+    }
+
+    /// Reads the text of a model file.
+    pub fn from_json(json: &str) -> Result<Self> {
+        Self::parse(json.as_bytes(), "the text").map_err(Error::ModelFile)
+    }
+
+    /// Writes a model file. If that fails, an existing file stays as it was.
+    ///
+    /// ```
+    /// use gradfit::{Family, FitOptions, Model};
+    /// use ndarray::array;
+    ///
+    /// let fit = FitOptions::new(Family::Linear).fit(array![[1.0], [2.0], [4.0]], vec![3.0, 4.0, 9.0])?;
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("model.json");
+    /// fit.model.save(&path)?;
+    /// assert_eq!(Model::load(&path)?, fit.model);
+    /// # Ok::<(), gradfit::Error>(())
+    /// ```
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        if !self.parameters.iter().all(|value| value.is_finite()) {
+            let fault = "the model cannot be saved, since some coefficients are not finite";
+            return Err(Error::Data(fault.into()));
+        }
+        write_atomically(path.as_ref(), |out| {
+            out.write_all(self.to_json().as_bytes())
+        })
+    }
+
+    /// Reads a model file, from the library, the command line or Python.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let (path, mut json) = (path.as_ref(), Vec::new());
+        let read = |file: std::fs::File| {
+            // Editors and shells on Windows add a byte-order mark, or save as UTF-16.
+            let mut decoder = encoding_rs_io::DecodeReaderBytes::new(file);
+            // A table given by mistake may be huge, and shows what it is at once.
+            decoder.by_ref().take(1024).read_to_end(&mut json)?;
+            match json.trim_ascii_start().first() {
+                Some(b'{') | None => decoder.take(MOST_BYTES).read_to_end(&mut json),
+                Some(_) => Ok(0),
+            }
+        };
+        (std::fs::File::open(path).and_then(read)).map_err(Error::io(path))?;
+        Self::parse(&json, &path.display().to_string()).map_err(Error::ModelFile)
+    }
+
+    fn parse(json: &[u8], subject: &str) -> Result<Self, String> {
+        let foreign = || format!("{subject} is not a gradfit model; `gradfit fit -o` saves one");
+        let damaged = |cause: serde_json::Error| {
+            format!("{subject} is a damaged model: {cause}; restore it, or fit the model again")
+        };
+        if !json.trim_ascii_start().starts_with(b"{") {
+            return Err(foreign());
+        }
+        let stamp: Stamp = serde_json::from_slice(json).map_err(damaged)?;
+        if stamp.format.is_none_or(|format| format != FORMAT) {
+            return Err(foreign());
+        }
+        match stamp.version.and_then(|version| version.as_u64()) {
+            Some(version) if version > VERSION => Err(format!(
+                "{subject} has format version {version}, from a newer gradfit; this one ({}) \
+                 reads version {VERSION}, so upgrade it",
+                env!("CARGO_PKG_VERSION")
+            )),
+            _ => serde_json::from_slice(json).map_err(damaged),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! Predictions and scores on new rows.
+
+use std::borrow::Cow;
+
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
+use rayon::prelude::*;
+
+use super::{LabelIndex, Model};
+use crate::backend::cpu;
+use crate::backend::gpu::Gpu;
+use crate::data::{Block, Frame, Scratch};
+use crate::{Dataset, Error, Family, Features, Metrics, Response, Result};
+
+impl Model {
+    /// The predicted mean or probabilities: rows x outputs.
+    ///
+    /// The columns are those of [`Self::feature_names`], in that order. A row that holds NaN or
+    /// infinity gets NaN. The work is done on the CPU, unless `data` is a [`Dataset`] on
+    /// [`Device::gpu`](crate::Device::gpu).
+    pub fn predict<'d>(&self, data: impl Into<Dataset<'d>>) -> Result<Array2<f64>> {
+        self.check_offsets(false)?;
+        Ok(self.means(self.linear_predictor(data)?, None))
+    }
+
+    /// The same, with a term added to each row's linear predictor: for an exposure, its logarithm.
+    pub fn predict_with_offsets<'d>(
+        &self,
+        data: impl Into<Dataset<'d>>,
+        offsets: &[f64],
+    ) -> Result<Array2<f64>> {
+        self.check_offsets(true)?;
+        let eta = self.linear_predictor(data)?;
+        if offsets.len() != eta.nrows() {
+            let (given, rows) = (offsets.len(), eta.nrows());
+            let fault = format!("the features have {rows} rows, but the offsets have {given}");
+            return Err(Error::Data(fault));
+        }
+        Ok(self.means(eta, Some(offsets)))
+    }
+
+    /// The intercepts plus the coefficients times each row, without offsets: rows x outputs.
+    pub fn linear_predictor<'d>(&self, data: impl Into<Dataset<'d>>) -> Result<Array2<f64>> {
+        let data = data.into();
+        let (found, columns) = (data.features().columns(), self.feature_names.len());
+        if found != columns {
+            return Err(Error::Data(format!(
+                "the model has {columns} features, but the data have {found} columns"
+            )));
+        }
+        let is_empty = columns == 0 || data.features().rows() == 0;
+        let mut eta = match data.device.open(false)? {
+            Some(gpu) if !is_empty => self.linear_predictor_on(&gpu, &data)?,
+            _ => cpu::predict(data.features(), &Frame::identity(columns), &self.parameters),
+        };
+        eta.mapv_inplace(|eta| if eta.is_finite() { eta } else { f64::NAN });
+        Ok(eta)
+    }
+
+    /// Each row's index into [`Self::classes`], from the probabilities of [`Self::predict`].
+    ///
+    /// A logistic model takes its last class from `threshold` up, and a multinomial model takes
+    /// the most probable. A row of NaN, or a model without classes, gives `None`.
+    pub fn classify(
+        &self,
+        probabilities: ArrayView2<'_, f64>,
+        threshold: f64,
+    ) -> Vec<Option<usize>> {
+        let class = |row: ArrayView1<'_, f64>| {
+            let first = *row.first().filter(|first| !first.is_nan())?;
+            match self.family {
+                Family::Logistic => Some(usize::from(first >= threshold)),
+                Family::Multinomial => (0..row.len())
+                    .rev()
+                    .max_by(|&a, &b| row[a].total_cmp(&row[b])),
+                Family::Linear | Family::Poisson => None,
+            }
+        };
+        probabilities.outer_iter().map(class).collect()
+    }
+
+    /// The model's metrics on labelled rows.
+    ///
+    /// The response's labels, or its numbers if it has none, must be among the model's classes.
+    pub fn score<'d, 'r>(
+        &self,
+        data: impl Into<Dataset<'d>>,
+        response: impl Into<Response<'r>>,
+    ) -> Result<Metrics> {
+        let response = response.into();
+        self.check_offsets(response.offsets.is_some())?;
+        let eta = self.linear_predictor(data)?;
+        let response = self.in_own_classes(response.checked(self.family, eta.nrows())?)?;
+        if response.used_rows().next().is_none() {
+            return Err(Error::Data("there are no rows to score".into()));
+        }
+        let is_unknown = |&row: &usize| eta.row(row).iter().any(|eta| eta.is_nan());
+        match response.used_rows().find(is_unknown) {
+            Some(row) => Err(Error::Data(format!(
+                "row {} has a feature that is not finite; give it weight 0 to leave it out",
+                row + 1
+            ))),
+            None => Ok(Metrics::measure(self.family, eta.view(), &response, None)),
+        }
+    }
+
+    fn in_own_classes<'r>(&self, mut response: Response<'r>) -> Result<Response<'r>> {
+        let (Some(own), Some(given)) = (&self.classes, &response.classes) else {
+            return Ok(response);
+        };
+        let index = LabelIndex::new(own, self.encoding.ignore_case);
+        let classes: Vec<_> = given.iter().map(|label| index.find(label)).collect();
+        let mut target = vec![0.0; response.target.len()];
+        for row in response.used_rows() {
+            let class = response.target[row] as usize;
+            target[row] = classes[class].ok_or_else(|| {
+                let (label, row) = (&given[class], row + 1);
+                Error::Data(format!(
+                    "the label {label:?} in row {row} is not one of the model's classes, {own:?}"
+                ))
+            })? as f64;
+        }
+        response.target = Cow::Owned(target);
+        Ok(response.with_classes(own))
+    }
+
+    fn check_offsets(&self, are_given: bool) -> Result<()> {
+        let fault = match (are_given, self.family) {
+            (true, Family::Multinomial) => "a multinomial model takes no offsets",
+            (false, _) if self.uses_offset() => {
+                "the model was fitted with offsets, so it needs them for new rows too; give \
+                 zeros to predict without"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Options(fault.into()))
+    }
+
+    fn means(&self, eta: Array2<f64>, offsets: Option<&[f64]>) -> Array2<f64> {
+        let mut eta = match eta.is_standard_layout() {
+            true => eta,
+            false => eta.as_standard_layout().into_owned(),
+        };
+        let outputs = eta.ncols();
+        let rows = eta
+            .as_slice_mut()
+            .unwrap_or_default()
+            .par_chunks_mut(outputs);
+        (rows.enumerate().with_min_len(1 << 12)).for_each(|(row, eta)| {
+            eta[0] += offsets.map_or(0.0, |offsets| offsets[row]);
+            self.family.mean(eta);
+        });
+        eta
+    }
+
+    /// The device sums only the rows' departures from their mean, which float32 can hold.
+    fn linear_predictor_on(&self, gpu: &Gpu, data: &Dataset<'_>) -> Result<Array2<f64>> {
+        let mut moments = data.moments(None);
+        let mut finite = None;
+        if moments.first_non_finite().is_some() {
+            moments = data.moments(Some(finite.insert(finite_rows(data.features()))));
+        }
+        if moments.first_non_finite().is_some() {
+            let fault = "the values are too large for a GPU; predict on the CPU";
+            return Err(Error::Data(fault.into()));
+        }
+        let frame = Frame::of(&moments, true);
+        let mut theta = Array2::zeros(self.parameters.dim());
+        let slopes = &self.coefficients() * &aview1(&frame.scale);
+        let size = slopes.fold(f64::MIN_POSITIVE, |size, slope| size.max(slope.abs()));
+        theta.slice_mut(s![.., 1..]).assign(&(slopes / size));
+        let at_mean = self.coefficients().dot(&aview1(&frame.center)) + self.intercepts();
+        let mut eta = data.upload(gpu, &frame)?.predict(&frame, &theta)? * size + at_mean;
+        // Shaders need not carry NaN through.
+        for (mut row, &weight) in eta.axis_iter_mut(Axis(0)).zip(finite.iter().flatten()) {
+            if weight == 0.0 {
+                row.fill(f64::NAN);
+            }
+        }
+        Ok(eta)
+    }
+}
+
+/// 1 for each row that is finite throughout, and 0 for the others.
+fn finite_rows(features: &Features<'_>) -> Vec<f64> {
+    let is_finite = |scratch: &mut Scratch, row: usize| match features.read(row..row + 1, scratch) {
+        Block::F32(x) => x.iter().all(|x| x.is_finite()),
+        Block::F64(x) => x.iter().all(|x| x.is_finite()),
+    };
+    let rows = (0..features.rows()).into_par_iter();
+    (rows.map_init(Scratch::default, is_finite).map(f64::from)).collect()
+}
