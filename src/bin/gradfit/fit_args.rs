@@ -58,6 +58,20 @@ impl PenaltyArgs {
 }
 
 #[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Statistics")]
+pub struct HoldoutArgs {
+    /// Keep this share of the rows out of the fit, and score on it
+    #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
+    holdout: Option<f64>,
+}
+
+impl HoldoutArgs {
+    pub fn apply(&self, options: FitOptions) -> FitOptions {
+        set(options, self.holdout, FitOptions::holdout)
+    }
+}
+
+#[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Solver")]
 pub struct SolverArgs {
     /// auto, gd, sgd, newton or lbfgs. auto is the fastest way to the optimum
@@ -94,6 +108,15 @@ impl SolverArgs {
         let options = set(options, self.max_updates, FitOptions::max_updates);
         let options = set(options, self.learning_rate, FitOptions::learning_rate);
         set(options, self.batch_size, FitOptions::batch_size).verify(!self.no_verify)
+    }
+
+    /// What the loss history counts.
+    pub fn step_name(&self) -> &'static str {
+        match (self.solver, self.max_updates) {
+            (Solver::Sgd, Some(_)) => "Update",
+            (Solver::Sgd, None) => "Epoch",
+            _ => "Iteration",
+        }
     }
 
     /// Whether running to a limit is what the user asked for.

@@ -12,6 +12,7 @@ const MOST_DECADES: f64 = 60.0;
 pub struct Axis {
     pub(super) label: String,
     kind: Kind,
+    ceiling: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,12 @@ impl Axis {
     }
 
     fn new(label: String, kind: Kind) -> Self {
-        Self { label, kind }
+        Self { label, kind, ceiling: f64::INFINITY }
+    }
+
+    /// Lets lines run off the top above this value, so that they do not flatten the others.
+    pub fn up_to(self, ceiling: f64) -> Self {
+        Self { ceiling, ..self }
     }
 
     /// Where a value lies, in units that are even along the axis.
@@ -53,6 +59,7 @@ impl Axis {
         let ends = positions.map(|position| (position, position));
         let ends = ends.reduce(|(low, high), (p, _)| (low.min(p), high.max(p)));
         let (low, high) = ends.unwrap_or((0.0, 1.0));
+        let high = self.position(self.ceiling).map_or(high, |top| top.clamp(low, high));
         match self.kind {
             Kind::Log => Scale::log(low, high),
             Kind::Linear | Kind::Count => Scale::linear(low, high, self.kind == Kind::Count),

@@ -56,8 +56,7 @@ fn literal(text: &str, width: usize) -> String {
 fn compose(chart: &Chart) -> (Vec<Plot>, Layout) {
     let all_points = chart.series.iter().flat_map(|series| &series.points);
     let xs = all_points.filter_map(|point| chart.x.position(point.0));
-    let scaled = chart.series.iter().filter(|series| series.sets_range);
-    let ys = scaled.flat_map(|series| {
+    let ys = chart.series.iter().flat_map(|series| {
         let edges = series.band().flat_map(|(_, low, high)| [low, high]);
         series.points.iter().map(|point| point.1).chain(edges)
     });

@@ -30,7 +30,6 @@ pub struct Series {
     colour: Colour,
     dashed: bool,
     spread: Option<Vec<f64>>,
-    sets_range: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +94,6 @@ impl Series {
             colour: Colour::Next,
             dashed: false,
             spread: None,
-            sets_range: true,
         }
     }
 
@@ -133,12 +131,6 @@ impl Series {
     /// Shades this distance above and below each point.
     pub fn spread(mut self, spread: impl IntoIterator<Item = f64>) -> Self {
         self.spread = Some(spread.into_iter().collect());
-        self
-    }
-
-    /// Lets the line run off the top or bottom, so that it does not flatten the others.
-    pub fn off_scale(mut self) -> Self {
-        self.sets_range = false;
         self
     }
 }

@@ -1,0 +1,112 @@
+//! `gradfit cv`.
+
+use clap::Args;
+use gradfit::internal::output::{cv_json, cv_summary};
+use gradfit::{CrossValidation, FitOptions, Metric};
+
+use crate::console::{self, Status, usage};
+use crate::data_args::DataArgs;
+use crate::device_args::DeviceArgs;
+use crate::figures;
+use crate::fit_args::{HoldoutArgs, ModelArgs, SolverArgs, set};
+use crate::fitting::{self, Input, OutputArgs};
+use crate::plot::PlotFile;
+
+const EXAMPLES: &str = "\
+Examples:
+  gradfit cv votes.csv --target vote --standardize -o model.json
+  gradfit cv votes.csv --target vote --l1-ratio 1 --plot score.svg --plot-path path.svg
+  gradfit cv visits.csv --target cost --group patient --penalties 0.001,0.01,0.1";
+
+/// Choose the penalty by cross-validation, and refit the best
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct CvArgs {
+    #[command(flatten)]
+    data: DataArgs,
+    #[command(flatten)]
+    path: PathArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    holdout: HoldoutArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Draw the metric against the penalty, as SVG or PNG
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PlotFile>,
+    /// Draw the coefficients against the penalty, as SVG or PNG
+    #[arg(long, value_name = "FILE")]
+    plot_path: Option<PlotFile>,
+    #[command(flatten)]
+    solver: SolverArgs,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cross-validation")]
+struct PathArgs {
+    /// The number of seeded, stratified folds
+    #[arg(long, value_name = "N", default_value_t = 5)]
+    folds: usize,
+    /// Rows with the same value in this column share a fold
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+    /// The lasso's share of the penalty: 0 is ridge, 1 is lasso
+    #[arg(long, value_name = "X", default_value_t = 0.0, allow_negative_numbers = true)]
+    l1_ratio: f64,
+    /// The penalties to try [default: a path derived from the data]
+    #[arg(long, value_name = "X,Y", value_delimiter = ',', allow_negative_numbers = true)]
+    penalties: Option<Vec<f64>>,
+    /// The number of penalties on the default path [default: 20]
+    #[arg(long, value_name = "N", conflicts_with = "penalties")]
+    path_length: Option<usize>,
+    /// rmse, mae, r2, log_loss, accuracy, auc or deviance [default: the family's loss]
+    #[arg(long)]
+    metric: Option<Metric>,
+    /// Known only so that its refusal can say what to use.
+    #[arg(long = "l2", alias = "l1", hide = true)]
+    fixed_penalty: Option<f64>,
+}
+
+impl CvArgs {
+    fn plan(&self, options: FitOptions) -> CrossValidation {
+        let path = &self.path;
+        let plan = CrossValidation::new(self.holdout.apply(self.solver.apply(options)));
+        let plan = plan.folds(path.folds).l1_ratio(path.l1_ratio);
+        let plan = set(plan, path.penalties.clone(), CrossValidation::penalties);
+        let plan = set(plan, path.path_length, CrossValidation::path_length);
+        set(plan, path.metric, CrossValidation::metric)
+    }
+}
+
+pub fn run(args: CvArgs) -> anyhow::Result<Status> {
+    if args.path.fixed_penalty.is_some() {
+        return Err(usage(
+            "cv chooses the penalty itself; in place of --l1 and --l2, give --l1-ratio and --penalties",
+        ));
+    }
+    args.plan(args.model.provisional()).validate()?;
+    args.output.check(&args.data, &[&args.plot, &args.plot_path])?;
+    let group = args.path.group.as_deref();
+    let mut input = Input::load(&args.data, args.model.family, group, args.device.start()?)?;
+
+    let mut cv = input.work(|training, bar| {
+        let plan = args.plan(args.model.options(training.family));
+        let plan = set(plan, training.groups.clone(), CrossValidation::groups);
+        plan.fit_observed(&training.data, &training.response, |step| bar.observe(step))
+    })?;
+    input.complete(&mut cv.fit);
+
+    args.output.save(&cv.fit, &input)?;
+    if let Some(file) = &args.plot {
+        figures::score_chart(&cv).save(file)?;
+    }
+    if let Some(file) = &args.plot_path {
+        figures::coefficient_paths(&cv).save(file)?;
+    }
+    args.output.print(|| cv_json(&cv), || cv_summary(&cv, &input.notes()))?;
+    console::warn(&cv.fit.report.warnings);
+    Ok(fitting::status(&cv.fit, args.solver.has_no_tolerance()))
+}

@@ -1,0 +1,79 @@
+//! A cross-validation, along its path of penalties.
+
+use gradfit::internal::output::{count, metric_label, short, shorten};
+use gradfit::{CvFit, Family, PathPoint};
+
+use crate::plot::{Axis, Chart, Colour, Series};
+
+const NAMED_PATHS: usize = 12;
+const MOST_PATHS: usize = 200;
+
+/// The metric against the penalty.
+pub fn score_chart(cv: &CvFit) -> Chart {
+    let means = cv.path.iter().map(|point| (point.penalty, point.mean));
+    let means = Series::marked_line("mean ± 1 std. dev.", means);
+    let folds = cv.path.first().map_or(0, |point| point.scores.len());
+    let metric = Axis::linear(metric_label(cv.metric));
+    Chart::new("Cross-validated score by penalty", penalty_axis(cv), metric)
+        .subtitle(format!("{}; {folds} folds", subject(cv)))
+        .with([means.spread(cv.path.iter().map(|point| point.sd))])
+        .with(best_line(cv))
+}
+
+/// The coefficients against the penalty, with the largest named.
+pub fn coefficient_paths(cv: &CvFit) -> Chart {
+    let model = &cv.fit.model;
+    let indices = ndarray::indices(model.coefficients().dim()).into_iter();
+    let reach = |index: (usize, usize)| {
+        let sizes = cv.path.iter().map(|point| point.standardized[index].abs());
+        (index, sizes.fold(0.0, f64::max))
+    };
+    let mut largest: Vec<_> = indices.map(reach).collect();
+    largest.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let all = largest.len();
+    largest.truncate(MOST_PATHS);
+
+    let points = |index| (cv.path.iter()).map(move |at: &PathPoint| (at.penalty, at.standardized[index]));
+    let name = |(output, column): (usize, usize)| match (model.family(), model.classes()) {
+        (Family::Multinomial, Some(classes)) => {
+            format!("{}: {}", classes[output], model.feature_names()[column])
+        }
+        _ => model.feature_names()[column].clone(),
+    };
+    let (named, unnamed) = largest.split_at(all.min(NAMED_PATHS));
+    let unnamed = unnamed.iter().enumerate().map(|(rank, &(index, _))| {
+        let label = (rank == 0).then(|| format!("{} smaller", count(unnamed.len())));
+        Series::line(label.unwrap_or_default(), points(index)).colour(Colour::Grey)
+    });
+    let named = named.iter().enumerate().map(|(rank, &(index, _))| {
+        Series::line(name(index), points(index)).colour(Colour::Numbered(rank))
+    });
+
+    let mut subtitle = format!("{}; mean over the folds", subject(cv));
+    if all > MOST_PATHS {
+        subtitle += &format!("; the {MOST_PATHS} largest of {}", count(all));
+    }
+    let y_axis = Axis::linear("Standardized coefficient");
+    Chart::new("Coefficient paths", penalty_axis(cv), y_axis)
+        .subtitle(subtitle)
+        .with(unnamed.chain(named).chain(best_line(cv)))
+}
+
+fn subject(cv: &CvFit) -> String {
+    let model = &cv.fit.model;
+    let (target, ratio) = (shorten(model.target(), 32), short(cv.l1_ratio, 3));
+    format!("{} regression of {target}; l1 ratio {ratio}", model.family())
+}
+
+fn penalty_axis(cv: &CvFit) -> Axis {
+    if cv.path.iter().all(|point| point.penalty > 0.0) {
+        Axis::log("Penalty (log scale)")
+    } else {
+        Axis::linear("Penalty")
+    }
+}
+
+fn best_line(cv: &CvFit) -> Option<Series> {
+    let penalty = cv.path.get(cv.best)?.penalty;
+    Some(Series::vertical(format!("best: {}", short(penalty, 3)), penalty))
+}

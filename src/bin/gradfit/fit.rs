@@ -1,0 +1,92 @@
+//! `gradfit fit`.
+
+use clap::Args;
+use gradfit::internal::output::{fit_json, fit_summary};
+use gradfit::{Covariance, FitOptions};
+
+use crate::console::{self, Status};
+use crate::data_args::DataArgs;
+use crate::device_args::DeviceArgs;
+use crate::figures;
+use crate::fit_args::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
+use crate::fitting::{self, Input, OutputArgs};
+use crate::plot::PlotFile;
+
+const EXAMPLES: &str = "\
+Examples:
+  gradfit fit votes.csv --target vote --std-errors
+  gradfit fit votes.csv --target vote --l2 0.01 --holdout 0.2 -o model.json
+  gradfit fit claims.csv --target claims --exposure years --table ratios.csv
+  gradfit fit large.npy --backend gpu --solver gd --plot loss.svg";
+
+/// Fit a model and report it
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct FitArgs {
+    #[command(flatten)]
+    data: DataArgs,
+    #[command(flatten)]
+    model: ModelArgs,
+    #[command(flatten)]
+    penalty: PenaltyArgs,
+    #[command(flatten)]
+    holdout: HoldoutArgs,
+    /// Report standard errors, z or t, p-values and 95% intervals
+    #[arg(long)]
+    std_errors: bool,
+    /// The same by the sandwich estimate (HC1), which allows for unequal variances
+    #[arg(long)]
+    robust_se: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// Draw the loss curve, as SVG or PNG
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PlotFile>,
+    /// Print a compact loss curve below the report
+    #[arg(long, conflicts_with = "json")]
+    curve: bool,
+    #[command(flatten)]
+    solver: SolverArgs,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+impl FitArgs {
+    fn apply(&self, options: FitOptions) -> FitOptions {
+        let options = self.holdout.apply(self.solver.apply(self.penalty.apply(options)));
+        match (self.robust_se, self.std_errors) {
+            (true, _) => options.std_errors(Covariance::Robust),
+            (false, true) => options.std_errors(Covariance::Classical),
+            (false, false) => options,
+        }
+    }
+}
+
+pub fn run(args: FitArgs) -> anyhow::Result<Status> {
+    args.apply(args.model.provisional()).validate()?;
+    args.output.check(&args.data, &[&args.plot])?;
+    let mut input = Input::load(&args.data, args.model.family, None, args.device.start()?)?;
+
+    let mut fit = input.work(|training, bar| {
+        let options = args.apply(args.model.options(training.family));
+        options.fit_observed(&training.data, &training.response, |step| bar.observe(step))
+    })?;
+    input.complete(&mut fit);
+
+    args.output.save(&fit, &input)?;
+    let step = args.solver.step_name();
+    if let Some(file) = &args.plot {
+        let title = format!("Loss by {}", step.to_lowercase());
+        figures::loss_chart(&title, &fit, step).save(file)?;
+    }
+    let text = || {
+        let mut text = fit_summary(&fit, &input.notes());
+        if args.curve {
+            text += &format!("\n{}", figures::terminal_curve(&fit.report.loss_history, step));
+        }
+        text
+    };
+    args.output.print(|| fit_json(&fit), text)?;
+    console::warn(&fit.report.warnings);
+    Ok(fitting::status(&fit, args.solver.has_no_tolerance()))
+}
