@@ -62,6 +62,10 @@ impl Chart {
         }
     }
 
+    pub fn titled(self, title: String) -> Self {
+        Self { title, ..self }
+    }
+
     pub fn subtitle(mut self, subtitle: impl Into<String>) -> Self {
         self.subtitle = Some(subtitle.into());
         self
