@@ -65,8 +65,9 @@ impl<'a> Response<'a> {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
+    /// The offset of a row: 0 where none were given.
     #[inline]
-    pub(crate) fn offset(&self, row: usize) -> f64 {
+    pub fn offset(&self, row: usize) -> f64 {
         self.offsets.as_ref().map_or(0.0, |offsets| offsets[row])
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Align, Table, count, shorten, significant};
 
+use crate::io::spreadsheet_safe;
 use crate::{Covariance, Estimate, Family, Fit};
 
 /// A longer table is cut to its largest effects.
@@ -180,7 +181,7 @@ fn estimate_cells(estimate: Estimate) -> [String; 6] {
 pub(super) fn csv(fit: &Fit) -> String {
     let terms = terms(fit);
     let mut columns: Vec<(String, Vec<String>)> = Vec::new();
-    let text_cell = |text: &str| text.to_owned();
+    let text_cell = |text: &str| spreadsheet_safe(text).into_owned();
     if has_many_outputs(fit) {
         let classes = terms.iter().filter_map(|term| term.class.map(text_cell));
         columns.push(("class".into(), classes.collect()));

@@ -2,4 +2,8 @@
 
 mod command;
 mod cpu_kernels;
+mod cv_command;
+mod fit_command;
+mod paper_command;
+mod rates_command;
 mod synthetic;

@@ -6,7 +6,9 @@ use crate::command::{BACKENDS, Outcome, Sandbox};
 
 fn rounded(values: &Value, decimals: usize) -> Vec<String> {
     let values = values.as_array().unwrap().iter();
-    values.map(|value| format!("{:.decimals$}", value.as_f64().unwrap())).collect()
+    values
+        .map(|value| format!("{:.decimals$}", value.as_f64().unwrap()))
+        .collect()
 }
 
 #[test]
@@ -18,7 +20,11 @@ fn without_data_the_report_says_that_it_is_generated() {
 
     let page = sandbox.read("out/paper/index.html");
     for figure in 1..=10 {
-        assert!(sandbox.read(&format!("out/paper/figure-{figure}.svg")).starts_with("<svg"));
+        assert!(
+            sandbox
+                .read(&format!("out/paper/figure-{figure}.svg"))
+                .starts_with("<svg")
+        );
         assert!(page.contains(&format!("Figure {figure}.")));
     }
     assert!(sandbox.read("out/paper/figure-4.svg").contains("generated"));
@@ -37,7 +43,10 @@ fn the_methods_behave_as_the_paper_says_on_both_backends() {
 
         let excess = |method: usize, passes: f64| {
             let points = results["conclusion"]["large"]["methods"][method]["points"].as_array();
-            let point = points.unwrap().iter().find(|point| point["passes"] == passes);
+            let point = points
+                .unwrap()
+                .iter()
+                .find(|point| point["passes"] == passes);
             point.unwrap()["excess_loss"].as_f64().unwrap()
         };
         let (gd, sgd, newton) = (0, 1, 2);
@@ -50,7 +59,9 @@ fn the_methods_behave_as_the_paper_says_on_both_backends() {
 fn other_files_are_not_taken_for_the_papers() {
     let sandbox = Sandbox::new();
     sandbox.run("paper --data .").exits(1).says("ex3x.dat");
-    sandbox.write("ex3x.dat", "1 2\n3 5\n4 4\n").write("ex3y.dat", "1\n2\n4\n");
+    sandbox
+        .write("ex3x.dat", "1 2\n3 5\n4 4\n")
+        .write("ex3y.dat", "1\n2\n4\n");
     sandbox.run("paper --data .").exits(1).says("47");
 }
 
@@ -70,8 +81,14 @@ fn the_papers_results_are_computed_on_both_backends() {
         assert_eq!(results["backend"], backend);
         assert_eq!(houses["best_rate"], 1.0);
         assert_eq!(rounded(&houses["theta"], 0), ["340413", "110631", "-6649"]);
-        assert_eq!(rounded(&admissions["theta"], 4), ["-16.3787", "0.1483", "0.1589"]);
-        assert_eq!(format!("{:.4}", admissions["p_not_admitted"].as_f64().unwrap()), "0.6680");
+        assert_eq!(
+            rounded(&admissions["theta"], 4),
+            ["-16.3787", "0.1483", "0.1589"]
+        );
+        assert_eq!(
+            format!("{:.4}", admissions["p_not_admitted"].as_f64().unwrap()),
+            "0.6680"
+        );
         run("").prints("(340413, 110631, -6649)").prints("misprint");
     }
 }

@@ -28,23 +28,36 @@ fn a_diverging_rate_is_marked_and_the_run_goes_on() {
 #[test]
 fn a_diverging_rate_does_not_stretch_the_plot() {
     let sandbox = with_line();
-    (sandbox.run("rates line.csv --learning-rates 0.01,30 --plot rates.svg").exits(0))
-        .prints("<- best")
-        .prints("diverged");
+    (sandbox
+        .run("rates line.csv --learning-rates 0.01,30 --plot rates.svg")
+        .exits(0))
+    .prints("<- best")
+    .prints("diverged");
     let svg = sandbox.read("rates.svg");
     assert!(svg.contains("rate 30 (diverged)"));
     // The losses start at 9.25, and the iterations end at 50.
-    let ticks = svg.split(['>', '<']).filter_map(|text| text.parse::<f64>().ok());
+    let ticks = svg
+        .split(['>', '<'])
+        .filter_map(|text| text.parse::<f64>().ok());
     assert_eq!(ticks.fold(0.0, f64::max), 50.0);
 }
 
 #[test]
 fn the_limit_is_given_even_if_every_rate_diverges() {
     let outcome = with_line().run("rates line.csv --learning-rates 5,50 --plot rates.png");
-    assert!(!outcome.exits(0).prints("The stability limit is 2.0").stdout.contains("best"));
+    assert!(
+        !outcome
+            .exits(0)
+            .prints("The stability limit is 2.0")
+            .stdout
+            .contains("best")
+    );
 }
 
 #[test]
 fn a_rate_must_be_positive() {
-    Sandbox::new().run("rates absent.csv --learning-rates 1,0").exits(2).says("positive");
+    Sandbox::new()
+        .run("rates absent.csv --learning-rates 1,0")
+        .exits(2)
+        .says("positive");
 }

@@ -54,10 +54,20 @@ struct PathArgs {
     #[arg(long, value_name = "COL")]
     group: Option<String>,
     /// The lasso's share of the penalty: 0 is ridge, 1 is lasso
-    #[arg(long, value_name = "X", default_value_t = 0.0, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "X",
+        default_value_t = 0.0,
+        allow_negative_numbers = true
+    )]
     l1_ratio: f64,
     /// The penalties to try [default: a path derived from the data]
-    #[arg(long, value_name = "X,Y", value_delimiter = ',', allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "X,Y",
+        value_delimiter = ',',
+        allow_negative_numbers = true
+    )]
     penalties: Option<Vec<f64>>,
     /// The number of penalties on the default path [default: 20]
     #[arg(long, value_name = "N", conflicts_with = "penalties")]
@@ -76,8 +86,7 @@ impl CvArgs {
         let plan = CrossValidation::new(self.holdout.apply(self.solver.apply(options)));
         let plan = plan.folds(path.folds).l1_ratio(path.l1_ratio);
         let plan = set(plan, path.penalties.clone(), CrossValidation::penalties);
-        let plan = set(plan, path.path_length, CrossValidation::path_length);
-        set(plan, path.metric, CrossValidation::metric)
+        set(plan, path.path_length, CrossValidation::path_length)
     }
 }
 
@@ -87,13 +96,22 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
             "cv chooses the penalty itself; in place of --l1 and --l2, give --l1-ratio and --penalties",
         ));
     }
-    args.plan(args.model.provisional()).validate()?;
-    args.output.check(&args.data, &[&args.plot, &args.plot_path])?;
+    // Whether a metric applies depends on the family, which the data may have to decide.
+    let known_metric = args.model.family.and(args.path.metric);
+    set(
+        args.plan(args.model.provisional()),
+        known_metric,
+        CrossValidation::metric,
+    )
+    .validate()?;
+    args.output
+        .check(&args.data, &[&args.plot, &args.plot_path])?;
     let group = args.path.group.as_deref();
     let mut input = Input::load(&args.data, args.model.family, group, args.device.start()?)?;
 
     let mut cv = input.work(|training, bar| {
         let plan = args.plan(args.model.options(training.family));
+        let plan = set(plan, args.path.metric, CrossValidation::metric);
         let plan = set(plan, training.groups.clone(), CrossValidation::groups);
         plan.fit_observed(&training.data, &training.response, |step| bar.observe(step))
     })?;
@@ -106,7 +124,8 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
     if let Some(file) = &args.plot_path {
         figures::coefficient_paths(&cv).save(file)?;
     }
-    args.output.print(|| cv_json(&cv), || cv_summary(&cv, &input.notes()))?;
+    args.output
+        .print(|| cv_json(&cv), || cv_summary(&cv, &input.notes()))?;
     console::warn(&cv.fit.report.warnings);
     Ok(fitting::status(&cv.fit, args.solver.has_no_tolerance()))
 }

@@ -48,13 +48,23 @@ fn describe(adapter: &DeviceInfo) -> String {
     );
     let mut lines = vec![
         ("  Driver", format!("{} {}", adapter.api, adapter.driver)),
-        ("  Binding", BinaryBytes(adapter.max_binding_bytes).to_string()),
+        (
+            "  Binding",
+            BinaryBytes(adapter.max_binding_bytes).to_string(),
+        ),
         ("  Workgroup", workgroup),
         ("  Subgroup", or_none(lanes.unwrap_or_default())),
         ("  Features", or_none(adapter.features.join(", "))),
     ];
     if adapter.kind == DeviceKind::Software {
-        lines.push(("  Note", "it runs shaders on the CPU, so --backend auto never takes it".into()));
+        lines.push((
+            "  Note",
+            "it runs shaders on the CPU, so --backend auto never takes it".into(),
+        ));
     }
-    format!("{}\n{}", harmless(&describe_device(Some(adapter))), facts(&lines))
+    format!(
+        "{}\n{}",
+        harmless(&describe_device(Some(adapter))),
+        facts(&lines)
+    )
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use atomic_write_file::AtomicWriteFile;
+use gradfit::internal::io::write_atomically;
 
 use crate::console::usage;
 
@@ -50,8 +51,6 @@ fn resolve(path: &Path) -> Option<PathBuf> {
 
 /// Writes a whole file, or leaves the old one as it was.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    let mut file = AtomicWriteFile::open(path)?;
-    std::io::Write::write_all(&mut file, contents.as_ref())?;
-    file.commit()?;
+    write_atomically(path, |file| file.write_all(contents.as_ref()))?;
     Ok(())
 }

@@ -53,7 +53,9 @@ pub struct FitArgs {
 
 impl FitArgs {
     fn apply(&self, options: FitOptions) -> FitOptions {
-        let options = self.holdout.apply(self.solver.apply(self.penalty.apply(options)));
+        let options = self
+            .holdout
+            .apply(self.solver.apply(self.penalty.apply(options)));
         match (self.robust_se, self.std_errors) {
             (true, _) => options.std_errors(Covariance::Robust),
             (false, true) => options.std_errors(Covariance::Classical),
@@ -82,7 +84,10 @@ pub fn run(args: FitArgs) -> anyhow::Result<Status> {
     let text = || {
         let mut text = fit_summary(&fit, &input.notes());
         if args.curve {
-            text += &format!("\n{}", figures::terminal_curve(&fit.report.loss_history, step));
+            text += &format!(
+                "\n{}",
+                figures::terminal_curve(&fit.report.loss_history, step)
+            );
         }
         text
     };

@@ -60,14 +60,17 @@ impl Input {
         [
             ("Data", self.source.clone()),
             ("Target", format!("{}{chosen}", training.target)),
-            ("Family", format!("{} ({})", training.family, training.family_reason)),
+            (
+                "Family",
+                format!("{} ({})", training.family, training.family_reason),
+            ),
         ]
     }
 
     /// Adds what only the reader knows to a fit.
     pub fn complete(&self, fit: &mut Fit) {
         let report = &mut fit.report;
-        report.rows_dropped += self.training.rows_dropped;
+
         report.seconds.read = self.read_seconds;
         report.seconds.total += self.read_seconds;
         report.warnings.splice(..0, self.training.warnings.clone());
@@ -97,14 +100,19 @@ impl OutputArgs {
     /// Checks these files and the command's own `plots`, before any data are read.
     pub fn check(&self, data: &DataArgs, plots: &[&Option<PlotFile>]) -> anyhow::Result<()> {
         if usize::from(self.json) + self.files_on_stdout() > 1 {
-            return Err(usage("only one of --json, -o and --table can have standard output"));
+            return Err(usage(
+                "only one of --json, -o and --table can have standard output",
+            ));
         }
         let plots = plots.iter().copied().chain([&self.plot_data]).flatten();
         files::check_outputs(data.paths(), self.files().chain(plots.map(PlotFile::path)))
     }
 
     fn files(&self) -> impl Iterator<Item = &Path> {
-        [&self.output, &self.table].into_iter().flatten().map(PathBuf::as_path)
+        [&self.output, &self.table]
+            .into_iter()
+            .flatten()
+            .map(PathBuf::as_path)
     }
 
     fn files_on_stdout(&self) -> usize {

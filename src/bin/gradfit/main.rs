@@ -1,14 +1,20 @@
 //! The `gradfit` command.
 
 mod console;
+mod cv;
 mod data_args;
 mod device_args;
 mod devices;
+mod figures;
 mod files;
+mod fit;
 mod fit_args;
+mod fitting;
+mod paper;
 mod plot;
 mod predict;
 mod progress;
+mod rates;
 mod score;
 
 use std::process::ExitCode;
@@ -35,8 +41,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Fit(fit::FitArgs),
     Predict(predict::PredictArgs),
     Score(score::ScoreArgs),
+    Cv(cv::CvArgs),
+    Rates(rates::RatesArgs),
+    Paper(paper::PaperArgs),
     Devices(devices::DevicesArgs),
 }
 
@@ -46,8 +56,12 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<Status> {
     match command {
+        Command::Fit(args) => fit::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Score(args) => score::run(args),
+        Command::Cv(args) => cv::run(args),
+        Command::Rates(args) => rates::run(args),
+        Command::Paper(args) => paper::run(args),
         Command::Devices(args) => devices::run(args),
     }
 }

@@ -52,7 +52,10 @@ mod tests {
         let curve = terminal_curve(&[2.0, 1.0], "Iteration");
         let lines: Vec<_> = curve.lines().collect();
         assert_eq!(lines[1], format!("2.000  {}", "█".repeat(30)));
-        assert_eq!(lines[6], format!("1.000  {}{}", "█".repeat(30), "▁".repeat(30)));
+        assert_eq!(
+            lines[6],
+            format!("1.000  {}{}", "█".repeat(30), "▁".repeat(30))
+        );
     }
 
     #[test]

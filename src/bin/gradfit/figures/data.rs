@@ -38,7 +38,9 @@ pub fn data_chart(
 /// The least and the greatest.
 pub(super) fn range(values: impl Iterator<Item = f64>) -> (f64, f64) {
     let empty = (f64::INFINITY, f64::NEG_INFINITY);
-    values.fold(empty, |(low, high), value| (low.min(value), high.max(value)))
+    values.fold(empty, |(low, high), value| {
+        (low.min(value), high.max(value))
+    })
 }
 
 struct Sample<'m> {
@@ -171,9 +173,15 @@ impl<'m> Sample<'m> {
     fn against_log_odds(&self) -> gradfit::Result<Chart> {
         let rows = Dataset::new(&self.features).on(Device::cpu());
         let eta = &self.model.linear_predictor(rows)?.column(0) + &ndarray::aview1(&self.offsets);
-        let sigmoid = grid(eta.view()).into_iter().map(|z| (z, 1.0 / (1.0 + (-z).exp())));
+        let sigmoid = grid(eta.view())
+            .into_iter()
+            .map(|z| (z, 1.0 / (1.0 + (-z).exp())));
         let x_axis = Axis::linear("Predicted log odds");
-        let chart = Chart::new("Data and fitted probability", x_axis, self.probability_axis());
+        let chart = Chart::new(
+            "Data and fitted probability",
+            x_axis,
+            self.probability_axis(),
+        );
         let fitted = Series::line("fitted", sigmoid).colour(Colour::Black);
         Ok(chart.with(self.observed(eta.view())).with([fitted]))
     }
@@ -181,7 +189,8 @@ impl<'m> Sample<'m> {
     fn true_class_probabilities(&self) -> gradfit::Result<Chart> {
         let predicted = self.predict(&self.features, &self.offsets)?;
         let lines = self.classes().iter().enumerate().map(|(class, label)| {
-            let mut own: Vec<f64> = (self.rows_of(class).map(|row| predicted[[row, class]])).collect();
+            let mut own: Vec<f64> =
+                (self.rows_of(class).map(|row| predicted[[row, class]])).collect();
             own.sort_by(|a, b| b.total_cmp(a));
             let shares = Array1::linspace(0.0, 100.0, own.len());
             Series::line(label, shares.into_iter().zip(own))

@@ -7,7 +7,7 @@ use crate::plot::{Axis, Chart, Series};
 
 /// `step` names what the history counts: "Iteration", "Epoch" or "Update".
 pub fn loss_chart(title: &str, fit: &Fit, step: &str) -> Chart {
-    let Fit { model, report } = fit;
+    let Fit { model, report, .. } = fit;
     let history = &report.loss_history;
     let mut label = report.solver.to_string();
     if let Some(rate) = report.learning_rate {
@@ -25,7 +25,9 @@ pub fn loss_chart(title: &str, fit: &Fit, step: &str) -> Chart {
 }
 
 pub fn loss_points(history: &[f64]) -> impl Iterator<Item = (f64, f64)> {
-    (0..).map(|step: u64| step as f64).zip(history.iter().copied())
+    (0..)
+        .map(|step: u64| step as f64)
+        .zip(history.iter().copied())
 }
 
 /// An axis for these losses.

@@ -33,7 +33,8 @@ pub fn coefficient_paths(cv: &CvFit) -> Chart {
     let all = largest.len();
     largest.truncate(MOST_PATHS);
 
-    let points = |index| (cv.path.iter()).map(move |at: &PathPoint| (at.penalty, at.standardized[index]));
+    let points =
+        |index| (cv.path.iter()).map(move |at: &PathPoint| (at.penalty, at.standardized[index]));
     let name = |(output, column): (usize, usize)| match (model.family(), model.classes()) {
         (Family::Multinomial, Some(classes)) => {
             format!("{}: {}", classes[output], model.feature_names()[column])
@@ -62,7 +63,10 @@ pub fn coefficient_paths(cv: &CvFit) -> Chart {
 fn subject(cv: &CvFit) -> String {
     let model = &cv.fit.model;
     let (target, ratio) = (shorten(model.target(), 32), short(cv.l1_ratio, 3));
-    format!("{} regression of {target}; l1 ratio {ratio}", model.family())
+    format!(
+        "{} regression of {target}; l1 ratio {ratio}",
+        model.family()
+    )
 }
 
 fn penalty_axis(cv: &CvFit) -> Axis {
@@ -75,5 +79,8 @@ fn penalty_axis(cv: &CvFit) -> Axis {
 
 fn best_line(cv: &CvFit) -> Option<Series> {
     let penalty = cv.path.get(cv.best)?.penalty;
-    Some(Series::vertical(format!("best: {}", short(penalty, 3)), penalty))
+    Some(Series::vertical(
+        format!("best: {}", short(penalty, 3)),
+        penalty,
+    ))
 }

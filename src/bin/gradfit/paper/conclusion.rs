@@ -51,7 +51,12 @@ struct Point {
     excess_loss: f64,
 }
 
-pub fn run(large_rows: usize, device: &Device, document: &mut Document, bar: &Bar) -> anyhow::Result<Value> {
+pub fn run(
+    large_rows: usize,
+    device: &Device,
+    document: &mut Document,
+    bar: &Bar,
+) -> anyhow::Result<Value> {
     let small = Race::run(SMALL_ROWS, 1, device, bar)?;
     let large = Race::run(large_rows, LARGE_BATCH, device, bar)?;
 
@@ -77,13 +82,20 @@ pub fn run(large_rows: usize, device: &Device, document: &mut Document, bar: &Ba
         ("Time a pass", Align::Right),
     ]);
     for race in [&small, &large] {
-        race.methods.iter().filter_map(|method| method.row(race.rows)).for_each(|row| table.push(row));
+        race.methods
+            .iter()
+            .filter_map(|method| method.row(race.rows))
+            .for_each(|row| table.push(row));
     }
     document.table("Table 3. The methods side by side", table);
     for (size, race) in [("Small", &small), ("Large", &large)] {
-        let passes = race.chart(&format!("{size} set: loss by passes"), "Passes", |at| Some(at.passes));
+        let passes = race.chart(&format!("{size} set: loss by passes"), "Passes", |at| {
+            Some(at.passes)
+        });
         document.figure(format!("{size} set, by rows read."), passes);
-        let time = race.chart(&format!("{size} set: loss by time"), "Seconds", |at| at.seconds);
+        let time = race.chart(&format!("{size} set: loss by time"), "Seconds", |at| {
+            at.seconds
+        });
         document.figure(format!("{size} set, by time."), time);
     }
     Ok(json!({ "small": small, "large": large }))
@@ -104,12 +116,17 @@ impl Race {
                     points.push(Point {
                         passes: (updates * batch_size) as f64 / rows as f64,
                         seconds: None,
-                        excess_loss: course.excess(&course.fit(options.clone().max_updates(updates))?)?,
+                        excess_loss: course
+                            .excess(&course.fit(options.clone().max_updates(updates))?)?,
                     });
                 }
             }
             for (done, &budget) in budgets.iter().enumerate() {
-                bar.show(&format!("{solver} on {} rows", count(rows)), done, Some(budgets.len()));
+                bar.show(
+                    &format!("{solver} on {} rows", count(rows)),
+                    done,
+                    Some(budgets.len()),
+                );
                 let point = course.timed(options.clone().max_iter(budget))?;
                 let finished = point.excess_loss <= FLOOR || point.passes < budget as f64;
                 points.push(point);
@@ -132,12 +149,23 @@ impl Race {
     fn chart(&self, title: &str, unit: &str, x: fn(&Point) -> Option<f64>) -> Chart {
         let lines = self.methods.iter().map(|method| {
             let place = |at: &Point| Some((x(at)?, at.excess_loss.max(FLOOR)));
-            Series::marked_line(method.solver.to_string(), method.points.iter().filter_map(place))
+            Series::marked_line(
+                method.solver.to_string(),
+                method.points.iter().filter_map(place),
+            )
         });
         let x_axis = Axis::log(format!("{unit} (log scale)"));
-        Chart::new(title, x_axis, Axis::log("Loss above the optimum (log scale)"))
-            .subtitle(format!("{} x {COLUMNS} generated; {}", count(self.rows), self.device))
-            .with(lines)
+        Chart::new(
+            title,
+            x_axis,
+            Axis::log("Loss above the optimum (log scale)"),
+        )
+        .subtitle(format!(
+            "{} x {COLUMNS} generated; {}",
+            count(self.rows),
+            self.device
+        ))
+        .with(lines)
     }
 }
 
@@ -169,14 +197,27 @@ struct Course {
 }
 
 impl Course {
-    fn new(generated: &gradfit::Features<'_>, response: Response<'static>, device: &Device) -> anyhow::Result<Self> {
+    fn new(
+        generated: &gradfit::Features<'_>,
+        response: Response<'static>,
+        device: &Device,
+    ) -> anyhow::Result<Self> {
         // Stored rows, so that generating them again is no part of any timing.
-        let values = (0..generated.rows()).filter_map(|row| generated.row(row)).flatten();
+        let values = (0..generated.rows())
+            .filter_map(|row| generated.row(row))
+            .flatten();
         let values = values.map(|value| value as f32).collect();
         let rows = ndarray::Array2::from_shape_vec((generated.rows(), COLUMNS), values)?;
         let data = Dataset::new(rows).on(device.clone());
-        let optimum = FitOptions::new(Family::Logistic).tol(1e-10).fit(&data, &response)?;
-        Ok(Self { on_cpu: data.clone().on(Device::cpu()), data, response, optimum })
+        let optimum = FitOptions::new(Family::Logistic)
+            .tol(1e-10)
+            .fit(&data, &response)?;
+        Ok(Self {
+            on_cpu: data.clone().on(Device::cpu()),
+            data,
+            response,
+            optimum,
+        })
     }
 
     fn fit(&self, options: FitOptions) -> gradfit::Result<Fit> {

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, bail};
+use gradfit::internal::io::{ReadOptions, Roles, Training};
 use gradfit::{Dataset, Device, Family, Features, Response, Synthetic};
 use ndarray::Array2;
-
-use crate::data_args::DataArgs;
 
 const HOUSES: usize = 47;
 const STUDENTS: usize = 80;
@@ -35,7 +34,9 @@ impl Examples {
             ),
             None => (invent(HOUSES, house)?, invent(STUDENTS, student)?),
         };
-        let named = |features, names: [&str; 2]| Dataset::new(features).with_names(names).on(device.clone());
+        let named = |features, names: [&str; 2]| {
+            Dataset::new(features).with_names(names).on(device.clone())
+        };
         Ok(Self {
             houses: Example {
                 data: named(houses.0, ["area", "bedrooms"]),
@@ -65,14 +66,22 @@ impl Examples {
 
     /// A title that admits to generated data, since a figure may travel alone.
     pub fn title(&self, title: &str) -> String {
-        let label = if self.are_original { "" } else { " (generated data)" };
+        let label = if self.are_original {
+            ""
+        } else {
+            " (generated data)"
+        };
         format!("{title}{label}")
     }
 }
 
 fn read(folder: &Path, exercise: &str, rows: usize, family: Family) -> anyhow::Result<Rows> {
     let [x, y] = ["x", "y"].map(|part| folder.join(format!("{exercise}{part}.dat")));
-    let training = (DataArgs::of_files(&x, &y)?.load(Some(family), None))
+    let roles = Roles {
+        target_file: Some(y),
+        ..Roles::default()
+    };
+    let training = Training::load(&x, &ReadOptions::default(), &roles, Some(family))
         .with_context(|| format!("--data needs the files of {ORIGIN}"))?;
     let features = training.data.features().clone();
     if (features.rows(), features.columns()) != (rows, 2) {
@@ -98,10 +107,18 @@ pub fn invent(rows: usize, make: fn([f64; 3]) -> [f64; 3]) -> gradfit::Result<Ro
 fn house([size, layout, luck]: [f64; 3]) -> [f64; 3] {
     let area = (2000.0 + 600.0 * size).max(600.0).round();
     let bedrooms = (3.0 + 0.4 * size + 0.7 * layout).max(1.0).round();
-    [area, bedrooms, (150.0 * area + 4000.0 * bedrooms + 50_000.0 * luck).round()]
+    [
+        area,
+        bedrooms,
+        (150.0 * area + 4000.0 * bedrooms + 50_000.0 * luck).round(),
+    ]
 }
 
 fn student([first, second, luck]: [f64; 3]) -> [f64; 3] {
     let admitted = first + second + luck > 0.0;
-    [(40.0 + 10.0 * first).round(), (65.0 + 10.0 * second).round(), f64::from(admitted)]
+    [
+        (40.0 + 10.0 * first).round(),
+        (65.0 + 10.0 * second).round(),
+        f64::from(admitted),
+    ]
 }

@@ -60,7 +60,15 @@ impl Experiment {
             "The paper finds that the batch loss falls steadily, and that the stochastic loss \
              oscillates as it falls. Here, from {}, {} of the batch steps and {} of the stochastic \
              steps raise the loss.",
-            significant(self.batch.report.loss_history.first().copied().unwrap_or(f64::NAN), 4),
+            significant(
+                self.batch
+                    .report
+                    .loss_history
+                    .first()
+                    .copied()
+                    .unwrap_or(f64::NAN),
+                4
+            ),
             rises(&self.batch),
             rises(&self.stochastic)
         ));
@@ -89,14 +97,22 @@ impl Experiment {
 /// The steps that raise the loss by more than float32 rounding could.
 fn rises(fit: &Fit) -> usize {
     let steps = fit.report.loss_history.array_windows();
-    steps.filter(|&&[before, after]| after > before * (1.0 + 1e-5)).count()
+    steps
+        .filter(|&&[before, after]| after > before * (1.0 + 1e-5))
+        .count()
 }
 
 fn sigmoid(document: &mut Document) {
     document.heading("Section 2: the sigmoid");
-    document.paragraph("Logistic regression predicts the probability g(z) = 1 / (1 + exp(-z)), where z = θᵀx.");
+    document.paragraph(
+        "Logistic regression predicts the probability g(z) = 1 / (1 + exp(-z)), where z = θᵀx.",
+    );
     let points = Array1::linspace(-8.0, 8.0, 161).into_iter();
     let curve = Series::line("g(z)", points.map(|z: f64| (z, 1.0 / (1.0 + (-z).exp()))));
-    let chart = Chart::new("The sigmoid", Axis::linear("z"), Axis::linear("Probability"));
+    let chart = Chart::new(
+        "The sigmoid",
+        Axis::linear("z"),
+        Axis::linear("Probability"),
+    );
     document.figure("The sigmoid passes one half at z = 0.", chart.with([curve]));
 }

@@ -24,7 +24,10 @@ enum Block {
 
 impl Document {
     pub fn new(title: &'static str) -> Self {
-        Self { title, blocks: Vec::new() }
+        Self {
+            title,
+            blocks: Vec::new(),
+        }
     }
 
     pub fn heading(&mut self, text: &'static str) {
@@ -42,7 +45,11 @@ impl Document {
     /// Figures are numbered in the order that they are added.
     pub fn figure(&mut self, caption: impl Into<String>, chart: Chart) {
         let (number, caption) = (self.figures().count() + 1, caption.into());
-        self.blocks.push(Block::Figure { number, caption, chart });
+        self.blocks.push(Block::Figure {
+            number,
+            caption,
+            chart,
+        });
     }
 
     /// Each figure, with the name of its file.
@@ -55,14 +62,18 @@ impl Document {
 
     /// Everything but the figures.
     pub fn text(&self) -> String {
-        let underlined = |text: &str, rule: &str| format!("{text}\n{}\n", rule.repeat(text.chars().count()));
+        let underlined =
+            |text: &str, rule: &str| format!("{text}\n{}\n", rule.repeat(text.chars().count()));
         let parts = self.blocks.iter().filter_map(|block| match block {
             Block::Heading(text) => Some(underlined(text, "-")),
             Block::Paragraph(text) => Some(wrap(text)),
             Block::Table(caption, table) => Some(format!("{caption}:\n{}", table.render())),
             Block::Figure { .. } => None,
         });
-        let parts: Vec<_> = [underlined(self.title, "=")].into_iter().chain(parts).collect();
+        let parts: Vec<_> = [underlined(self.title, "=")]
+            .into_iter()
+            .chain(parts)
+            .collect();
         parts.join("\n")
     }
 
@@ -72,7 +83,11 @@ impl Document {
             Block::Heading(text) => format!("<h2>{}</h2>\n", escape(text)),
             Block::Paragraph(text) => format!("<p>{}</p>\n", escape(text)),
             Block::Table(caption, table) => table_html(caption, table),
-            Block::Figure { number, caption, chart } => format!(
+            Block::Figure {
+                number,
+                caption,
+                chart,
+            } => format!(
                 "<figure>{}<figcaption><b>Figure {number}.</b> {}</figcaption></figure>\n",
                 chart.svg(),
                 escape(caption)
@@ -80,21 +95,34 @@ impl Document {
         });
         let (title, body) = (escape(self.title), parts.collect::<String>());
         let style = include_str!("page.css");
-        format!(include_str!("page.html"), title = title, style = style, body = body)
+        format!(
+            include_str!("page.html"),
+            title = title,
+            style = style,
+            body = body
+        )
     }
 }
 
 fn table_html(caption: &str, table: &Table) -> String {
     let row = |tag: &str, cells: Vec<&str>| {
-        let cells = cells.into_iter().zip(table.columns()).map(|(cell, (_, align))| {
-            let class = if align == Align::Left { "" } else { " class=\"number\"" };
-            format!("<{tag}{class}>{}</{tag}>", escape(cell))
-        });
+        let cells = cells
+            .into_iter()
+            .zip(table.columns())
+            .map(|(cell, (_, align))| {
+                let class = if align == Align::Left {
+                    ""
+                } else {
+                    " class=\"number\""
+                };
+                format!("<{tag}{class}>{}</{tag}>", escape(cell))
+            });
         format!("<tr>{}</tr>\n", cells.collect::<String>())
     };
     let head = row("th", table.columns().map(|(heading, _)| heading).collect());
     let rows = table.rows().iter();
-    let body: String = (rows.map(|cells| row("td", cells.iter().map(String::as_str).collect()))).collect();
+    let body: String =
+        (rows.map(|cells| row("td", cells.iter().map(String::as_str).collect()))).collect();
     format!(
         "<div class=\"table\"><table><caption>{}</caption>\n{head}{body}</table></div>\n",
         escape(caption)
@@ -103,7 +131,9 @@ fn table_html(caption: &str, table: &Table) -> String {
 
 /// For text between tags.
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 fn wrap(text: &str) -> String {

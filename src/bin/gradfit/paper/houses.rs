@@ -16,8 +16,16 @@ const ITERATIONS: usize = 50;
 pub fn run(examples: &Examples, document: &mut Document, bar: &Bar) -> anyhow::Result<Value> {
     let Example { data, response } = &examples.houses;
     let options = FitOptions::new(Family::Linear).solver(Solver::Gd);
-    let trials = Trials::run(&options.max_iter(ITERATIONS).tol(0.0), data, response, &RATES, bar)?;
-    let (rate, fit) = trials.best_fit().context("every rate diverged on the house prices")?;
+    let trials = Trials::run(
+        &options.max_iter(ITERATIONS).tol(0.0),
+        data,
+        response,
+        &RATES,
+        bar,
+    )?;
+    let (rate, fit) = trials
+        .best_fit()
+        .context("every rate diverged on the house prices")?;
     let theta = fit.report.standardized.row(0).to_vec();
     let prices = response.target();
     let mean_price = prices.iter().sum::<f64>() / prices.len() as f64;
@@ -32,7 +40,11 @@ pub fn run(examples: &Examples, document: &mut Document, bar: &Bar) -> anyhow::R
     document.table("The loss at each rate", trials.table());
     let rows = [
         ["Best rate", &rate.to_string(), "1"],
-        ["θ at that rate", &tuple(&theta, 0), "(430413, 110631, -6649)"],
+        [
+            "θ at that rate",
+            &tuple(&theta, 0),
+            "(430413, 110631, -6649)",
+        ],
     ];
     document.table("The best fit", comparison(examples, &rows));
     if examples.are_original {

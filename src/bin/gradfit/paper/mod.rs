@@ -57,7 +57,9 @@ pub fn run(args: PaperArgs) -> anyhow::Result<Status> {
     let large_rows = args.large_rows.get();
     if large_rows < conclusion::SMALL_ROWS {
         let least = conclusion::SMALL_ROWS;
-        return Err(console::usage(format!("--large-rows must be at least {least}")));
+        return Err(console::usage(format!(
+            "--large-rows must be at least {least}"
+        )));
     }
     let mut device = args.device.start()?;
     // Methods can only be compared on one device, and the CPU is the faster on data this small.
@@ -77,7 +79,10 @@ pub fn run(args: PaperArgs) -> anyhow::Result<Status> {
     let mut document = Document::new("Gradient descent and Newton's method for regression");
     document.paragraph(CREDIT);
     document.paragraph(examples.provenance());
-    document.paragraph(format!("Device: {}.", describe_device(report.device.as_ref())));
+    document.paragraph(format!(
+        "Device: {}.",
+        describe_device(report.device.as_ref())
+    ));
 
     let mut about = fit_json(&descent.optimum);
     let mut warnings = report.warnings.clone();
@@ -120,7 +125,12 @@ fn page_path(folder: &Path) -> PathBuf {
 /// The intercept and the coefficients, in the data's own units.
 fn theta(fit: &Fit) -> Vec<f64> {
     let model = &fit.model;
-    model.intercepts().into_iter().chain(model.coefficients()).copied().collect()
+    model
+        .intercepts()
+        .into_iter()
+        .chain(model.coefficients())
+        .copied()
+        .collect()
 }
 
 /// Rows of a quantity, its computed value and its value in the paper. The last is left out for
@@ -141,6 +151,9 @@ fn comparison(examples: &Examples, rows: &[[&str; 3]]) -> Table {
 
 /// `(a, b, c)`, each to this many decimals.
 fn tuple(values: &[f64], decimals: usize) -> String {
-    let parts: Vec<_> = values.iter().map(|value| format!("{value:.decimals$}")).collect();
+    let parts: Vec<_> = values
+        .iter()
+        .map(|value| format!("{value:.decimals$}"))
+        .collect();
     format!("({})", parts.join(", "))
 }

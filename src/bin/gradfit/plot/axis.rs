@@ -37,7 +37,11 @@ impl Axis {
     }
 
     fn new(label: String, kind: Kind) -> Self {
-        Self { label, kind, ceiling: f64::INFINITY }
+        Self {
+            label,
+            kind,
+            ceiling: f64::INFINITY,
+        }
     }
 
     /// Lets lines run off the top above this value, so that they do not flatten the others.
@@ -59,7 +63,9 @@ impl Axis {
         let ends = positions.map(|position| (position, position));
         let ends = ends.reduce(|(low, high), (p, _)| (low.min(p), high.max(p)));
         let (low, high) = ends.unwrap_or((0.0, 1.0));
-        let high = self.position(self.ceiling).map_or(high, |top| top.clamp(low, high));
+        let high = self
+            .position(self.ceiling)
+            .map_or(high, |top| top.clamp(low, high));
         match self.kind {
             Kind::Log => Scale::log(low, high),
             Kind::Linear | Kind::Count => Scale::linear(low, high, self.kind == Kind::Count),

@@ -73,7 +73,9 @@ impl RatesArgs {
 pub fn run(args: RatesArgs) -> anyhow::Result<Status> {
     let rates = &args.descent.learning_rates;
     for &rate in rates {
-        args.apply(args.model.provisional()).learning_rate(rate).validate()?;
+        args.apply(args.model.provisional())
+            .learning_rate(rate)
+            .validate()?;
     }
     files::check_outputs(args.data.paths(), args.plot.iter().map(PlotFile::path))?;
     let mut input = Input::load(&args.data, args.model.family, None, args.device.start()?)?;
@@ -86,7 +88,9 @@ pub fn run(args: RatesArgs) -> anyhow::Result<Status> {
     let report = &trials.start.report;
 
     if let Some(file) = &args.plot {
-        trials.chart("Gradient descent by learning rate").save(file)?;
+        trials
+            .chart("Gradient descent by learning rate")
+            .save(file)?;
     }
     if args.json {
         let mut document = trials.json();

@@ -63,7 +63,11 @@ impl Trials {
     fn best(&self) -> Option<usize> {
         let rank = |(index, trial): (usize, &Trial)| {
             let report = &trial.fit.as_ref()?.report;
-            let steps = if report.converged() { report.iterations } else { usize::MAX };
+            let steps = if report.converged() {
+                report.iterations
+            } else {
+                usize::MAX
+            };
             Some((index, steps, report.objective))
         };
         let ranked = self.trials.iter().enumerate().filter_map(rank);
@@ -89,13 +93,16 @@ impl Trials {
         let best = self.best();
         for (index, trial) in self.trials.iter().enumerate() {
             let report = trial.fit.as_ref().map(|fit| &fit.report);
-            let check = report.and_then(|report| report.verification);
+            let error = report.and_then(|report| report.verification?.estimated_error);
             table.push([
                 short(trial.rate, 6),
                 count(trial.losses.len().saturating_sub(1)),
                 report.map_or_else(String::new, |report| significant(report.objective, 8)),
-                check.map_or_else(String::new, |check| format!("{:.1e}", check.estimated_error)),
-                report.map_or_else(|| "diverged".into(), |report| report.stop_reason.to_string()),
+                error.map_or_else(String::new, |error| format!("{error:.1e}")),
+                report.map_or_else(
+                    || "diverged".into(),
+                    |report| report.stop_reason.to_string(),
+                ),
                 if Some(index) == best { "<- best" } else { "" }.into(),
             ]);
         }
@@ -112,30 +119,47 @@ impl Trials {
             Family::Poisson => "It holds at the start, and moves as the fit does.",
             _ => "Smaller rates are safe, and larger ones may work.",
         };
-        format!("The stability limit is {}. {meaning}", significant(limit, 6))
+        format!(
+            "The stability limit is {}. {meaning}",
+            significant(limit, 6)
+        )
     }
 
     pub fn chart(&self, title: &str) -> Chart {
         let stable = self.trials.iter().filter(|trial| trial.fit.is_some());
         let first = self.start.report.loss_history.first().copied();
         let first = first.unwrap_or(f64::INFINITY);
-        let falling = stable.flat_map(|trial| &trial.losses).map(|loss| loss.min(first));
+        let falling = stable
+            .flat_map(|trial| &trial.losses)
+            .map(|loss| loss.min(first));
         let falling: Vec<f64> = falling.collect();
         let y_axis = match falling.iter().copied().reduce(f64::min) {
             Some(lowest) => loss_axis(&falling).up_to(first + 0.2 * (first - lowest)),
-            None => loss_axis(&self.trials.iter().flat_map(|t| t.losses.clone()).collect::<Vec<_>>()),
+            None => loss_axis(
+                &self
+                    .trials
+                    .iter()
+                    .flat_map(|t| t.losses.clone())
+                    .collect::<Vec<_>>(),
+            ),
         };
         let best = self.best();
         let curves = self.trials.iter().enumerate().map(|(index, trial)| {
             let (rate, points) = (short(trial.rate, 6), loss_points(&trial.losses));
             match trial.fit {
                 None => Series::line(format!("rate {rate} (diverged)"), points).dashed(),
-                Some(_) if Some(index) == best => Series::line(format!("rate {rate} (best)"), points),
+                Some(_) if Some(index) == best => {
+                    Series::line(format!("rate {rate} (best)"), points)
+                }
                 Some(_) => Series::line(format!("rate {rate}"), points),
             }
         });
         let model = &self.start.model;
-        let mut subtitle = format!("{} regression of {}", model.family(), shorten(model.target(), 32));
+        let mut subtitle = format!(
+            "{} regression of {}",
+            model.family(),
+            shorten(model.target(), 32)
+        );
         if let Some(limit) = self.start.report.stability_limit {
             subtitle += &format!("; stability limit {}", significant(limit, 4));
         }
@@ -147,7 +171,7 @@ impl Trials {
     pub fn json(&self) -> Value {
         let trial_json = |trial: &Trial| {
             let report = trial.fit.as_ref().map(|fit| &fit.report);
-            let check = report.and_then(|report| report.verification);
+            let error = report.and_then(|report| report.verification?.estimated_error);
             json!({
                 "rate": trial.rate,
                 "diverged": trial.fit.is_none(),
@@ -155,14 +179,25 @@ impl Trials {
                 "stop_reason": report.map(|report| report.stop_reason),
                 "iterations": trial.losses.len().saturating_sub(1),
                 "objective": report.map(|report| report.objective),
-                "estimated_error": check.map(|check| check.estimated_error),
+                "estimated_error": error,
                 "standardized": trial.fit.as_ref().map(|fit| fit_json(fit)["standardized"].take()),
                 "loss_history": trial.losses,
             })
         };
         let start = fit_json(&self.start);
-        let shared = ["family", "backend", "device", "target", "rows_used", "rows_dropped", "stability_limit"];
-        let mut document: Value = shared.into_iter().map(|key| (key, start[key].clone())).collect();
+        let shared = [
+            "family",
+            "backend",
+            "device",
+            "target",
+            "rows_used",
+            "rows_dropped",
+            "stability_limit",
+        ];
+        let mut document: Value = shared
+            .into_iter()
+            .map(|key| (key, start[key].clone()))
+            .collect();
         document["best_rate"] = json!(self.best_fit().map(|(rate, _)| rate));
         document["rates"] = self.trials.iter().map(trial_json).collect();
         document
