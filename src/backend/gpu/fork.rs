@@ -7,7 +7,7 @@ use crate::{Error, Result};
 /// The process that first called the driver, or 0.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 
-fn is_owner() -> bool {
+pub fn is_owner() -> bool {
     let this = std::process::id();
     let claim = OWNER.compare_exchange(0, this, Ordering::Relaxed, Ordering::Relaxed);
     claim.is_ok() || claim == Err(this)
@@ -23,4 +23,16 @@ pub fn check() -> Result<()> {
          fork; start workers with \"spawn\" or \"forkserver\", or use the CPU backend"
             .into(),
     ))
+}
+
+/// Device resources that a forked process leaks, since freeing them would call the driver.
+#[derive(Default)]
+pub struct Held<T: Default>(pub T);
+
+impl<T: Default> Drop for Held<T> {
+    fn drop(&mut self) {
+        if !is_owner() {
+            std::mem::forget(std::mem::take(&mut self.0));
+        }
+    }
 }

@@ -1,21 +1,56 @@
-//! The WGSL backend.
+//! The WGSL backend. `docs/gpu.md` describes the kernels and the hazards that shape this code.
 
 mod adapter;
+mod bandwidth;
+mod bound;
+mod context;
+mod conversion;
+mod descent;
 mod fork;
+mod gather;
+mod generate;
+mod gram;
+mod job;
+mod kernel;
+mod memory;
+mod pack;
+mod pass;
+mod predict;
+mod rows;
+mod shape;
+mod staging;
+mod tally;
+mod workspace;
 
-use ndarray::Array2;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use adapter::Adapter;
 pub use adapter::{DeviceInfo, DeviceKind};
+use context::Context;
+pub use rows::DeviceRows;
+use shape::Capacity;
 
-use super::{Backend, Problem};
-use crate::data::{Features, Frame};
-use crate::{Error, Result};
+use crate::Result;
 
 /// An open device. Cloning shares it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Gpu {
-    info: DeviceInfo,
+    context: Arc<Context>,
+    memory_limit: Option<u64>,
+    tuning: Tuning,
+}
+
+/// Lets tests reach, with little data and any adapter, what large data and other adapters do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tuning {
+    /// The most bytes in a chunk of rows.
+    pub chunk_bytes: Option<u64>,
+    /// The workgroups that share a pass.
+    pub groups: Option<u32>,
+    /// Uses no subgroups, and only the workgroup sizes that every device has.
+    pub portable: bool,
 }
 
 impl Gpu {
@@ -27,55 +62,92 @@ impl Gpu {
 
     /// Opens the best adapter, or the best whose name contains `name`.
     pub fn open(name: Option<&str>) -> Result<Self> {
-        let info = Adapter::choose(name)?.1.info.clone();
-        Ok(Self { info })
+        Context::open(name, true).map(Self::new)
+    }
+
+    fn new(context: Arc<Context>) -> Self {
+        Self {
+            context,
+            memory_limit: None,
+            tuning: Tuning::default(),
+        }
     }
 
     /// Caps the device memory that a data set uses. Rows that do not fit stream through.
-    pub fn with_memory_limit(self, _bytes: u64) -> Self {
+    pub fn with_memory_limit(mut self, bytes: u64) -> Self {
+        self.memory_limit = Some(bytes);
         self
     }
 
     /// The adapter behind this device.
     pub fn info(&self) -> &DeviceInfo {
-        &self.info
+        &self.context.info
     }
 
     /// The seconds spent so far on opening the device and compiling shaders.
-    pub(crate) fn setup_seconds(&self) -> f64 {
-        0.0
+    pub fn setup_seconds(&self) -> f64 {
+        self.context.setup_seconds()
     }
 
-    /// The measured speed of a plain read of device memory, in bytes a second.
-    #[doc(hidden)]
-    pub fn read_bandwidth(&self) -> Result<f64> {
-        Err(Error::Device("no adapter".into()))
+    fn capacity(&self) -> Capacity {
+        Capacity::new(self.info(), &self.tuning)
+    }
+
+    /// Large enough that the pause between dispatches does not show, even at terabytes a second.
+    fn largest_chunk(&self) -> u64 {
+        let wanted = self.tuning.chunk_bytes.unwrap_or(1 << 30);
+        wanted.min(self.info().max_binding_bytes)
+    }
+
+    /// Metal swaps where others report a lack of memory, so its largest buffer serves as a guide.
+    fn most_resident(&self) -> u64 {
+        match self.info().api.as_str() {
+            "metal" => self.context.device.limits().max_buffer_size,
+            _ => u64::MAX,
+        }
     }
 }
 
-/// Rows on a device, centred and scaled.
-pub struct DeviceRows<'a> {
-    _features: Features<'a>,
+/// For tests.
+impl Gpu {
+    /// Changes how work is cut up, which changes only the rounding of the results.
+    pub fn tuned(mut self, tuning: Tuning) -> Self {
+        self.tuning = tuning;
+        self
+    }
+
+    /// Opens a device that nothing else in the process shares, so that it can be broken.
+    pub fn open_unshared() -> Result<Self> {
+        Context::open(None, false).map(Self::new)
+    }
+
+    /// Makes allocations fail once the device's buffers would hold more than this.
+    pub fn pretend_size(&self, bytes: u64) {
+        (self.context.ledger.pretended_size).store(bytes, Ordering::Relaxed);
+    }
+
+    /// The most bytes that the device's buffers have held.
+    pub fn peak_bytes(&self) -> u64 {
+        self.context.ledger.peak.load(Ordering::Relaxed)
+    }
+
+    /// Loses the device, as a driver reset would.
+    pub fn destroy(&self) {
+        self.context.device.destroy();
+    }
 }
 
-impl<'a> DeviceRows<'a> {
-    /// Stores the rows in `storage`'s coordinates.
-    pub fn upload(_gpu: &Gpu, _features: &Features<'a>, _storage: &Frame) -> Result<Self> {
-        Err(Error::Device("no adapter".into()))
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // Closing a device waits for its driver's threads, which a forked process lacks.
+        if !fork::is_owner() {
+            std::mem::forget(self.context.clone());
+        }
     }
+}
 
-    /// Whether the stored rows keep enough digits for columns centred and scaled like `frame`.
-    pub fn suits(&self, _frame: &Frame) -> bool {
-        true
-    }
-
-    /// Uploads a response, and sums in the problem's frame, which need not be the stored one.
-    pub fn bind<'p>(&'p self, _problem: Problem<'p>) -> Result<Box<dyn Backend + 'p>> {
-        Err(Error::Device("no adapter".into()))
-    }
-
-    /// `theta z` of every row, without offsets: rows x `theta.nrows()`.
-    pub fn predict(&self, _frame: &Frame, _theta: &Array2<f64>) -> Result<Array2<f64>> {
-        Err(Error::Device("no adapter".into()))
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Gpu({:?})", self.info().name)
     }
 }

@@ -1,0 +1,116 @@
+// The lower triangle of the sum of root² z zᵀ, one tile a workgroup.
+//
+// The columns are cut into PANELS panels of 2 HALF vec4s, and a tile is a pair of panels. Rows
+// times their root are staged in workgroup memory while the next ones load. A thread keeps an
+// 8 x 8 block in registers: vec4s i and i + HALF against j and j + HALF, so that neighbours read
+// neighbouring addresses. A DIAGONAL tile has only the blocks with j <= i. Where blocks are few,
+// TEAMS teams split the staged rows.
+//
+// The grid is (tiles of every pair of outputs, slots). A tile's sums are a header, the intercept's
+// row (for DIAGONAL tiles), and 16 planes of BLOCKS vec4s.
+// Constants from the host: THREADS, DIAGONAL, PANELS, HALF, TEAMS, STAGE_ROWS, TILE_WIDTH.
+
+const PANEL = 2u * HALF;
+const STAGE_WIDTH = select(2u * PANEL, PANEL, DIAGONAL);
+const BLOCKS = select(HALF * HALF, HALF * (HALF + 1u) / 2u, DIAGONAL);
+const TILES = PANELS * (PANELS + 1u) / 2u;
+// The rows that one load by every thread brings in.
+const LOAD_ROWS = THREADS / STAGE_WIDTH;
+const LOADS = (STAGE_ROWS + LOAD_ROWS - 1u) / LOAD_ROWS;
+const BORDER = 1u;
+
+@group(1) @binding(4) var<storage, read_write> roots: array<vec2f>;
+
+var<workgroup> room: array<vec4f, max(STAGE_ROWS * STAGE_WIDTH, THREADS)>;
+var<private> loaded: array<vec4f, LOADS>;
+var<private> loaded_roots: array<vec2f, LOADS>;
+
+// Columns past the end repeat the last one, and the host ignores their sums.
+fn load_stage(start: u32, first_row: u32, column: u32, first_root: u32) {
+    for (var i = 0u; i < LOADS; i++) {
+        let index = min(start + first_row + i * LOAD_ROWS, job.span.count - 1u);
+        loaded[i] = features[row_of(job.span, index) * job.vectors + min(column, job.vectors - 1u)];
+        loaded_roots[i] = roots[first_root + index];
+    }
+}
+
+fn plus_outer(sum: mat4x4f, a: vec4f, b: vec4f) -> mat4x4f {
+    return mat4x4f(sum[0] + a.x * b, sum[1] + a.y * b, sum[2] + a.z * b, sum[3] + a.w * b);
+}
+
+@compute @workgroup_size(THREADS)
+fn hessian(id: Invocation) {
+    let item = job.first_item + id.group.x;
+    let panels = triangle_place(item % TILES);
+    if (panels.x == panels.y) != DIAGONAL {
+        return;
+    }
+    let thread = id.thread;
+    let slot = id.group.y;
+    let first_root = (item / TILES - job.first_item / TILES) * job.span.count;
+    let place = thread % STAGE_WIDTH;
+    let column = select(panels.y, panels.x, place < PANEL) * PANEL + place % PANEL;
+    let first_row = thread / STAGE_WIDTH;
+    let block = thread % BLOCKS;
+    let team = thread / BLOCKS;
+    let corner = select(vec2u(block / HALF, PANEL + block % HALF), triangle_place(block), DIAGONAL);
+
+    var low_low: mat4x4f;
+    var low_high: mat4x4f;
+    var high_low: mat4x4f;
+    var high_high: mat4x4f;
+    var border = vec4f();
+    // Curvature, weight and rows.
+    var totals = vec4f();
+    let stride = id.groups.y * STAGE_ROWS;
+    load_stage(slot * STAGE_ROWS, first_row, column, first_root);
+    for (var start = slot * STAGE_ROWS; start < job.span.count; start += stride) {
+        for (var i = 0u; i < LOADS; i++) {
+            let row = first_row + i * LOAD_ROWS;
+            if first_row < LOAD_ROWS && row < STAGE_ROWS {
+                let inside = start + row < job.span.count;
+                let root = select(vec2f(), loaded_roots[i], inside);
+                let scaled = root.x * loaded[i];
+                room[row * STAGE_WIDTH + place] = scaled;
+                border += root.x * scaled;
+                totals += vec4f(root.x * root.x, root.y, f32(inside), 0.0);
+            }
+        }
+        workgroupBarrier();
+        load_stage(start + stride, first_row, column, first_root);
+        if team < TEAMS {
+            for (var i = 0u; i < STAGE_ROWS / TEAMS; i++) {
+                let at = corner + (i * TEAMS + team) * STAGE_WIDTH;
+                let a_low = room[at.x];
+                let a_high = room[at.x + HALF];
+                let b_low = room[at.y];
+                let b_high = room[at.y + HALF];
+                low_low = plus_outer(low_low, a_low, b_low);
+                low_high = plus_outer(low_high, a_low, b_high);
+                high_low = plus_outer(high_low, a_high, b_low);
+                high_high = plus_outer(high_high, a_high, b_high);
+            }
+        }
+        workgroupBarrier();
+    }
+
+    let tile = id.group.x * TILE_WIDTH;
+    // A copy, so that the index below cannot push the sums above out of registers.
+    var sums = array(low_low, low_high, high_low, high_high);
+    for (var plane = 0u; plane < 16u; plane++) {
+        let sum = sum_over_teams(sums[plane / 4u][plane % 4u], thread, BLOCKS, TEAMS);
+        if team == 0u {
+            add_partial(slot, tile + BORDER + PANEL + plane * BLOCKS + block, sum);
+        }
+    }
+    if DIAGONAL {
+        border = sum_over_teams(border, thread, STAGE_WIDTH, LOAD_ROWS);
+        if thread < PANEL {
+            add_partial(slot, tile + BORDER + thread, border);
+        }
+    }
+    totals = sum_over_teams(totals, thread, STAGE_WIDTH, LOAD_ROWS);
+    if thread == 0u {
+        add_header(slot, tile, totals.x, totals.y, totals.z);
+    }
+}

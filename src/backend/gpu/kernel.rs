@@ -1,0 +1,180 @@
+//! Each shader variant's source: its constants, the shared files it needs, and its own file.
+
+use std::fmt::Display;
+
+use super::pack::HOLE;
+use super::shape::{Fused, Layout, Predict, THREADS, Tiles};
+use crate::Family;
+
+macro_rules! wgsl {
+    ($name:literal) => {
+        include_str!(concat!("../../../shaders/", $name, ".wgsl"))
+    };
+}
+
+/// A family, and how many linear predictors a row has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RowLoss {
+    pub family: Family,
+    pub outputs: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    Fused(RowLoss, Fused),
+    SmallBatches(RowLoss, Fused),
+    Predict(Predict),
+    Residual(RowLoss),
+    Gradient { outputs: u32, block: u32 },
+    Curvature(RowLoss),
+    Hessian(Tiles),
+    Reduce,
+    Step { outputs: u32 },
+    Gather,
+    Generate,
+    Read,
+}
+
+struct Source(String);
+
+impl Source {
+    fn new(threads: u32) -> Self {
+        Self(wgsl!("shared/job").into()).count("THREADS", threads)
+    }
+
+    fn with(mut self, file: &str) -> Self {
+        self.0.push_str(file);
+        self
+    }
+
+    fn constant(self, name: &str, value: impl Display) -> Self {
+        self.with(&format!("const {name} = {value};\n"))
+    }
+
+    fn count(self, name: &str, value: u32) -> Self {
+        self.constant(name, format_args!("{value}u"))
+    }
+
+    /// For a kernel whose threads do not share rows.
+    fn plain(threads: u32) -> Self {
+        Self::new(threads).with(wgsl!("shared/invocation"))
+    }
+
+    /// For a kernel that sums across the lanes that share a row.
+    fn with_lanes(threads: u32, subgroups: bool) -> Self {
+        match subgroups {
+            true => Self::new(threads).with(wgsl!("shared/lanes_subgroup")),
+            false => Self::plain(threads).with(wgsl!("shared/lanes_portable")),
+        }
+    }
+
+    /// For a kernel that reads rows or parameters, and partial sums.
+    fn summing(self) -> Self {
+        self.with(wgsl!("shared/rows"))
+            .with(wgsl!("shared/partials"))
+    }
+
+    fn loss(self, loss: RowLoss) -> Self {
+        self.count("OUTPUTS", loss.outputs)
+            .with(wgsl!("shared/loss"))
+            .with(match loss.family {
+                Family::Linear => wgsl!("family/linear"),
+                Family::Logistic => wgsl!("family/logistic"),
+                Family::Poisson => wgsl!("family/poisson"),
+                Family::Multinomial => wgsl!("family/multinomial"),
+            })
+    }
+
+    fn fused(loss: RowLoss, shape: Fused) -> Self {
+        let source = match shape.layout {
+            Layout::One { rows, subgroups } => Self::with_lanes(shape.threads, subgroups)
+                .count("ROWS", rows)
+                .with(wgsl!("fused")),
+            Layout::Many {
+                teams,
+                round,
+                queries,
+                ..
+            } => Self::plain(shape.threads)
+                .count("TEAMS", teams)
+                .count("ROUND", round)
+                .count("QUERIES", queries)
+                .with(wgsl!("fused_many")),
+        };
+        (source.count("VECTORS", shape.vectors))
+            .count("LANES", shape.lanes)
+            .count("SLICE", shape.slice)
+            .with(wgsl!("shared/gradient"))
+            .summing()
+            .loss(loss)
+    }
+}
+
+impl Kernel {
+    pub fn entry_point(self) -> &'static str {
+        match self {
+            Self::Fused(_, shape) => match shape.layout {
+                Layout::One { .. } => "fused",
+                Layout::Many { .. } => "fused_many",
+            },
+            Self::SmallBatches(..) => "small_batches",
+            Self::Predict(_) => "predict",
+            Self::Residual(_) => "residual",
+            Self::Gradient { .. } => "gradient",
+            Self::Curvature(_) => "curvature",
+            Self::Hessian(_) => "hessian",
+            Self::Reduce => "reduce",
+            Self::Step { .. } => "descent_step",
+            Self::Gather => "gather",
+            Self::Generate => "generate",
+            Self::Read => "plain_read",
+        }
+    }
+
+    pub fn source(self) -> String {
+        let plain = Source::plain(THREADS);
+        let source = match self {
+            Self::Fused(loss, shape) => Source::fused(loss, shape),
+            Self::SmallBatches(loss, shape) => Source::fused(loss, shape)
+                .with(wgsl!("shared/step"))
+                .with(wgsl!("small_batches")),
+            Self::Predict(shape) => Source::with_lanes(THREADS, shape.subgroups)
+                .count("LANES", shape.lanes)
+                .count("BLOCK", shape.block)
+                .constant("HOLE", format_args!("{HOLE:e}f"))
+                .with(wgsl!("shared/rows"))
+                .with(wgsl!("shared/eta"))
+                .with(wgsl!("predict")),
+            Self::Residual(loss) => (plain.summing().loss(loss))
+                .with(wgsl!("shared/eta"))
+                .with(wgsl!("residual")),
+            Self::Gradient { outputs, block } => (plain.summing())
+                .count("OUTPUTS", outputs)
+                .count("BLOCK", block)
+                .with(wgsl!("shared/eta"))
+                .with(wgsl!("gradient")),
+            Self::Curvature(loss) => (plain.loss(loss))
+                .with(wgsl!("shared/rows"))
+                .with(wgsl!("shared/eta"))
+                .with(wgsl!("shared/triangle"))
+                .with(wgsl!("curvature")),
+            Self::Hessian(tiles) => (Source::plain(tiles.threads).summing())
+                .constant("DIAGONAL", tiles.diagonal)
+                .count("PANELS", tiles.panels)
+                .count("HALF", tiles.half)
+                .count("TEAMS", tiles.teams)
+                .count("STAGE_ROWS", tiles.stage_rows)
+                .count("TILE_WIDTH", tiles.width())
+                .with(wgsl!("shared/triangle"))
+                .with(wgsl!("hessian")),
+            Self::Reduce => plain.summing().with(wgsl!("reduce")),
+            Self::Step { outputs } => (plain.summing().count("OUTPUTS", outputs))
+                .with(wgsl!("shared/step"))
+                .with(wgsl!("step")),
+            Self::Gather => plain.with(wgsl!("gather")),
+            Self::Generate => plain.with(wgsl!("generate")),
+            Self::Read => plain.summing().with(wgsl!("read")),
+        };
+        source.0
+    }
+}

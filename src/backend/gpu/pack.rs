@@ -1,0 +1,172 @@
+//! Rows and responses as the device stores them: in float32, and in range.
+
+use fearless_simd::{Level, dispatch};
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
+use super::job::Fields;
+use super::staging::Rows;
+use super::workspace::Workspace;
+use crate::backend::{Fold, Problem};
+use crate::data::{Block, Element, Features, Frame, Scratch};
+use crate::{Family, Result};
+
+/// Stored for any value that is this large or not a number. Unlike those, it vanishes times 0.
+pub const HOLE: f32 = 1e30;
+
+/// Centres and scales rows in float64, and then rounds them.
+pub struct FeaturePacker<'a> {
+    pub features: Features<'a>,
+    pub frame: Frame,
+    inverse_scale: Vec<f64>,
+    /// The vec4s in a stored row.
+    pub vectors: u32,
+}
+
+impl<'a> FeaturePacker<'a> {
+    pub fn new(features: &Features<'a>, frame: &Frame) -> Self {
+        Self {
+            features: features.clone(),
+            frame: frame.clone(),
+            inverse_scale: frame.scale.iter().map(|scale| scale.recip()).collect(),
+            vectors: features.columns().div_ceil(4).max(1) as u32,
+        }
+    }
+
+    /// The numbers in a stored row.
+    pub fn width(&self) -> usize {
+        4 * self.vectors as usize
+    }
+
+    /// Writes the rows that `row_of` names. Where it names none, `target` gets arbitrary numbers.
+    pub fn upload(
+        &self,
+        workspace: &mut Workspace,
+        target: &wgpu::Buffer,
+        count: usize,
+        row_of: impl Fn(usize) -> Option<usize> + Sync,
+    ) -> Result<()> {
+        let width = self.width();
+        let fill = |first: usize, out: &mut [f32], scratch: &mut Scratch| {
+            self.pack(|i| row_of(first + i), out, scratch);
+        };
+        workspace.upload(target, Rows { count, width, fill })
+    }
+
+    /// Reads neighbouring rows together.
+    fn pack(
+        &self,
+        row_of: impl Fn(usize) -> Option<usize>,
+        out: &mut [f32],
+        scratch: &mut Scratch,
+    ) {
+        let (width, count) = (self.width(), out.len() / self.width());
+        let mut start = 0;
+        while start < count {
+            let mut end = start + 1;
+            if let Some(first) = row_of(start) {
+                while end < count && row_of(end) == Some(first + end - start) {
+                    end += 1;
+                }
+                let out = &mut out[start * width..end * width];
+                match self.features.read(first..first + end - start, scratch) {
+                    Block::F32(rows) => dispatch!(Level::new(), _ => self.round(rows, out)),
+                    Block::F64(rows) => dispatch!(Level::new(), _ => self.round(rows, out)),
+                }
+            }
+            start = end;
+        }
+    }
+
+    #[inline(always)]
+    fn round<T: Element>(&self, rows: ArrayView2<'_, T>, out: &mut [f32]) {
+        for (row, out) in rows.outer_iter().zip(out.chunks_exact_mut(self.width())) {
+            let row = row.to_slice().unwrap_or_default();
+            let (out, padding) = out.split_at_mut(row.len());
+            let frame = self.frame.center.iter().zip(&self.inverse_scale);
+            for ((out, &x), (center, inverse_scale)) in out.iter_mut().zip(row).zip(frame) {
+                let z = ((x.into() - center) * inverse_scale) as f32;
+                *out = if z.abs() < HOLE { z } else { HOLE };
+            }
+            padding.fill(0.0);
+        }
+    }
+}
+
+/// Interleaves each row's target with whichever of weight, offset and fold the problem has.
+pub struct ResponsePacker<'p> {
+    pub problem: Problem<'p>,
+    pub fields: Fields,
+    /// What a stored weight of 1 stands for: a power of two near the largest weight.
+    pub weight_unit: f64,
+    pub total_weight: f64,
+}
+
+impl<'p> ResponsePacker<'p> {
+    pub fn new(problem: Problem<'p>) -> Self {
+        let response = problem.response;
+        let mut stride = 1;
+        let present = [
+            response.weights.is_some(),
+            // A linear target has its offset taken off already.
+            response.offsets.is_some() && problem.family != Family::Linear,
+            problem.folds.is_some(),
+        ];
+        let [weight, offset, fold] = present.map(|present| {
+            stride += u32::from(present);
+            if present { stride - 1 } else { 0 }
+        });
+        let (largest, total_weight) = match &response.weights {
+            Some(weights) => largest_and_sum(weights),
+            None => (1.0, problem.features.rows() as f64),
+        };
+        Self {
+            problem,
+            fields: Fields {
+                stride,
+                weight,
+                offset,
+                fold,
+            },
+            weight_unit: libm::scalbn(1.0, libm::ilogb(largest.max(f64::MIN_POSITIVE))),
+            total_weight,
+        }
+    }
+
+    /// Like [`FeaturePacker::upload`].
+    pub fn upload(
+        &self,
+        workspace: &mut Workspace,
+        target: &wgpu::Buffer,
+        count: usize,
+        row_of: impl Fn(usize) -> Option<usize> + Sync,
+    ) -> Result<()> {
+        let width = self.fields.stride as usize;
+        let fill = |first: usize, out: &mut [f32], _: &mut Scratch| {
+            self.pack(|i| row_of(first + i), out);
+        };
+        workspace.upload(target, Rows { count, width, fill })
+    }
+
+    fn pack(&self, row_of: impl Fn(usize) -> Option<usize>, out: &mut [f32]) {
+        let (fields, inverse_unit) = (self.fields, self.weight_unit.recip());
+        for (index, out) in out.chunks_exact_mut(fields.stride as usize).enumerate() {
+            let Some(row) = row_of(index) else { continue };
+            let seen = self.problem.observation(row, Fold::All);
+            // An absent field lands on the target's place, which is written last.
+            out[fields.weight as usize] = (seen.weight * inverse_unit) as f32;
+            out[fields.offset as usize] = seen.offset as f32;
+            out[fields.fold as usize] = self.problem.folds.map_or(0.0, |folds| folds[row] as f32);
+            out[0] = seen.y as f32;
+        }
+    }
+}
+
+/// In blocks of a fixed size, so that the sum does not depend on the threads.
+fn largest_and_sum(weights: &[f64]) -> (f64, f64) {
+    let merge = |a: (f64, f64), b: (f64, f64)| (a.0.max(b.0), a.1 + b.1);
+    let blocks: Vec<_> = (weights.par_chunks(1 << 14))
+        .map(|block| block.iter().map(|&w| (w, w)).fold((0.0, 0.0), merge))
+        .collect();
+    blocks.into_iter().fold((0.0, 0.0), merge)
+}

@@ -1,0 +1,239 @@
+//! Rows on a device: the chunks that stay there, and the streaming of the rest.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use super::Gpu;
+use super::bound::Bound;
+use super::context::lock;
+use super::conversion::Conversion;
+use super::fork::Held;
+use super::generate::Recipe;
+use super::job::{Sampling, Span, VEC4_BYTES};
+use super::memory::{Budget, Buffer, STORAGE, out_of_memory};
+use super::pack::{FeaturePacker, ResponsePacker};
+use super::shape::Capacity;
+use super::workspace::Workspace;
+use crate::backend::{Backend, Problem, Sample};
+use crate::data::{Features, Frame};
+use crate::{Error, Result};
+
+/// Wider rows would need more loop iterations than every driver allows a thread.
+const MAX_COLUMNS: usize = 1 << 20;
+
+/// Rows on a device, centred and scaled.
+pub struct DeviceRows<'a> {
+    pub(super) packer: FeaturePacker<'a>,
+    pub(super) device: Capacity,
+    pub(super) budget: Budget,
+    /// The first rows. Any after them are streamed.
+    pub(super) chunks: Held<Vec<Chunk>>,
+    recipe: Held<Option<Recipe>>,
+    idle: Held<Mutex<Vec<Workspace>>>,
+    gpu: Gpu,
+}
+
+pub(super) struct Chunk {
+    pub rows: Range<usize>,
+    pub features: Buffer,
+}
+
+/// Rows that a kernel can read now.
+#[derive(Clone, Copy)]
+pub(super) struct Piece<'g> {
+    pub group: &'g wgpu::BindGroup,
+    pub span: Span,
+}
+
+/// What goes with the features in a sweep.
+#[derive(Clone, Copy)]
+pub(super) struct Bindings<'b> {
+    /// One for each chunk.
+    pub groups: &'b [wgpu::BindGroup],
+    pub response: Option<&'b ResponsePacker<'b>>,
+}
+
+impl<'a> DeviceRows<'a> {
+    /// Stores the rows in `storage`'s coordinates.
+    pub fn upload(gpu: &Gpu, features: &Features<'a>, storage: &Frame) -> Result<Self> {
+        let columns = features.columns();
+        if columns > MAX_COLUMNS {
+            return Err(Error::Limit(format!(
+                "the GPU takes at most {MAX_COLUMNS} columns, not {columns}; use --backend cpu"
+            )));
+        }
+        let packer = FeaturePacker::new(features, storage);
+        let (budget, chunks) = (gpu.context).guarded(|| allocate(gpu, features.rows(), &packer))?;
+        let mut rows = Self {
+            packer,
+            device: gpu.capacity(),
+            budget,
+            chunks: Held(chunks),
+            recipe: Held(None),
+            idle: Held::default(),
+            gpu: gpu.clone(),
+        };
+        rows.recipe.0 = rows.working(|workspace| Recipe::new(workspace, &rows.packer))?;
+        rows.working(|workspace| {
+            for chunk in &rows.chunks.0 {
+                let all = Sampling::new(Sample::ALL);
+                rows.fill(workspace, &chunk.features, all, chunk.rows.clone())?;
+            }
+            workspace.finish()
+        })?;
+        Ok(rows)
+    }
+
+    /// Whether the stored rows keep enough digits for columns centred and scaled like `frame`.
+    pub fn suits(&self, frame: &Frame) -> bool {
+        // A shift costs the Hessian its square in digits. A stretch only risks float32's range.
+        let Conversion { stretch, shift, .. } = self.conversion(frame);
+        shift.iter().all(|shift| shift.abs() <= 2.0)
+            && stretch.iter().all(|stretch| (1e-6..=1e6).contains(stretch))
+    }
+
+    /// Uploads a response, and sums in the problem's frame, which need not be the stored one.
+    pub fn bind<'p>(&'p self, problem: Problem<'p>) -> Result<Box<dyn Backend + Send + 'p>> {
+        Ok(Box::new(Bound::new(self, problem)?))
+    }
+
+    /// How many rows stay on the device. The rest stream through it on every pass.
+    pub fn resident_rows(&self) -> usize {
+        self.chunks.0.last().map_or(0, |chunk| chunk.rows.end)
+    }
+
+    pub(super) fn conversion(&self, frame: &Frame) -> Conversion {
+        Conversion::new(&self.packer.frame, frame, self.packer.vectors)
+    }
+
+    /// Runs one operation, in a workspace that no other thread has.
+    pub(super) fn working<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        let context = &self.gpu.context;
+        // After a fault the workspace is dropped, since its state is unknown.
+        let (value, workspace) = context.guarded(|| {
+            let idle = lock(&self.idle.0).pop();
+            let mut workspace = idle.map_or_else(|| Workspace::new(context, &self.budget), Ok)?;
+            let value = work(&mut workspace)?;
+            workspace.release();
+            Ok((value, workspace))
+        })?;
+        lock(&self.idle.0).push(workspace);
+        Ok(value)
+    }
+
+    /// The most rows in a window.
+    pub(super) fn window_rows(&self) -> usize {
+        let bytes = self.budget.unit.min(self.budget.chunk);
+        (bytes / row_bytes(&self.packer)).max(1) as usize
+    }
+
+    /// Writes some sampled rows side by side at the start of `target`.
+    fn fill(
+        &self,
+        workspace: &mut Workspace,
+        target: &wgpu::Buffer,
+        sampling: Sampling,
+        indices: Range<usize>,
+    ) -> Result<()> {
+        let (first, count) = (indices.start, indices.len());
+        if let Some(recipe) = &self.recipe.0 {
+            let rows = (sampling.row(first), sampling.span(first, count, 0));
+            return recipe.generate(workspace, &self.device, target, rows);
+        }
+        self.packer
+            .upload(workspace, target, count, |i| Some(sampling.row(first + i)))
+    }
+
+    /// Shows `visit` every sampled row once, in order.
+    pub(super) fn sweep(
+        &self,
+        workspace: &mut Workspace,
+        bindings: Bindings<'_>,
+        sample: Sample,
+        mut visit: impl FnMut(&mut Workspace, Piece<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let sampling = Sampling::new(sample);
+        for (chunk, group) in self.chunks.0.iter().zip(bindings.groups) {
+            let [start, end] = [chunk.rows.start, chunk.rows.end].map(|row| sampling.before(row));
+            if start < end {
+                let first = sampling.row(start) - chunk.rows.start;
+                let span = sampling.span(start, end - start, first);
+                visit(workspace, Piece { group, span })?;
+            }
+        }
+
+        let start = sampling.before(self.resident_rows());
+        let end = sampling.before(self.packer.features.rows());
+        let most = self.window_rows().min(sampling.longest_span());
+        for first in (start..end).step_by(most) {
+            let count = most.min(end - first);
+            // One window is enough: the queue runs in order, and the host works ahead in staging.
+            let window = workspace.window(count, self.packer.vectors)?;
+            self.fill(workspace, &window.features, sampling, first..first + count)?;
+            if let Some(response) = bindings.response {
+                let row_of = |i| Some(sampling.row(first + i));
+                response.upload(workspace, &window.response, count, row_of)?;
+            }
+            let (group, span) = (&window.group, Span::contiguous(0, count));
+            visit(workspace, Piece { group, span })?;
+        }
+        Ok(())
+    }
+}
+
+/// A stored row with the largest response.
+fn row_bytes(packer: &FeaturePacker<'_>) -> u64 {
+    u64::from(packer.vectors + 1) * VEC4_BYTES
+}
+
+/// Makes as many chunks as fit. Where the device fills up, what it gave becomes the limit.
+fn allocate(gpu: &Gpu, rows: usize, packer: &FeaturePacker<'_>) -> Result<(Budget, Vec<Chunk>)> {
+    let (mut limit, row_bytes) = (gpu.memory_limit, row_bytes(packer));
+    if let Some(limit) = limit.filter(|&limit| limit < row_bytes) {
+        return Err(Error::Options(format!(
+            "a GPU memory limit of {limit} bytes cannot hold one row of {row_bytes}; \
+             raise --gpu-memory"
+        )));
+    }
+    let feature_bytes = row_bytes - VEC4_BYTES;
+    loop {
+        let budget = Budget::new(limit, gpu.largest_chunk());
+        let room = budget.resident.min(gpu.most_resident());
+        let resident = (rows as u64).min(room / row_bytes);
+        let chunk_rows = (budget.chunk / feature_bytes).max(1);
+        let starts = (0..resident).step_by(chunk_rows as usize);
+        let ranges = starts.map(|start| start..resident.min(start + chunk_rows));
+        let ranges: Vec<_> = ranges.collect();
+        let mut sizes: Vec<_> = (ranges.iter())
+            .map(|rows| (rows.end - rows.start) * feature_bytes)
+            .collect();
+        // Large data must leave room for what comes later, so ask for that too and give it back.
+        if resident * feature_bytes > budget.working() {
+            let later = resident * VEC4_BYTES + budget.working();
+            sizes.extend((0..later.div_ceil(budget.unit)).map(|_| budget.unit));
+        }
+
+        let mut buffers = Vec::new();
+        for &bytes in &sizes {
+            match Buffer::try_new(&gpu.context, bytes, STORAGE)? {
+                Some(buffer) => buffers.push(buffer),
+                None => break,
+            }
+        }
+        if buffers.len() == sizes.len() {
+            let chunks = ranges
+                .into_iter()
+                .zip(buffers)
+                .map(|(rows, features)| Chunk {
+                    rows: rows.start as usize..rows.end as usize,
+                    features,
+                });
+            return Ok((budget, chunks.collect()));
+        }
+        let given = sizes[..buffers.len()].iter().sum::<u64>().max(sizes[0] / 2);
+        if given < row_bytes {
+            return Err(out_of_memory());
+        }
+        limit = Some(given.min(limit.map_or(u64::MAX, |limit| limit - limit / 8)));
+    }
+}

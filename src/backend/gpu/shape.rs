@@ -1,0 +1,340 @@
+//! How each kernel spreads rows of a given width over threads and registers.
+//!
+//! Shapes depend only on the problem and the device, never on a timing, so sums keep their order.
+
+use super::job::VEC4_BYTES;
+use super::{DeviceInfo, DeviceKind, Tuning};
+
+pub const THREADS: u32 = 256;
+/// The most workgroups in one dimension of a dispatch.
+pub const MAX_GROUPS: u32 = 65_535;
+/// The most rounds of a fused kernel's main loop, which keeps float32 sums short.
+const MAX_TURNS: u32 = 256;
+const PORTABLE_WORKGROUP_BYTES: u32 = 16 << 10;
+
+/// What the kernels may use of a device.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    /// The lanes that every subgroup has, or 0.
+    pub subgroup_lanes: u32,
+    pub workgroup_bytes: u32,
+    pub workgroup_threads: u32,
+    /// Enough workgroups to fill the device several times.
+    pub groups: u32,
+    /// The loop iterations that a thread can be trusted with.
+    pub iterations: u32,
+    /// Low guesses, which only decide when to end a submission.
+    pub bytes_per_second: f64,
+    pub multiplies_per_second: f64,
+}
+
+impl Capacity {
+    pub const PORTABLE: Self = Self {
+        subgroup_lanes: 0,
+        workgroup_bytes: PORTABLE_WORKGROUP_BYTES,
+        workgroup_threads: THREADS,
+        groups: 256,
+        iterations: u32::MAX,
+        bytes_per_second: 2e10,
+        multiplies_per_second: 1e11,
+    };
+
+    pub fn new(info: &DeviceInfo, tuning: &Tuning) -> Self {
+        let mut capacity = Self::PORTABLE;
+        if !tuning.portable {
+            capacity.subgroup_lanes = info.subgroup_lanes.map_or(0, |(least, _)| least);
+            capacity.workgroup_bytes = info.max_workgroup_bytes.min(32 << 10);
+            capacity.workgroup_threads = info.max_workgroup_threads.min(320);
+        }
+        match info.kind {
+            DeviceKind::Software => {
+                capacity.groups = 16;
+                // lavapipe ends all loops after 65,535, and a kernel's last sums need some.
+                capacity.iterations = 40_000;
+            }
+            DeviceKind::Discrete | DeviceKind::Virtual => {
+                capacity.groups = 1056;
+                capacity.bytes_per_second = 1e11;
+                capacity.multiplies_per_second = 1e12;
+            }
+            // Apple's larger chips are integrated too.
+            _ if info.api == "metal" => capacity.groups = 640,
+            _ => {}
+        }
+        capacity.groups = tuning.groups.unwrap_or(capacity.groups);
+        capacity
+    }
+
+    /// A high guess of the time to read these vec4s and multiply each number `uses` times.
+    pub fn seconds(&self, vectors: u64, uses: u64) -> f64 {
+        let vectors = vectors as f64;
+        vectors * VEC4_BYTES as f64 / self.bytes_per_second
+            + 4.0 * vectors * uses as f64 / self.multiplies_per_second
+    }
+}
+
+/// The threads that share a row, for about `slice` vec4s each. Two lanes fill a memory sector.
+fn lanes_for(vectors: u32, slice: u32) -> u32 {
+    (vectors.div_ceil(slice).next_power_of_two()).max(vectors.min(2))
+}
+
+/// The shape of a kernel that reads the rows once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fused {
+    pub threads: u32,
+    pub vectors: u32,
+    pub lanes: u32,
+    pub slice: u32,
+    pub layout: Layout,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Layout {
+    /// `fused.wgsl`.
+    One { rows: u32, subgroups: bool },
+    /// `fused_many.wgsl`.
+    Many {
+        teams: u32,
+        round: u32,
+        queries: u32,
+        outputs: u32,
+    },
+}
+
+impl Fused {
+    /// `None` where a row and its gradients do not fit in a workgroup's registers.
+    pub fn new(vectors: u32, outputs: u32, queries: u32, device: &Capacity) -> Option<Self> {
+        if outputs == 1 && queries == 1 {
+            Self::one(vectors, device)
+        } else {
+            Self::many(vectors, outputs, queries, device)
+        }
+    }
+
+    fn one(vectors: u32, device: &Capacity) -> Option<Self> {
+        // Every lane repeats the loss, so longer slices mean less arithmetic and more registers.
+        let lanes = match vectors {
+            0..=16 => lanes_for(vectors, 2),
+            17..=128 => lanes_for(vectors, 4),
+            _ => lanes_for(vectors, 8),
+        };
+        let slice = vectors.div_ceil(lanes);
+        (lanes <= THREADS).then_some(Self {
+            threads: THREADS,
+            vectors,
+            lanes,
+            slice,
+            layout: Layout::One {
+                rows: 4u32.div_ceil(slice),
+                subgroups: lanes <= device.subgroup_lanes,
+            },
+        })
+    }
+
+    fn many(vectors: u32, outputs: u32, queries: u32, device: &Capacity) -> Option<Self> {
+        /// The vec4s of gradient that leave room for two workgroups on a core, and for one.
+        const LIGHT: u32 = 20;
+        const HEAVY: u32 = 40;
+        let mut slice = vectors.div_ceil(THREADS);
+        if slice > 4 || outputs > HEAVY / slice {
+            return None;
+        }
+        // Rounding up lets one pipeline serve as the folds finish one by one.
+        let wanted = if queries > 1 {
+            queries.next_multiple_of(8)
+        } else {
+            1
+        };
+        let queries = wanted.min(LIGHT / (outputs * slice)).max(1);
+        let planes = queries * outputs;
+        if slice == 1 && vectors >= 16 && 2 * planes <= LIGHT {
+            slice = 2;
+        }
+        let lanes = vectors.div_ceil(slice);
+        // Half of the workgroup's memory is for partial dot products, and half for their sums.
+        let half = device.workgroup_bytes / 2;
+        let teams = (THREADS / lanes).min(half / (16 * planes) - 1);
+        Some(Self {
+            threads: (teams * lanes).next_multiple_of(64),
+            vectors,
+            lanes,
+            slice,
+            layout: Layout::Many {
+                teams,
+                round: planes.min(half / (16 * THREADS)),
+                queries,
+                outputs,
+            },
+        })
+    }
+
+    /// The same kernel on fewer threads, if one workgroup gets through a batch of this size
+    /// sooner than two dispatches would.
+    pub fn for_small_batches(mut self, size: usize) -> Option<Self> {
+        let turns = size.div_ceil(self.turn() as usize);
+        match &mut self.layout {
+            Layout::One { rows, .. } if turns <= 8 => {
+                let busy = (size as u32).div_ceil(*rows) * self.lanes;
+                self.threads = (busy.max(self.vectors).next_power_of_two()).clamp(32, THREADS);
+            }
+            Layout::Many { teams, .. } if turns <= 2 => {
+                *teams = (size as u32).div_ceil(4).next_power_of_two().min(*teams);
+                self.threads = (*teams * self.lanes).next_multiple_of(64);
+            }
+            _ => return None,
+        }
+        Some(self)
+    }
+
+    /// The rows that a workgroup holds at once.
+    pub fn turn(&self) -> u32 {
+        match self.layout {
+            Layout::One { rows, .. } => self.threads / self.lanes * rows,
+            Layout::Many { teams, .. } => 4 * teams,
+        }
+    }
+
+    /// The most queries in one dispatch.
+    pub fn queries(&self) -> u32 {
+        match self.layout {
+            Layout::One { .. } => 1,
+            Layout::Many { queries, .. } => queries,
+        }
+    }
+
+    fn planes(&self) -> u32 {
+        match self.layout {
+            Layout::One { .. } => 1,
+            Layout::Many {
+                queries, outputs, ..
+            } => queries * outputs,
+        }
+    }
+
+    /// A bound on a thread's loop iterations in one turn, if no loop is unrolled.
+    fn turn_iterations(&self) -> u32 {
+        let losses = (self.turn()).div_ceil(self.threads / self.queries());
+        120 + self.planes() * (2 * self.slice + self.lanes / 8 + 24 + 6 * losses)
+    }
+
+    /// The most rows for one workgroup in one dispatch.
+    pub fn rows_per_group(&self, device: &Capacity) -> u64 {
+        let turns = (device.iterations / self.turn_iterations()).clamp(1, MAX_TURNS);
+        u64::from(turns * self.turn())
+    }
+
+    /// The most small batches in one dispatch.
+    pub fn steps_per_dispatch(&self, size: usize, device: &Capacity) -> usize {
+        let sums = self.planes() * self.slice;
+        let rows = (size as u32).div_ceil(self.turn()) * self.turn_iterations();
+        let step = self.planes() * (40 + 4 * self.vectors.div_ceil(self.threads));
+        let iterations = rows + (sums + 3) * (sums + 36) + step;
+        (device.iterations / iterations).clamp(1, 1024 / self.planes()) as usize
+    }
+}
+
+/// The shape of `predict.wgsl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Predict {
+    pub lanes: u32,
+    pub block: u32,
+    pub subgroups: bool,
+}
+
+impl Predict {
+    pub fn new(vectors: u32, outputs: u32, device: &Capacity) -> Self {
+        let lanes = match vectors {
+            0..=1024 => lanes_for(vectors, 4).min(32),
+            _ => THREADS,
+        };
+        Self {
+            lanes,
+            block: if outputs == 1 { 1 } else { 4 },
+            subgroups: lanes <= device.subgroup_lanes,
+        }
+    }
+
+    /// The rows of one workgroup.
+    pub fn turn(&self) -> u32 {
+        4 * THREADS / self.lanes
+    }
+
+    /// The most rows in one dispatch.
+    pub fn most_rows(&self) -> u64 {
+        u64::from(MAX_GROUPS) * u64::from(self.turn())
+    }
+
+    /// The bytes of the linear predictors, and of the stamp that follows them.
+    pub fn output_bytes(outputs: u32, rows: u64) -> u64 {
+        4 * (u64::from(outputs) * rows + 1)
+    }
+
+    pub fn grid(&self, outputs: u32, rows: u32) -> [u32; 2] {
+        [outputs.div_ceil(self.block), rows.div_ceil(self.turn())]
+    }
+}
+
+/// The shape of `hessian.wgsl`, for the tiles on the diagonal or for the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tiles {
+    pub diagonal: bool,
+    pub panels: u32,
+    /// Half of the vec4s in a panel.
+    pub half: u32,
+    pub threads: u32,
+    pub teams: u32,
+    pub stage_rows: u32,
+}
+
+/// The entries in a lower triangle.
+pub fn triangle(side: u32) -> u32 {
+    side * (side + 1) / 2
+}
+
+impl Tiles {
+    pub fn new(vectors: u32, diagonal: bool, device: &Capacity) -> Self {
+        let panels = vectors.div_ceil(32);
+        let half = vectors.div_ceil(2 * panels);
+        let (blocks, stage_width) = match diagonal {
+            true => (triangle(half), 2 * half),
+            false => (half * half, 4 * half),
+        };
+        // More than the usual threads pay only where they make room for a second team.
+        let teams = match THREADS / blocks {
+            1 => (device.workgroup_threads / blocks).min(2),
+            teams => teams,
+        };
+        let threads = (teams * blocks).next_multiple_of(32);
+        let fitting = device.workgroup_bytes / (16 * stage_width);
+        let rows = (4 * (threads / stage_width)).min(fitting);
+        Self {
+            diagonal,
+            panels,
+            half,
+            threads,
+            teams,
+            stage_rows: rows / teams * teams,
+        }
+    }
+
+    pub fn blocks(&self) -> u32 {
+        match self.diagonal {
+            true => triangle(self.half),
+            false => self.half * self.half,
+        }
+    }
+
+    /// The vec4s of a tile's sums, the same on and off the diagonal.
+    pub fn width(&self) -> u32 {
+        let widest = Self {
+            diagonal: self.panels == 1,
+            ..*self
+        };
+        1 + 2 * self.half + 16 * widest.blocks()
+    }
+
+    /// The most rows for one workgroup in one dispatch, which keeps float32 sums short.
+    pub fn rows_per_group(&self) -> u64 {
+        u64::from(1024 * self.teams)
+    }
+}

@@ -1,0 +1,111 @@
+//! The partial sums of one pass: which slots hold some, and how many rows went into them.
+
+use super::context::failure;
+use super::job::{Job, VEC4_BYTES};
+use super::kernel::Kernel;
+use super::shape::{MAX_GROUPS, THREADS};
+use super::workspace::{Area, Dispatch, Workspace};
+use crate::Result;
+
+/// The twin is in `shaders/shared/partials.wgsl`.
+const COUNT_BASE: f64 = 4096.0;
+
+/// A vec4, added up in float64.
+pub type Sum = [f64; 4];
+
+#[derive(Clone, Copy)]
+pub struct Tally {
+    slot_width: u32,
+    used_slots: u32,
+    stamp: u32,
+    rows: u64,
+}
+
+impl Tally {
+    /// Starts a pass that may use this many slots, of this many vec4s.
+    pub fn new(workspace: &mut Workspace, slot_width: u32, slots: u32) -> Result<Self> {
+        let bytes = u64::from(slot_width) * u64::from(slots) * VEC4_BYTES;
+        workspace.reserve(Area::Partials, bytes)?;
+        Ok(Self {
+            slot_width,
+            used_slots: 0,
+            stamp: workspace.next_stamp(),
+            rows: 0,
+        })
+    }
+
+    /// Tells a job about the slots.
+    pub fn job(&self, job: Job) -> Job {
+        Job {
+            slot_width: self.slot_width,
+            used_slots: self.used_slots,
+            stamp: self.stamp,
+            ..job
+        }
+    }
+
+    /// Notes that rows have been summed into the first `slots` slots.
+    pub fn add(&mut self, slots: u32, rows: u32) {
+        self.used_slots = self.used_slots.max(slots);
+        self.rows += u64::from(rows);
+    }
+
+    /// Sums the slots down to a few, if there are more than `bearable`.
+    pub fn reduce(&mut self, workspace: &mut Workspace, bearable: u32) -> Result<()> {
+        if self.used_slots <= bearable {
+            return Ok(());
+        }
+        let kept = self.few();
+        // Each thread adds about four slots, and four lanes still read whole cache lines.
+        let teams = self.used_slots.div_ceil(4 * kept).next_power_of_two();
+        let lanes = (THREADS / teams).max(4);
+        workspace.dispatch(Dispatch {
+            kernel: Kernel::Reduce,
+            rows: None,
+            job: self.job(Job {
+                lanes,
+                ..Job::default()
+            }),
+            grid: [self.slot_width.div_ceil(lanes).min(MAX_GROUPS), kept],
+            seconds: 0.0,
+        })?;
+        self.used_slots = kept;
+        Ok(())
+    }
+
+    /// The slots that are worth adding on the host instead.
+    fn few(&self) -> u32 {
+        (1024 / self.slot_width).clamp(1, 4)
+    }
+
+    /// Ends the pass, and returns the sum of the slots. It has a header every `period` vec4s.
+    pub fn read(mut self, workspace: &mut Workspace, period: usize) -> Result<Vec<Sum>> {
+        let mut sums = vec![Sum::default(); self.slot_width as usize];
+        if self.used_slots == 0 {
+            return Ok(sums);
+        }
+        // A small readback costs less than another dispatch.
+        self.reduce(workspace, (1024 / self.slot_width).max(1))?;
+        let vectors = u64::from(self.slot_width) * u64::from(self.used_slots);
+        workspace.read(Area::Partials, 0..vectors, |slots| {
+            for slot in slots.chunks(sums.len()) {
+                let pairs = sums.as_flattened_mut().iter_mut().zip(slot.as_flattened());
+                pairs.for_each(|(sum, &part)| *sum += f64::from(part));
+            }
+        })?;
+        (sums.iter().step_by(period)).try_for_each(|header| self.check(header))?;
+        Ok(sums)
+    }
+
+    /// A watchdog can end a pass early without any error, and a zero gradient looks like success.
+    pub fn check(&self, header: &Sum) -> Result<()> {
+        let counted = header[2] + COUNT_BASE * header[3] - f64::from(self.stamp);
+        if counted == self.rows as f64 {
+            return Ok(());
+        }
+        Err(failure(format_args!(
+            "a pass over {} rows was cut short, perhaps by the driver's watchdog",
+            self.rows
+        )))
+    }
+}
