@@ -4,34 +4,16 @@ use fearless_simd::Level;
 use gradfit::internal::backend::cpu::{self, CpuBackend};
 use gradfit::internal::backend::reference::Reference;
 use gradfit::internal::backend::{
-    Backend, Batches, Descent, ExactBackend, Fold, Gram, Penalty, Precision, Problem, Query, Sample,
+    Backend, Batches, Descent, ExactBackend, Fold, Gram, Penalty, Precision, Query, Sample,
 };
 use gradfit::internal::data::Frame;
-use gradfit::{Family, Features, Response, Synthetic};
-use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, array, s};
+use gradfit::{Family, Features, Response};
+use ndarray::{Array2, ArrayView2, Axis, array, s};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Layout {
-    Single,
-    Double,
-    WithGaps,
-    Reversed,
-    ColumnMajor,
-    Generated,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Recipe {
-    shape: (usize, usize),
-    family: Family,
-    classes: usize,
-    layout: Layout,
-    weighted: bool,
-    seed: u64,
-}
+use crate::cases::{Case, Layout, Recipe, assert_close, normal, recipe};
 
 fn recipes() -> impl Strategy<Value = Recipe> {
     use {Family::*, Layout::*};
@@ -54,93 +36,7 @@ fn recipes() -> impl Strategy<Value = Recipe> {
     )
 }
 
-/// Weighted float32 rows with gaps.
-fn recipe(shape: (usize, usize), family: Family) -> Recipe {
-    Recipe {
-        shape,
-        family,
-        classes: 7,
-        layout: Layout::WithGaps,
-        weighted: true,
-        seed: 5,
-    }
-}
-
-fn normal(shape: (usize, usize), seed: u64) -> Array2<f64> {
-    let recipe = Synthetic::new(shape.0, shape.1).correlation(0.0).seed(seed);
-    recipe.blocks().unwrap().read(0..shape.0).0.mapv(f64::from)
-}
-
-struct Case {
-    recipe: Recipe,
-    features: Features<'static>,
-    response: Response<'static>,
-    folds: Vec<u32>,
-    frame: Frame,
-}
-
 impl Case {
-    fn new(recipe: Recipe) -> Self {
-        let (rows, columns) = recipe.shape;
-        let synthetic = Synthetic::new(rows, columns).family(recipe.family);
-        let synthetic = synthetic.classes(recipe.classes).seed(recipe.seed);
-        let (mut x, mut y) = synthetic.blocks().unwrap().read(0..rows);
-        let noise = normal((rows.max(columns), 5), !recipe.seed);
-        let weights = noise.slice(s![..rows, 0]).mapv(|v| (v + 0.7).max(0.0));
-        for row in (0..rows).filter(|&row| recipe.weighted && weights[row] == 0.0) {
-            x.row_mut(row).fill(f32::NAN);
-            y[row] = f64::NAN;
-        }
-        let mut response = Response::new(y);
-        if recipe.weighted {
-            let offsets = (&noise.slice(s![..rows, 1]) * 0.3).to_vec();
-            response = response
-                .with_weights(weights.to_vec())
-                .with_offsets(offsets);
-        }
-        let mut frame = Frame::identity(columns);
-        frame.center = noise.slice(s![..columns, 2]).to_vec();
-        frame.scale = noise.slice(s![..columns, 3]).mapv(|v| 1.0 + v * v).to_vec();
-        if recipe.family == Family::Linear {
-            (frame.target_center, frame.target_scale) = (0.4, 1.7);
-        }
-        let stored = |mut array: Array2<f32>| {
-            array.assign(&x);
-            array
-        };
-        let features = match recipe.layout {
-            Layout::Single => x.into(),
-            Layout::Double => x.mapv(f64::from).into(),
-            Layout::WithGaps => {
-                let wider = Array2::from_elem((rows, columns + 1), f32::NAN);
-                stored(wider.slice_move(s![.., ..columns])).into()
-            }
-            Layout::Reversed => stored(x.clone().slice_move(s![..;-1, ..])).into(),
-            Layout::ColumnMajor => stored(Array2::zeros(recipe.shape.f())).into(),
-            Layout::Generated => synthetic.generate().unwrap().0,
-        };
-        let fold = |row| (noise[[row, 4]].abs() * 100.0) as u32 % 3;
-        Self {
-            recipe,
-            features,
-            response,
-            folds: (0..rows).map(fold).collect(),
-            frame,
-        }
-    }
-
-    fn problem(&self) -> Problem<'_> {
-        let multinomial = self.recipe.family == Family::Multinomial;
-        Problem {
-            features: &self.features,
-            response: &self.response,
-            folds: Some(&self.folds),
-            family: self.recipe.family,
-            outputs: if multinomial { self.recipe.classes } else { 1 },
-            frame: &self.frame,
-        }
-    }
-
     /// A backend for each instruction set of this processor that has kernels of its own shape.
     fn backends(&self) -> impl Iterator<Item = CpuBackend<'_>> {
         let levels = [
@@ -151,14 +47,6 @@ impl Case {
         ];
         let backend = |level| CpuBackend::with_level(self.problem(), level);
         levels.into_iter().flatten().map(backend)
-    }
-
-    fn query(&self, index: usize) -> Query {
-        let shape = self.problem().shape();
-        Query {
-            theta: normal(shape, self.recipe.seed ^ index as u64) / (shape.1 as f64).sqrt(),
-            fold: [Fold::All, Fold::Without(1), Fold::Only(2)][index % 3],
-        }
     }
 
     fn check_losses(&self, queries: std::ops::Range<usize>, sample: Sample) {
@@ -209,17 +97,6 @@ impl Case {
         let mut theta = self.query(0).theta * penalty.free.mapv(f64::from);
         backend.descend(&mut theta, &run).unwrap();
         theta
-    }
-}
-
-#[track_caller]
-fn assert_close(got: &Array2<f64>, wanted: &Array2<f64>, tolerance: f64) {
-    assert_eq!(got.dim(), wanted.dim());
-    let allowed = tolerance * wanted.fold(1e-3, |most: f64, value| most.max(value.abs()));
-    for (at, wanted) in wanted.indexed_iter() {
-        let got = got[at];
-        let same = (got - wanted).abs() <= allowed;
-        assert!(same, "{got} is not {wanted}, at {at:?}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary since each binary links wgpu.
 
+mod cases;
 mod command;
 mod cpu_kernels;
 mod cv_command;
