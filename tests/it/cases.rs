@@ -131,4 +131,3 @@ pub fn assert_close(got: &Array2<f64>, wanted: &Array2<f64>, tolerance: f64) {
         assert!(same, "{got} is not {wanted}, at {at:?}");
     }
 }
-

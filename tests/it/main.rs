@@ -7,4 +7,5 @@ mod cv_command;
 mod fit_command;
 mod paper_command;
 mod rates_command;
+mod gpu;
 mod synthetic;
