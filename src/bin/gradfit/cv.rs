@@ -48,7 +48,7 @@ pub struct CvArgs {
 #[command(next_help_heading = "Cross-validation")]
 struct PathArgs {
     /// The number of seeded, stratified folds
-    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = parse_folds)]
     folds: usize,
     /// Rows with the same value in this column share a fold
     #[arg(long, value_name = "COL")]
@@ -128,4 +128,9 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
         .print(|| cv_json(&cv), || cv_summary(&cv, &input.notes()))?;
     console::warn(&cv.fit.report.warnings);
     Ok(fitting::status(&cv.fit, args.solver.has_no_tolerance()))
+}
+
+fn parse_folds(text: &str) -> Result<usize, &'static str> {
+    let folds = text.parse().ok().filter(|&folds| folds >= 2);
+    folds.ok_or("give 2 folds or more")
 }

@@ -107,7 +107,7 @@ pub struct FileArgs {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum Format {
-    /// Delimited text of any kind
+    // Delimited text of any kind. A doc comment here would treble the length of --help.
     #[value(aliases = ["tsv", "text", "delimited"])]
     Csv,
     #[value(alias = "svmlight")]

@@ -19,7 +19,7 @@ pub fn data_chart(
     response: &Response<'_>,
 ) -> anyhow::Result<Chart> {
     let sample = Sample::draw(model, features, response);
-    let in_plain_view = sample.offsets.iter().all(|&offset| offset == 0.0);
+    let in_plain_view = !model.uses_offset();
     let chart = match (features.columns(), model.family()) {
         (1, _) if in_plain_view => sample.fitted_curve()?,
         (2, family) if in_plain_view && family.has_classes() => sample.decision_boundary(),
@@ -117,14 +117,19 @@ impl<'m> Sample<'m> {
     }
 
     fn predict(&self, rows: &Array2<f64>, offsets: &[f64]) -> gradfit::Result<Array2<f64>> {
-        (self.model).predict_with_offsets(Dataset::new(rows).on(Device::cpu()), offsets)
+        let rows = Dataset::new(rows).on(Device::cpu());
+        if self.model.uses_offset() {
+            self.model.predict_with_offsets(rows, offsets)
+        } else {
+            self.model.predict(rows)
+        }
     }
 
     fn fitted_curve(&self) -> gradfit::Result<Chart> {
         let x = self.features.column(0);
         let grid = grid(x);
         let rows = grid.clone().insert_axis(ndarray::Axis(1));
-        let fitted = self.predict(&rows, &[0.0; POINTS_ON_A_CURVE])?;
+        let fitted = self.predict(&rows, &[])?;
         let curves = fitted.columns().into_iter().enumerate().map(|(output, y)| {
             let points = grid.iter().copied().zip(y.iter().copied());
             match self.model.family() {
