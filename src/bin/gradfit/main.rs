@@ -51,7 +51,17 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    quieten_mesa();
     console::exit(run(Cli::parse().command))
+}
+
+/// Outside a desktop session, Mesa's device-selection layer prints errors about a display that
+/// gradfit never uses.
+fn quieten_mesa() {
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread has started, so nothing reads the environment meanwhile.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
 }
 
 fn run(command: Command) -> anyhow::Result<Status> {

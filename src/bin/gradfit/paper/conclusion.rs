@@ -1,18 +1,18 @@
 //! Section 4: the paper's conclusion, which it asserts and we measure.
 
-use anyhow::Context;
 use gradfit::internal::output::{Align, Table, count, describe_device, duration, short};
-use gradfit::{Dataset, Device, Family, Fit, FitOptions, Response, Solver, Synthetic};
+use gradfit::{Device, Family, FitOptions, Solver, Synthetic};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::course::{Course, Point, REPEATS};
 use super::document::Document;
 use crate::plot::{Axis, Chart, Series};
 use crate::progress::Bar;
 
 pub const SMALL_ROWS: usize = 200;
 const COLUMNS: usize = 10;
-const REPEATS: usize = 3;
+
 /// Differences below this are the rounding of float32 coefficients.
 const FLOOR: f64 = 1e-12;
 const LARGE_BATCH: usize = 64;
@@ -43,14 +43,6 @@ struct Method {
     points: Vec<Point>,
 }
 
-#[derive(Serialize)]
-struct Point {
-    passes: f64,
-    /// `None` within the first epoch, where recording the loss after each update would be timed.
-    seconds: Option<f64>,
-    excess_loss: f64,
-}
-
 pub fn run(
     large_rows: usize,
     device: &Device,
@@ -70,8 +62,8 @@ pub fn run(
         "Here each method fits two generated logistic sets of {COLUMNS} columns, at the rates that \
          gradfit chooses. sgd takes one row a step on the small set, and {LARGE_BATCH} on the large. \
          A pass uses every row once. Each point is a fit of its own, and its time is the least of \
-         {REPEATS} runs of the solver on data already in place. The excess is the float64 loss less \
-         that of the optimum."
+         {REPEATS} runs of the iterations alone, with the loss measured after each pass. The excess \
+         is the float64 loss less that of the optimum."
     ));
     let mut table = Table::new([
         ("Rows", Align::Right),
@@ -88,6 +80,10 @@ pub fn run(
             .for_each(|row| table.push(row));
     }
     document.table("Table 3. The methods side by side", table);
+    large
+        .findings()
+        .into_iter()
+        .for_each(|text| document.paragraph(text));
     for (size, race) in [("Small", &small), ("Large", &large)] {
         let passes = race.chart(&format!("{size} set: loss by passes"), "Passes", |at| {
             Some(at.passes)
@@ -113,12 +109,8 @@ impl Race {
             if solver == Solver::Sgd {
                 options = options.batch_size(batch_size);
                 for updates in EARLY_UPDATES.into_iter().filter(|n| n * batch_size < rows) {
-                    points.push(Point {
-                        passes: (updates * batch_size) as f64 / rows as f64,
-                        seconds: None,
-                        excess_loss: course
-                            .excess(&course.fit(options.clone().max_updates(updates))?)?,
-                    });
+                    let passes = (updates * batch_size) as f64 / rows as f64;
+                    points.push(course.untimed(options.clone().max_updates(updates), passes)?);
                 }
             }
             for (done, &budget) in budgets.iter().enumerate() {
@@ -134,6 +126,12 @@ impl Race {
                     break;
                 }
             }
+            // A longer run does all that a shorter one does, so its time is a bound on theirs too.
+            let mut least = f64::INFINITY;
+            for seconds in points.iter_mut().rev().flat_map(|point| &mut point.seconds) {
+                least = least.min(*seconds);
+                *seconds = least;
+            }
             methods.push(Method { solver, points });
         }
         Ok(Self {
@@ -144,6 +142,26 @@ impl Race {
             methods,
             device: describe_device(course.optimum.report.device.as_ref()),
         })
+    }
+
+    fn findings(&self) -> Option<String> {
+        let [gd, sgd, newton] = self.methods.as_array()?;
+        let after_an_epoch = sgd.first_pass()?.excess_loss;
+        let to_match = |method: &Method| {
+            let mut points = method.points.iter();
+            match points.find(|point| point.excess_loss <= after_an_epoch) {
+                Some(point) => format!("by pass {}", point.passes),
+                None => "in none of its runs".into(),
+            }
+        };
+        Some(format!(
+            "On the large set, gd matches the first pass of sgd {}, and Newton's method {}. A pass \
+             of Newton's method takes {} times as long as one of gd, and that ratio grows with \
+             the number of columns.",
+            to_match(gd),
+            to_match(newton),
+            short(newton.seconds_a_pass()? / gd.seconds_a_pass()?, 2)
+        ))
     }
 
     fn chart(&self, title: &str, unit: &str, x: fn(&Point) -> Option<f64>) -> Chart {
@@ -170,9 +188,17 @@ impl Race {
 }
 
 impl Method {
-    fn row(&self, rows: usize) -> Option<[String; 6]> {
-        let first = self.points.iter().find(|point| point.passes >= 1.0)?;
+    fn first_pass(&self) -> Option<&Point> {
+        self.points.iter().find(|point| point.passes >= 1.0)
+    }
+
+    fn seconds_a_pass(&self) -> Option<f64> {
         let last = self.points.last()?;
+        Some(last.seconds? / last.passes)
+    }
+
+    fn row(&self, rows: usize) -> Option<[String; 6]> {
+        let (first, last) = (self.first_pass()?, self.points.last()?);
         let excess = |point: &Point| match point.excess_loss {
             ..=FLOOR => format!("<{FLOOR:e}"),
             excess => format!("{excess:.1e}"),
@@ -183,62 +209,7 @@ impl Method {
             excess(first),
             short(last.passes, 3),
             excess(last),
-            duration(last.seconds? / last.passes),
+            duration(self.seconds_a_pass()?),
         ])
-    }
-}
-
-/// One data set, with its optimum.
-struct Course {
-    data: Dataset<'static>,
-    on_cpu: Dataset<'static>,
-    response: Response<'static>,
-    optimum: Fit,
-}
-
-impl Course {
-    fn new(
-        generated: &gradfit::Features<'_>,
-        response: Response<'static>,
-        device: &Device,
-    ) -> anyhow::Result<Self> {
-        // Stored rows, so that generating them again is no part of any timing.
-        let values = (0..generated.rows())
-            .filter_map(|row| generated.row(row))
-            .flatten();
-        let values = values.map(|value| value as f32).collect();
-        let rows = ndarray::Array2::from_shape_vec((generated.rows(), COLUMNS), values)?;
-        let data = Dataset::new(rows).on(device.clone());
-        let optimum = FitOptions::new(Family::Logistic)
-            .tol(1e-10)
-            .fit(&data, &response)?;
-        Ok(Self {
-            on_cpu: data.clone().on(Device::cpu()),
-            data,
-            response,
-            optimum,
-        })
-    }
-
-    fn fit(&self, options: FitOptions) -> gradfit::Result<Fit> {
-        options.fit(&self.data, &self.response)
-    }
-
-    fn excess(&self, fit: &Fit) -> anyhow::Result<f64> {
-        let loss = fit.model.score(&self.on_cpu, &self.response)?.log_loss;
-        Ok(loss.context("a logistic model has no log loss")? - self.optimum.report.objective)
-    }
-
-    fn timed(&self, options: FitOptions) -> anyhow::Result<Point> {
-        let fit = self.fit(options.clone())?;
-        let mut seconds = fit.report.seconds.solve;
-        for _ in 1..REPEATS {
-            seconds = seconds.min(self.fit(options.clone())?.report.seconds.solve);
-        }
-        Ok(Point {
-            passes: fit.report.iterations as f64,
-            seconds: Some(seconds),
-            excess_loss: self.excess(&fit)?,
-        })
     }
 }

@@ -13,7 +13,7 @@ use crate::plot::{Axis, Chart, Series};
 
 const ROWS: usize = 50;
 const STEPS: usize = 200;
-const RATE: f64 = 0.03;
+const RATE: f64 = 0.1;
 
 pub struct Experiment {
     batch: Fit,
@@ -23,7 +23,9 @@ pub struct Experiment {
 
 impl Experiment {
     pub fn run(device: &Device) -> gradfit::Result<Self> {
-        let (features, target) = invent(ROWS, |[a, b, noise]| [a, b, 1.0 + 2.0 * a - b + noise])?;
+        let (features, target) = invent(ROWS, |[a, b, noise]| {
+            [a, b, 1.0 + 2.0 * a - b + 2.0 * noise]
+        })?;
         let data = Dataset::new(features).on(device.clone());
         let response = Response::new(target).named("y, on generated data");
         let linear = FitOptions::new(Family::Linear);

@@ -2,6 +2,7 @@
 
 mod admissions;
 mod conclusion;
+mod course;
 mod data;
 mod descent;
 mod document;
