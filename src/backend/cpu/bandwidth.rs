@@ -6,7 +6,8 @@ use std::time::Instant;
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use rayon::prelude::*;
 
-use super::simd::{Line, prefetch};
+use super::prefetch::prefetch;
+use super::simd::Line;
 
 /// Far more than a last-level cache holds.
 const BYTES: usize = 512 << 20;
@@ -35,7 +36,7 @@ fn sum<S: Simd>(simd: S, lines: &[Line]) -> f64 {
     for index in 0..length {
         for (stream, sum) in sums.iter_mut().enumerate() {
             let line = &lines[stream * length + index];
-            prefetch(line.0.as_ptr().cast::<u8>().wrapping_add(2048));
+            prefetch(line.0.as_ptr().addr() + 2048);
             *sum += line.load(simd);
         }
     }

@@ -70,7 +70,7 @@ impl CpuBackend<'_> {
     ) {
         let (theta, outputs) = (self.source.pack(&query.theta), query.theta.nrows());
         let (mut etas, mut eta) = (Vec::new(), vec![0.0; outputs]);
-        let keep = |row| self.counts(row, &[query.fold]);
+        let keep = &|rows: &mut _| self.keep(rows, &[query.fold]);
         Reader::new(&self.source, rows.len()).walk(rows, keep, &mut |tile| {
             products::predict(tile, &theta, &mut etas);
             for (index, &row) in tile.rows.iter().enumerate() {

@@ -54,7 +54,7 @@ impl<'p> Pass<'p> {
     /// Adds these rows to the sums. `theta` holds the packed parameters of every query.
     pub fn add(&mut self, theta: &[Line], rows: &Rows<'_>) {
         let (backend, folds) = (self.backend, self.folds);
-        let keep = |row| backend.counts(row, folds);
+        let keep = &|rows: &mut _| backend.keep(rows, folds);
         self.reader.walk(rows, keep, &mut |tile| {
             backend.gather_responses(tile, &mut self.responses);
             products::predict(tile, theta, &mut self.eta);

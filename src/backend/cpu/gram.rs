@@ -5,6 +5,7 @@ use std::mem;
 use ndarray::{Array2, s};
 use rayon::prelude::*;
 
+use super::prefetch::Lookahead;
 use super::schedule::{Rows, least_rows};
 use super::simd::{LANES, Line};
 use super::syrk::{Band, DEPTH, Slab, Strip};
@@ -80,9 +81,9 @@ impl<'g> GramPass<'g> {
     fn by_rows<T: Strip>(&self, rows: &Rows<'_>) -> (f64, Vec<Band>) {
         let task = |rows: &Rows<'_>| {
             let mut bands = Band::zeros::<T>(self.lines());
-            let weight = self.pack(rows, &mut |slab: &mut Slab<T>| {
+            let weight = self.pack(rows, &mut |slab: &mut Slab<T>, ahead| {
                 for band in &mut bands {
-                    band.add(self.backend.source.level, slab);
+                    band.add(self.backend.source.level, slab, ahead);
                 }
             });
             (weight, bands)
@@ -103,7 +104,7 @@ impl<'g> GramPass<'g> {
         for starts in starts.chunks(SHARED_SLABS) {
             let pack = |&start: &usize| {
                 let mut slabs = Vec::new();
-                let weight = self.pack(&rows.part(start, DEPTH), &mut |slab: &mut Slab<T>| {
+                let weight = self.pack(&rows.part(start, DEPTH), &mut |slab: &mut Slab<T>, _| {
                     slabs.push(mem::replace(slab, Slab::new(slab.scale)));
                 });
                 (weight, slabs)
@@ -112,7 +113,7 @@ impl<'g> GramPass<'g> {
             weight += packed.iter().map(|(weight, _)| weight).sum::<f64>();
             bands.par_iter_mut().with_max_len(1).for_each(|band| {
                 for slab in packed.iter().flat_map(|(_, slabs)| slabs) {
-                    band.add(self.backend.source.level, slab);
+                    band.add(self.backend.source.level, slab, &Lookahead::default());
                 }
             });
         }
@@ -120,7 +121,11 @@ impl<'g> GramPass<'g> {
     }
 
     /// Hands the rows of `u` to `sink`, a slab at a time, and returns their weight.
-    fn pack<T: Strip>(&self, rows: &Rows<'_>, sink: &mut dyn FnMut(&mut Slab<T>)) -> f64 {
+    fn pack<T: Strip>(
+        &self,
+        rows: &Rows<'_>,
+        sink: &mut dyn FnMut(&mut Slab<T>, &Lookahead),
+    ) -> f64 {
         let (problem, source) = (&self.backend.problem, &self.backend.source);
         // Weights of any size must not leave the range of float32.
         let heaviest = problem.response.weights.as_ref().map_or(1.0, |weights| {
@@ -136,7 +141,7 @@ impl<'g> GramPass<'g> {
         let (mut total, mut etas) = (0.0, Vec::new());
         let mut factors = vec![Line::default(); self.outputs];
         let (mut eta, mut factor) = (vec![0.0; self.outputs], vec![1.0; self.outputs]);
-        let keep = |row| self.backend.counts(row, &[self.fold]);
+        let keep = &|rows: &mut _| self.backend.keep(rows, &[self.fold]);
         Reader::new(source, rows.len()).walk(rows, keep, &mut |tile| {
             products::predict(tile, &self.theta, &mut etas);
             for (group, (rows, z)) in tile.rows.chunks(LANES).zip(tile.groups()).enumerate() {
@@ -158,13 +163,13 @@ impl<'g> GramPass<'g> {
                 }
                 slab.push(tile.level, &factors, z);
                 if slab.rows == DEPTH {
-                    sink(&mut slab);
+                    sink(&mut slab, tile.ahead);
                     slab.rows = 0;
                 }
             }
         });
         if slab.rows > 0 {
-            sink(&mut slab);
+            sink(&mut slab, &Lookahead::default());
         }
         total
     }

@@ -11,6 +11,7 @@ mod family;
 mod fused;
 mod gram;
 mod moments;
+mod prefetch;
 mod products;
 mod schedule;
 mod simd;
@@ -53,12 +54,29 @@ impl<'a> CpuBackend<'a> {
         Self { problem, source }
     }
 
-    /// Whether a row has weight in any of these folds.
-    #[inline]
-    fn counts(&self, row: usize, wanted: &[Fold]) -> bool {
-        let fold = self.problem.folds.map_or(0, |folds| folds[row]);
-        self.problem.response.weight(row) > 0.0 && wanted.iter().any(|set| set.contains(fold))
+    /// Keeps the rows that have weight in any of these folds.
+    fn keep(&self, rows: &mut Vec<usize>, wanted: &[Fold]) {
+        if let Some(weights) = &self.problem.response.weights {
+            retain(rows, |row| weights[row] > 0.0);
+        }
+        let any_wants = |fold| wanted.iter().any(|set| set.contains(fold));
+        match self.problem.folds {
+            Some(folds) => retain(rows, |row| any_wants(folds[row])),
+            None if any_wants(0) => {}
+            None => rows.clear(),
+        }
     }
+}
+
+/// `Vec::retain` without a branch, which shuffled folds would make unpredictable.
+fn retain(rows: &mut Vec<usize>, wanted: impl Fn(usize) -> bool) {
+    let mut kept = 0;
+    for index in 0..rows.len() {
+        let row = rows[index];
+        rows[kept] = row;
+        kept += usize::from(wanted(row));
+    }
+    rows.truncate(kept);
 }
 
 impl Backend for CpuBackend<'_> {
@@ -114,7 +132,7 @@ pub fn predict(features: &Features<'_>, frame: &Frame, theta: &Array2<f64>) -> A
         || (Reader::new(&source, all.len()), Vec::new()),
         |(reader, eta), (task, values)| {
             let mut rows = values.chunks_mut(outputs);
-            reader.walk(&all.part(task * step, step), |_| true, &mut |tile| {
+            reader.walk(&all.part(task * step, step), &|_| {}, &mut |tile| {
                 products::predict(tile, &packed, eta);
                 for (index, row) in (0..tile.rows.len()).zip(&mut rows) {
                     for (value, line) in row.iter_mut().zip(&eta[index / LANES * outputs..]) {

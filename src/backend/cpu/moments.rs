@@ -7,8 +7,9 @@
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use ndarray::ArrayView2;
 
+use super::prefetch::prefetch;
 use super::schedule::{Rows, least_rows};
-use super::simd::{LANES, Stored, prefetch};
+use super::simd::{LANES, Stored};
 use super::tile::{group_of, lookahead};
 use crate::backend::Sample;
 use crate::data::{Block, Features, Moments, Scratch};
@@ -81,7 +82,7 @@ fn measure<S: Simd, T: Stored>(simd: S, x: ArrayView2<'_, T>, kept: &Kept, out: 
             let mut square = f64x8::load_array_ref(simd, &squares.as_chunks().0[j]);
             for (row, &weight) in group.iter().zip(weights) {
                 let values = &row.as_chunks().0[j];
-                prefetch(values.as_ptr().cast::<u8>().wrapping_offset(ahead));
+                prefetch(values.as_ptr().addr().wrapping_add_signed(ahead));
                 let distance = T::widen(simd, values) - origin;
                 let weighted = distance * weight;
                 (sum, square) = (sum + weighted, weighted.mul_add(distance, square));

@@ -7,6 +7,7 @@ use std::array;
 
 use fearless_simd::{dispatch, prelude::*};
 
+use super::prefetch::Cursor;
 use super::simd::{LANES, Line};
 use super::tile::{Panel, Tile};
 
@@ -20,11 +21,11 @@ pub fn predict(tile: Tile<'_>, theta: &[Line], eta: &mut Vec<Line>) {
     dispatch!(tile.level, simd => {
         for (block, theta) in theta.chunks(OUTPUTS * tile.lines).enumerate() {
             for (z, eta) in tile.groups().zip(eta.chunks_mut(outputs)) {
-                let eta = &mut eta[block * OUTPUTS..];
+                let (eta, ahead) = (&mut eta[block * OUTPUTS..], tile.ahead.take(z.len()));
                 match eta.len() {
-                    1 => predict_block::<_, 1>(simd, z, theta, eta),
-                    2 => predict_block::<_, 2>(simd, z, theta, eta),
-                    _ => predict_block::<_, OUTPUTS>(simd, z, theta, eta),
+                    1 => predict_block::<_, 1>(simd, z, theta, eta, ahead),
+                    2 => predict_block::<_, 2>(simd, z, theta, eta, ahead),
+                    _ => predict_block::<_, OUTPUTS>(simd, z, theta, eta, ahead),
                 }
             }
         }
@@ -37,11 +38,11 @@ pub fn accumulate(tile: Tile<'_>, residuals: &[Line], gradient: &mut [Line]) {
     dispatch!(tile.level, simd => {
         for (block, gradient) in gradient.chunks_mut(OUTPUTS * tile.lines).enumerate() {
             for (z, residuals) in tile.groups().zip(residuals.chunks(outputs)) {
-                let residuals = &residuals[block * OUTPUTS..];
+                let (residuals, ahead) = (&residuals[block * OUTPUTS..], tile.ahead.take(z.len()));
                 match residuals.len() {
-                    1 => accumulate_block::<_, 1>(simd, z, residuals, gradient),
-                    2 => accumulate_block::<_, 2>(simd, z, residuals, gradient),
-                    _ => accumulate_block::<_, OUTPUTS>(simd, z, residuals, gradient),
+                    1 => accumulate_block::<_, 1>(simd, z, residuals, gradient, ahead),
+                    2 => accumulate_block::<_, 2>(simd, z, residuals, gradient, ahead),
+                    _ => accumulate_block::<_, OUTPUTS>(simd, z, residuals, gradient, ahead),
                 }
             }
         }
@@ -49,12 +50,21 @@ pub fn accumulate(tile: Tile<'_>, residuals: &[Line], gradient: &mut [Line]) {
 }
 
 #[inline(always)]
-fn predict_block<S: Simd, const K: usize>(simd: S, z: &[Panel], theta: &[Line], eta: &mut [Line]) {
+fn predict_block<S: Simd, const K: usize>(
+    simd: S,
+    z: &[Panel],
+    theta: &[Line],
+    eta: &mut [Line],
+    mut ahead: Cursor,
+) {
     let width = S::f64s::LEN;
     let theta: [&[Line]; K] = array::from_fn(|k| &theta[k * z.len()..][..z.len()]);
     for block in 0..LANES / width {
         let mut sums = [[S::f64s::splat(simd, 0.0); LANES]; K];
         for (j, panel) in z.iter().enumerate() {
+            if block == 0 {
+                ahead.advance();
+            }
             for part in 0..LANES / width {
                 for row in 0..width {
                     let z = panel[block * width + row].part(simd, part * width);
@@ -92,6 +102,7 @@ fn accumulate_block<S: Simd, const K: usize>(
     z: &[Panel],
     residuals: &[Line],
     gradient: &mut [Line],
+    mut ahead: Cursor,
 ) {
     let width = S::f64s::LEN;
     let mut rows = gradient.chunks_exact_mut(z.len());
@@ -104,6 +115,9 @@ fn accumulate_block<S: Simd, const K: usize>(
             }
         }
         for (j, panel) in z.iter().enumerate() {
+            if block == 0 {
+                ahead.advance();
+            }
             for part in 0..LANES / width {
                 let mut sums = [S::f64s::splat(simd, 0.0); K];
                 for k in 0..K {

@@ -72,19 +72,6 @@ impl Stored for f64 {
     }
 }
 
-/// Asks for the cache line at `address`, which need not be valid.
-#[inline(always)]
-pub fn prefetch(address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has the instruction, and it never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
-}
-
 /// Adding this leaves a small number's nearest integer in the low bits of the sum.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 

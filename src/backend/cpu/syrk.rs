@@ -4,6 +4,7 @@ use std::array;
 
 use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*};
 
+use super::prefetch::Lookahead;
 use super::simd::{LANES, Line};
 use super::tile::Panel;
 
@@ -156,17 +157,18 @@ impl Band {
     }
 
     /// Adds the outer products of the slab's rows.
-    pub fn add<T: Strip>(&mut self, level: Level, slab: &Slab<T>) {
-        dispatch!(level, simd => self.add_with(simd, slab));
+    pub fn add<T: Strip>(&mut self, level: Level, slab: &Slab<T>, ahead: &Lookahead) {
+        dispatch!(level, simd => self.add_with(simd, slab, ahead));
     }
 
     #[inline(always)]
-    fn add_with<S: Simd, T: Strip>(&mut self, simd: S, slab: &Slab<T>) {
+    fn add_with<S: Simd, T: Strip>(&mut self, simd: S, slab: &Slab<T>, ahead: &Lookahead) {
         let strips = &slab.strips[self.first_strip..];
         let rows = self.sums.chunks_exact_mut(LANES * STRIPS * T::LINES);
         for (line, sums) in rows.enumerate() {
             let block = Block {
                 slab,
+                ahead,
                 left: &strips[line / T::LINES],
                 line: line % T::LINES,
             };
@@ -190,6 +192,7 @@ impl Band {
 /// The eight rows of the matrix that one line of `u` stands for.
 struct Block<'b, T> {
     slab: &'b Slab<T>,
+    ahead: &'b Lookahead,
     left: &'b [T; DEPTH],
     line: usize,
 }
@@ -207,7 +210,9 @@ impl<T: Strip> Block<'_, T> {
     ) {
         let right: [&[T; DEPTH]; N] = array::from_fn(|n| &strips[first + n]);
         let mut sums = [[T::zero(simd); N]; ROWS];
+        let mut cursor = self.ahead.take(self.slab.rows);
         for k in 0..self.slab.rows.min(DEPTH) {
+            cursor.advance();
             for row in 0..ROWS {
                 let left = self.left[k].splat(simd, self.line, TOP + row);
                 for n in 0..N {

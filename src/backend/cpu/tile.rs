@@ -3,14 +3,17 @@
 use std::slice::ChunksExact;
 
 use fearless_simd::{Level, dispatch, prelude::*};
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2};
 
+use super::prefetch::{CACHE_LINE, Lookahead, prefetch};
 use super::schedule::Rows;
-use super::simd::{LANES, Line, Stored, prefetch};
+use super::simd::{LANES, Line, Stored};
 use crate::data::{Block, Features, Frame, Scratch};
 
 /// A tile leaves room in the first-level cache for parameters and sums.
 const TILE_BYTES: usize = 20 << 10;
+/// How far past the next two tiles prefetching may run.
+const LOOKAHEAD_BYTES: usize = 64 << 10;
 
 /// Eight columns of a group of eight rows: a line for each row.
 pub type Panel = [Line; LANES];
@@ -73,6 +76,7 @@ pub struct Tile<'t> {
     pub rows: &'t [usize],
     pub level: Level,
     pub lines: usize,
+    pub ahead: &'t Lookahead,
     panels: &'t [Panel],
 }
 
@@ -92,10 +96,16 @@ impl<'t> Tile<'t> {
 
 /// One thread's means of walking over rows.
 pub struct Reader<'s> {
-    source: &'s Source<'s>,
+    stage: Stage<'s>,
     scratch: Scratch,
-    panels: Vec<Panel>,
     kept: Vec<usize>,
+}
+
+/// Where a tile is built.
+struct Stage<'s> {
+    source: &'s Source<'s>,
+    panels: Vec<Panel>,
+    ahead: Lookahead,
 }
 
 impl<'s> Reader<'s> {
@@ -103,99 +113,123 @@ impl<'s> Reader<'s> {
     pub fn new(source: &'s Source<'s>, rows: usize) -> Self {
         let fitting = TILE_BYTES / (source.lines * size_of::<Panel>());
         let groups = fitting.min(rows.div_ceil(LANES)).clamp(1, 16);
-        let mut panels = vec![Panel::default(); groups * source.lines];
+        let mut panels = vec![Panel::default(); 1 << groups.ilog2()].repeat(source.lines);
         let one = source.position(0);
         for group in panels.chunks_mut(source.lines) {
             for line in &mut group[one / LANES] {
                 line.0[one % LANES] = 1.0;
             }
         }
+        let ahead = Lookahead::default();
         Self {
-            source,
+            stage: Stage {
+                source,
+                panels,
+                ahead,
+            },
             scratch: Scratch::default(),
-            panels,
             kept: Vec::new(),
         }
     }
 
-    /// Visits, in order, tiles of those `rows` that `keep` accepts. No other row is looked at.
+    /// Visits, in order, tiles of those `rows` that `keep` leaves in its list. No other row is
+    /// looked at.
     pub fn walk(
         &mut self,
         rows: &Rows<'_>,
-        keep: impl Fn(usize) -> bool,
+        keep: &dyn Fn(&mut Vec<usize>),
         visit: &mut dyn FnMut(Tile<'_>),
     ) {
-        let (source, features) = (self.source, self.source.features);
-        if let Rows::Listed(listed) = rows {
+        let features = self.stage.source.features;
+        if let (Rows::Listed(listed), Some(block)) = (rows, features.resident()) {
             self.kept.clear();
-            self.kept.extend(listed.iter().filter(|&&row| keep(row)));
-            return self.walk_scattered(visit);
+            self.kept.extend_from_slice(listed);
+            keep(&mut self.kept);
+            return self.stage.visit(block, 0, &self.kept, visit);
         }
         for range in rows.reads(features.columns()) {
             self.kept.clear();
-            self.kept.extend(range.clone().filter(|&row| keep(row)));
-            if self.kept.is_empty() {
-                continue;
-            }
-            let block = features.read(range.clone(), &mut self.scratch);
-            for rows in self.kept.chunks(capacity(source, &self.panels)) {
-                let indices = Indices::Near(rows, range.start);
-                visit(stage(source, block, indices, rows, &mut self.panels));
+            self.kept.extend(range.clone());
+            keep(&mut self.kept);
+            if !self.kept.is_empty() {
+                let block = features.read(range.clone(), &mut self.scratch);
+                self.stage.visit(block, range.start, &self.kept, visit);
             }
         }
     }
+}
 
-    fn walk_scattered(&mut self, visit: &mut dyn FnMut(Tile<'_>)) {
-        let (source, features) = (self.source, self.source.features);
-        let step = capacity(source, &self.panels);
-        for (index, rows) in self.kept.chunks(step).enumerate() {
-            if let Some(block) = features.resident() {
-                let later = &self.kept[index * step + rows.len()..];
-                let indices = Indices::Scattered(rows, later);
-                visit(stage(source, block, indices, rows, &mut self.panels));
-                continue;
-            }
-            let mut gathered = Array2::zeros((rows.len(), features.columns()));
-            for (&row, mut out) in rows.iter().zip(gathered.axis_chunks_iter_mut(Axis(0), 1)) {
-                out.assign(&features.read(row..row + 1, &mut self.scratch).to_f64());
-            }
-            let (block, all) = (Block::F64(gathered.view()), Vec::from_iter(0..rows.len()));
-            let indices = Indices::Near(&all, 0);
-            visit(stage(source, block, indices, rows, &mut self.panels));
+impl Stage<'_> {
+    /// Visits some `rows` of a block that starts at row `first`.
+    fn visit(
+        &mut self,
+        block: Block<'_>,
+        first: usize,
+        rows: &[usize],
+        visit: &mut dyn FnMut(Tile<'_>),
+    ) {
+        match block {
+            Block::F32(x) => self.visit_array(x, first, rows, visit),
+            Block::F64(x) => self.visit_array(x, first, rows, visit),
         }
     }
-}
 
-fn capacity(source: &Source<'_>, panels: &[Panel]) -> usize {
-    panels.len() / source.lines * LANES
-}
-
-/// Which rows of a block to stage, and what is known of those that follow.
-#[derive(Clone, Copy)]
-enum Indices<'i> {
-    /// Rising indices, and the index of the block's first row.
-    Near(&'i [usize], usize),
-    /// Indices in any order, and those that come next.
-    Scattered(&'i [usize], &'i [usize]),
-}
-
-fn stage<'t>(
-    source: &Source<'_>,
-    block: Block<'_>,
-    indices: Indices<'_>,
-    rows: &'t [usize],
-    panels: &'t mut [Panel],
-) -> Tile<'t> {
-    let panels = &mut panels[..rows.len().div_ceil(LANES) * source.lines];
-    match block {
-        Block::F32(x) => dispatch!(source.level, simd => fill(simd, source, x, indices, panels)),
-        Block::F64(x) => dispatch!(source.level, simd => fill(simd, source, x, indices, panels)),
-    }
-    Tile {
-        rows,
-        level: source.level,
-        lines: source.lines,
-        panels,
+    fn visit_array<T: Stored>(
+        &mut self,
+        x: ArrayView2<'_, T>,
+        first: usize,
+        mut later: &[usize],
+        visit: &mut dyn FnMut(Tile<'_>),
+    ) {
+        let Source { level, lines, .. } = *self.source;
+        let capacity = self.panels.len() / lines * LANES;
+        let (stride, row_bytes) = (x.strides()[0] as usize, x.ncols() * size_of::<T>());
+        let address = |row: usize| {
+            x.as_ptr()
+                .wrapping_add(stride.wrapping_mul(row - first))
+                .addr()
+        };
+        let dense =
+            2 * later.len() > x.nrows() && stride <= 2 * x.ncols() + LANES && later.is_sorted();
+        while !later.is_empty() {
+            let rows;
+            (rows, later) = later.split_at(capacity.min(later.len()));
+            let (end, groups) = (
+                address(rows[rows.len() - 1]) + row_bytes,
+                rows.len().div_ceil(LANES),
+            );
+            let tile_bytes = capacity * row_bytes;
+            if dense {
+                self.ahead.aim(end, 2 * tile_bytes + LOOKAHEAD_BYTES);
+            } else {
+                self.ahead.aim(end, 0);
+                for &row in later.iter().take(capacity) {
+                    let start = address(row);
+                    (start..start + row_bytes.min(1024) + CACHE_LINE - 1)
+                        .step_by(CACHE_LINE)
+                        .for_each(prefetch);
+                }
+            }
+            let pace = self
+                .ahead
+                .lines_until(end + tile_bytes)
+                .div_ceil(groups * lines)
+                .min(2 * size_of::<T>());
+            let (source, ahead, panels) =
+                (self.source, &self.ahead, &mut self.panels[..groups * lines]);
+            dispatch!(level, simd => {
+                for (rows, panels) in rows.chunks(LANES).zip(panels.chunks_mut(lines)) {
+                    fill(simd, source, group_of(&x, rows, first), panels, ahead, pace);
+                }
+            });
+            visit(Tile {
+                rows,
+                level,
+                lines,
+                ahead,
+                panels,
+            });
+        }
     }
 }
 
@@ -217,43 +251,33 @@ pub fn lookahead<T>(x: &ArrayView2<'_, T>) -> isize {
     group * (8192 / group.abs().max(1)).max(1)
 }
 
+/// Centres and scales a group of rows, and prefetches `pace` lines for each panel.
 #[inline(always)]
 fn fill<S: Simd, T: Stored>(
     simd: S,
     source: &Source<'_>,
-    x: ArrayView2<'_, T>,
-    indices: Indices<'_>,
+    group: [&[T]; LANES],
     panels: &mut [Panel],
+    ahead: &Lookahead,
+    pace: usize,
 ) {
-    let (whole, ahead) = (x.ncols() / LANES, lookahead(&x));
+    let (whole, rest) = (group[0].len() / LANES, group[0].len() % LANES);
     let (center, scale) = (&source.center[..=whole], &source.inverse_scale[..=whole]);
-    let (rows, first, later) = match indices {
-        Indices::Near(rows, first) => (rows, first, None),
-        Indices::Scattered(rows, later) => (rows, 0, Some(later)),
-    };
-    for &row in later.into_iter().flatten().take(rows.len()) {
-        let start = x.row(row).as_ptr().cast::<u8>();
-        for offset in (0..(x.ncols() * size_of::<T>()).min(1024) + 63).step_by(64) {
-            prefetch(start.wrapping_add(offset));
+    let panels = &mut panels[..=whole];
+    let mut cursor = ahead.take(pace * (whole + 1));
+    for j in 0..whole {
+        (0..pace).for_each(|_| cursor.advance());
+        let (center, scale) = (center[j].load(simd), scale[j].load(simd));
+        for (row, line) in group.iter().zip(&mut panels[j]) {
+            // Subtracting first keeps the digits of a column that is far from 0.
+            line.store((T::widen(simd, &row.as_chunks().0[j]) - center) * scale);
         }
     }
-    let ahead = if later.is_some() { 0 } else { ahead };
-    for (rows, panels) in rows.chunks(LANES).zip(panels.chunks_exact_mut(whole + 1)) {
-        let group = group_of(&x, rows, first);
-        for j in 0..whole {
-            let (center, scale) = (center[j].load(simd), scale[j].load(simd));
-            for (row, line) in group.iter().zip(&mut panels[j]) {
-                let values = &row.as_chunks().0[j];
-                prefetch(values.as_ptr().cast::<u8>().wrapping_offset(ahead));
-                // Subtracting first keeps the digits of a column that is far from 0.
-                line.store((T::widen(simd, values) - center) * scale);
-            }
-        }
-        for lane in 0..x.ncols() % LANES {
-            let (center, scale) = (center[whole].0[lane], scale[whole].0[lane]);
-            for (row, line) in group.iter().zip(&mut panels[whole]) {
-                line.0[lane] = (row[whole * LANES + lane].into() - center) * scale;
-            }
+    (0..pace).for_each(|_| cursor.advance());
+    for lane in 0..rest {
+        let (center, scale) = (center[whole].0[lane], scale[whole].0[lane]);
+        for (row, line) in group.iter().zip(&mut panels[whole]) {
+            line.0[lane] = (row[whole * LANES + lane].into() - center) * scale;
         }
     }
 }
