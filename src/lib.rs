@@ -40,6 +40,7 @@ mod model;
 #[allow(missing_docs, reason = "mostly internal")]
 mod output;
 mod progress;
+mod simd;
 mod solver;
 mod warning;
 

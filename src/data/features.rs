@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
 
 use super::Generator;
+use super::gather::gather;
 
 /// Rows x columns of `f32` or `f64`, borrowed or owned, and never copied whole.
 ///
@@ -54,6 +55,7 @@ pub struct Scratch {
 pub trait Element: Copy + Default + Into<f64> + Send + Sync + 'static {
     fn block(rows: ArrayView2<'_, Self>) -> Block<'_>;
     fn storage(scratch: &mut Scratch) -> &mut Array2<Self>;
+    fn gather(from: ArrayView2<'_, Self>, to: &mut Array2<Self>);
 }
 
 impl Element for f32 {
@@ -64,6 +66,10 @@ impl Element for f32 {
     fn storage(scratch: &mut Scratch) -> &mut Array2<Self> {
         &mut scratch.single
     }
+
+    fn gather(from: ArrayView2<'_, Self>, to: &mut Array2<Self>) {
+        gather(from, to);
+    }
 }
 
 impl Element for f64 {
@@ -73,6 +79,10 @@ impl Element for f64 {
 
     fn storage(scratch: &mut Scratch) -> &mut Array2<Self> {
         &mut scratch.double
+    }
+
+    fn gather(from: ArrayView2<'_, Self>, to: &mut Array2<Self>) {
+        gather(from, to);
     }
 }
 
@@ -99,7 +109,7 @@ impl<'s> Block<'s> {
             return block;
         }
         let gathered = scratch.array(rows.dim());
-        gathered.assign(&rows);
+        T::gather(rows, gathered);
         T::block(gathered.view())
     }
 
@@ -174,6 +184,15 @@ impl<'a> Features<'a> {
 
     pub(crate) fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
         self.source.read(rows, scratch)
+    }
+
+    /// The size of one value, as it is stored.
+    #[doc(hidden)]
+    pub fn value_bytes(&self) -> usize {
+        match self.read(0..self.rows().min(1), &mut Scratch::default()) {
+            Block::F32(_) => size_of::<f32>(),
+            Block::F64(_) => size_of::<f64>(),
+        }
     }
 
     pub(crate) fn resident(&self) -> Option<Block<'_>> {

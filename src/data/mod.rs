@@ -2,6 +2,7 @@
 
 mod features;
 mod frame;
+mod gather;
 mod moments;
 mod response;
 mod selection;

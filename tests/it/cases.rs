@@ -12,6 +12,7 @@ pub enum Layout {
     WithGaps,
     Reversed,
     ColumnMajor,
+    ColumnMajorDouble,
     Generated,
 }
 
@@ -88,6 +89,9 @@ impl Case {
             }
             Layout::Reversed => stored(x.clone().slice_move(s![..;-1, ..])).into(),
             Layout::ColumnMajor => stored(Array2::zeros(recipe.shape.f())).into(),
+            Layout::ColumnMajorDouble => {
+                (Array2::<f64>::zeros(recipe.shape.f()) + x.mapv(f64::from)).into()
+            }
             Layout::Generated => synthetic.generate().unwrap().0,
         };
         let fold = |row| (noise[[row, 4]].abs() * 100.0) as u32 % 3;

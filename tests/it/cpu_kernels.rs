@@ -23,7 +23,15 @@ fn recipes() -> impl Strategy<Value = Recipe> {
         (4000..9000usize, 1..5usize)
     ];
     let family = select(&[Linear, Logistic, Poisson, Multinomial]);
-    let layout = select(&[Single, Double, WithGaps, Reversed, ColumnMajor, Generated]);
+    let layout = select(&[
+        Single,
+        Double,
+        WithGaps,
+        Reversed,
+        ColumnMajor,
+        ColumnMajorDouble,
+        Generated,
+    ]);
     (shape, family, 2..6usize, layout, any::<(bool, u64)>()).prop_map(
         |(shape, family, classes, layout, (weighted, seed))| Recipe {
             shape,
@@ -186,7 +194,25 @@ fn check_moments(features: &Features<'_>, x: ArrayView2<'_, f64>, weights: Optio
 
 #[test]
 fn wide_rows_and_many_classes_match() {
-    Case::new(recipe((300, 20_001), Family::Logistic)).check_losses(0..2, Sample::ALL);
+    for (shape, layout) in [
+        ((300, 20_001), Layout::WithGaps),
+        ((700, 517), Layout::Double),
+        ((90, 512), Layout::ColumnMajor),
+    ] {
+        let case = Case::new(Recipe {
+            layout,
+            ..recipe(shape, Family::Logistic)
+        });
+        case.check_losses(0..2, Sample::ALL);
+        case.check_losses(1..2, Sample::ALL);
+        case.check_losses(0..1, Sample { every: 2 });
+        let wanted = case.descend(&Reference::new(case.problem()), 20);
+        assert_close(
+            &case.descend(&CpuBackend::new(case.problem()), 20),
+            &wanted,
+            1e-11,
+        );
+    }
     Case::new(recipe((700, 128), Family::Multinomial)).check_losses(0..5, Sample::ALL);
     for (shape, family, every) in [
         ((4500, 520), Family::Poisson, 24),

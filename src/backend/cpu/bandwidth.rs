@@ -6,8 +6,8 @@ use std::time::Instant;
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use rayon::prelude::*;
 
-use super::prefetch::prefetch;
 use super::simd::Line;
+use crate::simd::prefetch;
 
 /// Far more than a last-level cache holds.
 const BYTES: usize = 512 << 20;

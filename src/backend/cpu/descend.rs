@@ -39,9 +39,9 @@ impl CpuBackend<'_> {
         if size < 2 * least_rows(packed.len() * LANES) {
             let mut pass = Pass::new(self, &[Fold::All], size);
             for (batch, &rate) in steps {
-                pass.sums.gradient.fill(Line::default());
+                pass.terms.sums.gradient.fill(Line::default());
                 pass.add(&packed, &Rows::Listed(batch));
-                step(&mut packed, &pass.sums.gradient, rate);
+                step(&mut packed, &pass.terms.sums.gradient, rate);
             }
         } else {
             // Inside the pool, a step need not put this thread to sleep and wake it again.

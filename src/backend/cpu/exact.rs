@@ -2,9 +2,9 @@
 
 use ndarray::{Array2, s};
 
+use super::reader::Reader;
 use super::schedule::{Rows, least_rows};
 use super::simd::LANES;
-use super::tile::Reader;
 use super::{CpuBackend, products};
 use crate::backend::{ExactBackend, Fold, Gram, MarginRange, Query, Sample, working_curvature};
 use crate::{Result, linalg};
@@ -70,7 +70,7 @@ impl CpuBackend<'_> {
     ) {
         let (theta, outputs) = (self.source.pack(&query.theta), query.theta.nrows());
         let (mut etas, mut eta) = (Vec::new(), vec![0.0; outputs]);
-        let keep = &|rows: &mut _| self.keep(rows, &[query.fold]);
+        let keep = &|rows: &mut _| self.problem.keep(rows, &[query.fold]);
         Reader::new(&self.source, rows.len()).walk(rows, keep, &mut |tile| {
             products::predict(tile, &theta, &mut etas);
             for (index, &row) in tile.rows.iter().enumerate() {

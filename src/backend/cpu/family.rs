@@ -1,15 +1,18 @@
-//! [`Family::loss`] for eight rows at a time.
+//! The functions of [`Family`] for eight rows at a time.
 
 use fearless_simd::{f64x8, prelude::*};
 
+use super::responses::Responses;
 use super::simd::{Line, exp, ln_1p};
 use crate::Family;
 
 /// Returns the losses, and replaces `eta` (a line for each output, less offsets) by the residuals.
 #[inline(always)]
-pub fn loss<S: Simd>(family: Family, eta: &mut [Line], offset: f64x8<S>, y: f64x8<S>) -> f64x8<S> {
-    let simd = y.token();
-    let first = eta[0].load(simd) + offset;
+pub fn loss<S: Simd>(simd: S, family: Family, eta: &mut [Line], rows: &Responses) -> f64x8<S> {
+    let (first, y) = (
+        eta[0].load(simd) + rows.offset.load(simd),
+        rows.y.load(simd),
+    );
     let (loss, residual) = match family {
         Family::Linear => ((first - y) * (first - y) * 0.5, first - y),
         Family::Logistic => {
@@ -29,6 +32,22 @@ pub fn loss<S: Simd>(family: Family, eta: &mut [Line], offset: f64x8<S>, y: f64x
     };
     eta[0].store(residual);
     loss
+}
+
+/// Replaces `eta` by the root of the curvature, or by the probabilities of several classes.
+#[inline(always)]
+pub fn curvature_factors<S: Simd>(simd: S, family: Family, eta: &mut [Line], rows: &Responses) {
+    let half = (eta[0].load(simd) + rows.offset.load(simd)) * 0.5;
+    match family {
+        Family::Linear => eta[0].store(f64x8::splat(simd, 1.0)),
+        Family::Logistic => {
+            let root = exp(-half.abs());
+            eta[0].store(root / root.mul_add(root, 1.0));
+        }
+        Family::Poisson => eta[0].store(exp(half)),
+        // With no true class, the residuals are the probabilities.
+        Family::Multinomial => _ = softmax_loss(eta, f64x8::splat(simd, -1.0)),
+    }
 }
 
 #[inline(always)]

@@ -1,12 +1,20 @@
 //! The fused pass: prediction, loss and gradient of each tile while it is in the cache.
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
+use ndarray::ArrayView2;
 
+use super::lookahead::Lookahead;
+use super::reader::{Blocks, Chosen, Reader};
+use super::responses::Responses;
 use super::schedule::{Rows, least_rows};
-use super::simd::{LANES, Line};
-use super::tile::{Reader, Tile};
-use super::{CpuBackend, family, products};
+use super::simd::{LANES, Line, Stored};
+use super::tile::group_of;
+use super::{CpuBackend, family, products, wide};
 use crate::backend::{Fold, LossSums, Query, Sample};
+use crate::data::Block;
+
+/// From this many columns, a single output is summed without tiles.
+const WIDE_COLUMNS: usize = 512;
 
 /// The sums of several queries. Weights and losses have a line for each, to be added up at the end.
 pub struct Sums {
@@ -15,53 +23,123 @@ pub struct Sums {
     pub gradient: Vec<Line>,
 }
 
-/// The responses of a group of rows. A row that only fills the group up has weight 0.
-#[derive(Clone, Copy, Default)]
-struct Responses {
-    y: Line,
-    weight: Line,
-    offset: Line,
-    fold: Line,
-}
-
 /// One thread's share of a pass.
 pub struct Pass<'p> {
+    walker: Walker<'p>,
+    pub terms: Terms<'p>,
+}
+
+enum Walker<'p> {
+    Tiles(Reader<'p>),
+    Wide(Blocks, Lookahead),
+}
+
+/// The terms of the rows in hand, and the sums of all those so far.
+pub struct Terms<'p> {
     backend: &'p CpuBackend<'p>,
     folds: &'p [Fold],
-    reader: Reader<'p>,
     responses: Vec<Responses>,
+    /// The linear predictors, and then the weighted residuals.
     eta: Vec<Line>,
     pub sums: Sums,
 }
 
 impl<'p> Pass<'p> {
     pub fn new(backend: &'p CpuBackend<'p>, folds: &'p [Fold], rows: usize) -> Self {
+        let (problem, source) = (&backend.problem, &backend.source);
         let zeros = |each: usize| vec![Line::default(); each * folds.len()];
+        let is_wide = problem.features.columns() >= WIDE_COLUMNS;
         Self {
-            backend,
-            folds,
-            reader: Reader::new(&backend.source, rows),
-            responses: Vec::new(),
-            eta: Vec::new(),
-            sums: Sums {
-                weight: zeros(1),
-                loss: zeros(1),
-                gradient: zeros(backend.problem.outputs * backend.source.lines),
+            walker: match is_wide && problem.outputs * folds.len() == 1 {
+                true => Walker::Wide(Blocks::default(), Lookahead::default()),
+                false => Walker::Tiles(Reader::new(source, rows)),
+            },
+            terms: Terms {
+                backend,
+                folds,
+                responses: Vec::new(),
+                eta: vec![Line::default()],
+                sums: Sums {
+                    weight: zeros(1),
+                    loss: zeros(1),
+                    gradient: zeros(problem.outputs * source.lines),
+                },
             },
         }
     }
 
     /// Adds these rows to the sums. `theta` holds the packed parameters of every query.
     pub fn add(&mut self, theta: &[Line], rows: &Rows<'_>) {
-        let (backend, folds) = (self.backend, self.folds);
-        let keep = &|rows: &mut _| backend.keep(rows, folds);
-        self.reader.walk(rows, keep, &mut |tile| {
-            backend.gather_responses(tile, &mut self.responses);
-            products::predict(tile, theta, &mut self.eta);
-            let (responses, eta, sums) = (&self.responses, &mut self.eta, &mut self.sums);
-            dispatch!(tile.level, simd => backend.weigh(simd, folds, responses, eta, sums));
-            products::accumulate(tile, &self.eta, &mut self.sums.gradient);
+        let (problem, folds, terms) = (
+            self.terms.backend.problem,
+            self.terms.folds,
+            &mut self.terms,
+        );
+        let keep = &|rows: &mut _| problem.keep(rows, folds);
+        match &mut self.walker {
+            Walker::Tiles(reader) => reader.walk(rows, keep, &mut |tile| {
+                Responses::gather(&problem, tile.rows, &mut terms.responses);
+                products::predict(tile, theta, &mut terms.eta);
+                terms.weigh();
+                products::accumulate(tile, &terms.eta, &mut terms.sums.gradient);
+            }),
+            Walker::Wide(blocks, ahead) => {
+                blocks.walk(
+                    problem.features,
+                    rows,
+                    keep,
+                    &mut |block, chosen| match block {
+                        Block::F32(x) => terms.add_wide(theta, x, chosen, ahead),
+                        Block::F64(x) => terms.add_wide(theta, x, chosen, ahead),
+                    },
+                );
+            }
+        }
+    }
+}
+
+impl Terms<'_> {
+    fn add_wide<T: Stored>(
+        &mut self,
+        theta: &[Line],
+        x: ArrayView2<'_, T>,
+        chosen: Chosen<'_>,
+        ahead: &Lookahead,
+    ) {
+        let source = &self.backend.source;
+        chosen.runs(x, LANES, ahead, |rows, _| {
+            let group = &group_of(&x, rows, chosen.first);
+            Responses::gather(&self.backend.problem, rows, &mut self.responses);
+            self.eta[0] = dispatch!(source.level, s => wide::predict(s, source, group, theta, ahead));
+            self.weigh();
+            let (residuals, sums) = (&self.eta[0], &mut self.sums.gradient);
+            dispatch!(source.level, s => wide::accumulate(s, source, group, residuals, sums, ahead));
         });
+    }
+
+    /// Replaces `eta` by weighted residuals, and adds up weights and losses.
+    fn weigh(&mut self) {
+        dispatch!(self.backend.source.level, simd => self.weigh_with(simd));
+    }
+
+    #[inline(always)]
+    fn weigh_with<S: Simd>(&mut self, simd: S) {
+        let (problem, zero) = (&self.backend.problem, f64x8::splat(simd, 0.0));
+        let mut eta = self.eta.chunks_exact_mut(problem.outputs);
+        for group in &self.responses {
+            for ((query, &fold), eta) in self.folds.iter().enumerate().zip(&mut eta) {
+                let weight = group.weight_in(simd, fold);
+                let loss = family::loss(simd, problem.family, eta, group);
+                // A row outside this query's fold may have overflowed, and 0 times that is NaN.
+                let counts = weight.simd_gt(0.0);
+                for residual in eta {
+                    residual.store(counts.select(residual.load(simd) * weight, zero));
+                }
+                let (weights, losses) = (&mut self.sums.weight[query], &mut self.sums.loss[query]);
+                weights.store(weights.load(simd) + weight);
+                losses.store(losses.load(simd) + counts.select(loss * weight, zero));
+            }
+        }
     }
 }
 
@@ -92,62 +170,12 @@ impl CpuBackend<'_> {
         let task = |rows: &Rows<'_>| {
             let mut pass = Pass::new(self, folds, rows.len());
             pass.add(theta, rows);
-            pass.sums
+            pass.terms.sums
         };
         rows.reduce(least_rows(theta.len() * LANES), &task, &|sums, other| {
             Line::add_all(&mut sums.weight, &other.weight);
             Line::add_all(&mut sums.loss, &other.loss);
             Line::add_all(&mut sums.gradient, &other.gradient);
         })
-    }
-
-    fn gather_responses(&self, tile: Tile<'_>, responses: &mut Vec<Responses>) {
-        responses.resize(tile.groups().len(), Responses::default());
-        for (rows, group) in tile.rows.chunks(LANES).zip(responses) {
-            group.weight = Line::default();
-            for (lane, &row) in rows.iter().enumerate().take(LANES) {
-                let seen = self.problem.observation(row, Fold::All);
-                group.y.0[lane] = seen.y;
-                group.weight.0[lane] = seen.weight;
-                group.offset.0[lane] = seen.offset;
-                if let Some(folds) = self.problem.folds {
-                    group.fold.0[lane] = folds[row].into();
-                }
-            }
-        }
-    }
-
-    /// Replaces `eta` by weighted residuals, and adds up weights and losses.
-    #[inline(always)]
-    fn weigh<S: Simd>(
-        &self,
-        simd: S,
-        folds: &[Fold],
-        responses: &[Responses],
-        eta: &mut [Line],
-        sums: &mut Sums,
-    ) {
-        let (family, outputs) = (self.problem.family, self.problem.outputs);
-        let zero = f64x8::splat(simd, 0.0);
-        let mut eta = eta.chunks_exact_mut(outputs);
-        for group in responses {
-            let (weight, fold) = (group.weight.load(simd), group.fold.load(simd));
-            for ((query, wanted), eta) in folds.iter().enumerate().zip(&mut eta) {
-                let weight = match *wanted {
-                    Fold::All => weight,
-                    Fold::Without(other) => fold.simd_eq(f64::from(other)).select(zero, weight),
-                    Fold::Only(other) => fold.simd_eq(f64::from(other)).select(weight, zero),
-                };
-                let loss = family::loss(family, eta, group.offset.load(simd), group.y.load(simd));
-                // A row outside this query's fold may have overflowed, and 0 times that is NaN.
-                let counts = weight.simd_gt(0.0);
-                for residual in eta {
-                    residual.store(counts.select(residual.load(simd) * weight, zero));
-                }
-                let (weights, losses) = (&mut sums.weight[query], &mut sums.loss[query]);
-                weights.store(weights.load(simd) + weight);
-                losses.store(losses.load(simd) + counts.select(loss * weight, zero));
-            }
-        }
     }
 }

@@ -2,15 +2,17 @@
 
 use std::mem;
 
+use fearless_simd::{dispatch, f64x8, prelude::*};
 use ndarray::{Array2, s};
 use rayon::prelude::*;
 
-use super::prefetch::Lookahead;
+use super::lookahead::Lookahead;
+use super::reader::Reader;
+use super::responses::Responses;
 use super::schedule::{Rows, least_rows};
 use super::simd::{LANES, Line};
 use super::syrk::{Band, DEPTH, Slab, Strip};
-use super::tile::Reader;
-use super::{CpuBackend, products};
+use super::{CpuBackend, family, products};
 use crate::Family;
 use crate::backend::{Fold, Gram, GramSums, Query, Sample};
 
@@ -18,8 +20,6 @@ use crate::backend::{Fold, Gram, GramSums, Query, Sample};
 const LARGEST_PRIVATE: usize = 512;
 /// The slabs that are packed at once for a shared matrix.
 const SHARED_SLABS: usize = 16;
-/// In float32, smaller factors add nothing but subnormal products, which are very slow.
-const SMALLEST_SINGLE_FACTOR: f64 = 1e-15;
 
 /// One sum of outer products.
 pub struct GramPass<'g> {
@@ -132,36 +132,24 @@ impl<'g> GramPass<'g> {
             let weights = rows.reads(1).flat_map(|range| &weights[range]);
             weights.fold(0.0, |most, weight| weight.max(most))
         });
-        let floor = if T::LINES > 1 {
-            SMALLEST_SINGLE_FACTOR
-        } else {
-            0.0
-        };
-        let mut slab = Slab::new(heaviest);
-        let (mut total, mut etas) = (0.0, Vec::new());
-        let mut factors = vec![Line::default(); self.outputs];
-        let (mut eta, mut factor) = (vec![0.0; self.outputs], vec![1.0; self.outputs]);
-        let keep = &|rows: &mut _| self.backend.keep(rows, &[self.fold]);
+        let (mut slab, mut total) = (Slab::new(heaviest), Line::default());
+        let (mut responses, mut factors) = (Vec::new(), Vec::new());
+        let keep = &|rows: &mut _| problem.keep(rows, &[self.fold]);
         Reader::new(source, rows.len()).walk(rows, keep, &mut |tile| {
-            products::predict(tile, &self.theta, &mut etas);
-            for (group, (rows, z)) in tile.rows.chunks(LANES).zip(tile.groups()).enumerate() {
-                factors.fill(Line::default());
-                for (lane, &row) in rows.iter().enumerate() {
-                    let seen = problem.observation(row, Fold::All);
-                    if self.kind != Gram::Design {
-                        for (eta, line) in eta.iter_mut().zip(&etas[group * self.outputs..]) {
-                            *eta = line.0[lane] + seen.offset;
-                        }
-                        self.factors(&eta, seen.y, &mut factor);
-                    }
-                    let root = (seen.weight / heaviest).sqrt();
-                    for (line, factor) in factors.iter_mut().zip(&factor) {
-                        let factor = factor * root;
-                        line.0[lane] = if factor.abs() < floor { 0.0 } else { factor };
-                    }
-                    total += seen.weight;
+            Responses::gather(problem, tile.rows, &mut responses);
+            if self.kind == Gram::Design {
+                factors.resize(responses.len(), Line::default());
+            } else {
+                products::predict(tile, &self.theta, &mut factors);
+            }
+            dispatch!(tile.level, simd => {
+                for (rows, eta) in responses.iter().zip(factors.chunks_mut(self.outputs)) {
+                    self.factors(simd, eta, rows, heaviest, T::SMALLEST_FACTOR);
+                    total.store(total.load(simd) + rows.weight.load(simd));
                 }
-                slab.push(tile.level, &factors, z);
+            });
+            for (factors, z) in factors.chunks(self.outputs).zip(tile.groups()) {
+                slab.push(tile.level, factors, z);
                 if slab.rows == DEPTH {
                     sink(&mut slab, tile.ahead);
                     slab.rows = 0;
@@ -171,21 +159,30 @@ impl<'g> GramPass<'g> {
         if slab.rows > 0 {
             sink(&mut slab, &Lookahead::default());
         }
-        total
+        total.0.iter().sum()
     }
 
-    /// The factors of one row of weight 1.
-    #[inline]
-    fn factors(&self, eta: &[f64], y: f64, out: &mut [f64]) {
+    /// Replaces `eta` by the factors of a group of rows, with weights in units of `heaviest`.
+    #[inline(always)]
+    fn factors<S: Simd>(
+        &self,
+        simd: S,
+        eta: &mut [Line],
+        rows: &Responses,
+        heaviest: f64,
+        smallest: f64,
+    ) {
         let family = self.backend.problem.family;
-        if self.kind == Gram::Scores {
-            family.loss(eta, y, out);
-        } else if self.is_softmax_hessian() {
-            out.copy_from_slice(eta);
-            family.mean(out);
-        } else {
-            family.curvature(eta, out);
-            out[0] = out[0].sqrt();
+        match self.kind {
+            Gram::Design => eta.fill(Line([1.0; _])),
+            Gram::Hessian => family::curvature_factors(simd, family, eta, rows),
+            Gram::Scores => _ = family::loss(simd, family, eta, rows),
+        }
+        let root = (rows.weight.load(simd) / heaviest).sqrt();
+        for line in eta {
+            let factor = line.load(simd) * root;
+            let vanishes = root.simd_eq(0.0) | factor.abs().simd_lt(smallest);
+            line.store(vanishes.select(f64x8::splat(simd, 0.0), factor));
         }
     }
 }

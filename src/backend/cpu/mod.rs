@@ -1,6 +1,6 @@
 //! The tuned CPU backend: threads, SIMD and float64 sums.
 //!
-//! [`schedule`] shares the rows among threads, and [`tile`] brings them into the cache, centred and
+//! [`schedule`] shares the rows among threads, and [`reader`] brings them into the cache, centred and
 //! scaled. Every summary is then made of a few kernels over tiles, each of which picks its
 //! instruction set at run time.
 
@@ -10,13 +10,16 @@ mod exact;
 mod family;
 mod fused;
 mod gram;
+mod lookahead;
 mod moments;
-mod prefetch;
 mod products;
+mod reader;
+mod responses;
 mod schedule;
 mod simd;
 mod syrk;
 mod tile;
+mod wide;
 
 use fearless_simd::Level;
 use ndarray::Array2;
@@ -26,15 +29,16 @@ pub use bandwidth::read_bandwidth;
 pub use moments::moments;
 
 use super::{
-    Backend, Batches, Descent, Fold, Gram, GramSums, LossSums, Precision, Problem, Query, Sample,
+    Backend, Batches, Descent, Gram, GramSums, LossSums, Precision, Problem, Query, Sample,
 };
 use crate::Result;
 use crate::data::{Features, Frame};
 use gram::GramPass;
+use reader::Reader;
 use schedule::{Rows, least_rows};
 use simd::{LANES, Line};
 use syrk::SingleLine;
-use tile::{Reader, Source};
+use tile::Source;
 
 /// Sums over the original rows, on the current rayon pool.
 pub struct CpuBackend<'a> {
@@ -53,30 +57,6 @@ impl<'a> CpuBackend<'a> {
         let source = Source::new(problem.features, problem.frame, level);
         Self { problem, source }
     }
-
-    /// Keeps the rows that have weight in any of these folds.
-    fn keep(&self, rows: &mut Vec<usize>, wanted: &[Fold]) {
-        if let Some(weights) = &self.problem.response.weights {
-            retain(rows, |row| weights[row] > 0.0);
-        }
-        let any_wants = |fold| wanted.iter().any(|set| set.contains(fold));
-        match self.problem.folds {
-            Some(folds) => retain(rows, |row| any_wants(folds[row])),
-            None if any_wants(0) => {}
-            None => rows.clear(),
-        }
-    }
-}
-
-/// `Vec::retain` without a branch, which shuffled folds would make unpredictable.
-fn retain(rows: &mut Vec<usize>, wanted: impl Fn(usize) -> bool) {
-    let mut kept = 0;
-    for index in 0..rows.len() {
-        let row = rows[index];
-        rows[kept] = row;
-        kept += usize::from(wanted(row));
-    }
-    rows.truncate(kept);
 }
 
 impl Backend for CpuBackend<'_> {

@@ -7,12 +7,15 @@
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use ndarray::ArrayView2;
 
-use super::prefetch::prefetch;
 use super::schedule::{Rows, least_rows};
 use super::simd::{LANES, Stored};
-use super::tile::{group_of, lookahead};
+use super::tile::group_of;
 use crate::backend::Sample;
 use crate::data::{Block, Features, Moments, Scratch};
+use crate::simd::prefetch;
+
+/// Prefetching runs about this far ahead, by whole groups of rows.
+const PREFETCH_BYTES: isize = 8 << 10;
 
 /// The moments of every column.
 pub fn moments(features: &Features<'_>, weights: Option<&[f64]>) -> Moments {
@@ -69,7 +72,11 @@ impl Kept {
 
 #[inline(always)]
 fn measure<S: Simd, T: Stored>(simd: S, x: ArrayView2<'_, T>, kept: &Kept, out: &mut Moments) {
-    let (whole, ahead) = (x.ncols() / LANES, lookahead(&x));
+    let (whole, group_bytes) = (
+        x.ncols() / LANES,
+        x.strides()[0] * (LANES * size_of::<T>()) as isize,
+    );
+    let ahead = group_bytes * (PREFETCH_BYTES / group_bytes.abs().max(1)).max(1);
     let origin = group_of(&x, &[kept.heaviest], 0)[0];
     let (sums, squares) = (&mut out.mean[..x.ncols()], &mut out.squares[..x.ncols()]);
     sums.fill(0.0);

@@ -7,7 +7,7 @@ use std::array;
 
 use fearless_simd::{dispatch, prelude::*};
 
-use super::prefetch::Cursor;
+use super::lookahead::Cursor;
 use super::simd::{LANES, Line};
 use super::tile::{Panel, Tile};
 

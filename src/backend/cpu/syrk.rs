@@ -4,7 +4,7 @@ use std::array;
 
 use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*};
 
-use super::prefetch::Lookahead;
+use super::lookahead::Lookahead;
 use super::simd::{LANES, Line};
 use super::tile::Panel;
 
@@ -18,6 +18,8 @@ const STRIPS: usize = 3;
 pub trait Strip: Copy + Default + Send + Sync {
     /// The [`Line`]s that it stands for.
     const LINES: usize;
+    /// Smaller factors add nothing but subnormal products, which are very slow.
+    const SMALLEST_FACTOR: f64;
     type Vector<S: Simd>: SimdFloat<S>;
 
     fn set<S: Simd>(&mut self, line: usize, values: f64x8<S>);
@@ -34,6 +36,7 @@ pub struct SingleLine([[f32; LANES]; 2]);
 
 impl Strip for SingleLine {
     const LINES: usize = 2;
+    const SMALLEST_FACTOR: f64 = 1e-15;
     type Vector<S: Simd> = f32x16<S>;
 
     #[inline(always)]
@@ -66,6 +69,7 @@ impl Strip for SingleLine {
 
 impl Strip for Line {
     const LINES: usize = 1;
+    const SMALLEST_FACTOR: f64 = 1e-150;
     type Vector<S: Simd> = f64x8<S>;
 
     #[inline(always)]

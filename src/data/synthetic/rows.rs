@@ -10,6 +10,7 @@ use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*, u32x16};
 
 use super::random::{MIX, Stream, mix};
 use crate::data::{Block, RowSource, Scratch};
+use crate::simd::{MOST_LANES as LANES, transpose};
 
 /// The mean and the standard deviation of the raw noise: four bytes summed, over a fifth.
 const NOISE_MEAN: i32 = 510 * 256 + 128;
@@ -20,7 +21,6 @@ const CHAIN_BITS: i32 = 27;
 const CARRY_BITS: u32 = 14;
 /// A column sees the chain at a standard deviation of `2^VALUE_BITS`, and below `2^23` in size.
 const VALUE_BITS: i32 = 19;
-const LANES: usize = 16;
 
 /// Rows of correlated columns: an AR(1) chain runs along each row.
 #[derive(Clone, Debug)]
@@ -163,7 +163,7 @@ impl Generator {
                 for (values, column) in tile.iter_mut().zip(columns) {
                     *values = column.next([first, second], self.carry, &mut chain);
                 }
-                let transposed = shuffle(shuffle(shuffle(shuffle(tile))));
+                let transposed = transpose(tile);
                 for (row, values) in rows.chunks_exact_mut(width).zip(&transposed) {
                     let out = &mut row[index * LANES..];
                     match out.first_chunk_mut() {
@@ -174,16 +174,6 @@ impl Generator {
             }
         }
     }
-}
-
-/// A perfect shuffle. Four of them transpose a tile.
-#[inline(always)]
-fn shuffle<S: Simd>(tile: [f32x16<S>; LANES]) -> [f32x16<S>; LANES] {
-    let mut out = tile;
-    for i in 0..LANES / 2 {
-        (out[2 * i], out[2 * i + 1]) = tile[i].interleave(tile[i + LANES / 2]);
-    }
-    out
 }
 
 impl RowSource for Generator {

@@ -6,20 +6,12 @@
 
 use std::cell::Cell;
 
-pub const CACHE_LINE: usize = 64;
+use crate::simd::{CACHE_LINE, prefetch};
 
-/// Asks for the cache line at `address`, which need not be valid.
-#[inline(always)]
-pub fn prefetch(address: usize) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has the instruction, and it never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address));
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
-}
+/// How far past the next two tiles prefetching may run.
+const EXTRA_BYTES: usize = 64 << 10;
+/// The processor's own prefetcher takes over in a longer row.
+const ROW_START_BYTES: usize = 1024;
 
 /// The addresses that have yet to be asked for.
 #[derive(Default)]
@@ -35,27 +27,34 @@ pub struct Cursor {
 }
 
 impl Lookahead {
-    /// Reading has got as far as `address`, and will go on for `bytes` more.
+    /// Reading has got as far as `address`, and goes on in tiles of `bytes`. Returns the cache
+    /// lines of the next tile that have not been asked for.
     #[inline(always)]
-    pub fn aim(&self, address: usize, bytes: usize) {
-        let end = address.saturating_add(bytes);
+    pub fn follow(&self, address: usize, bytes: usize) -> usize {
+        let end = address.saturating_add(2 * bytes + EXTRA_BYTES);
         if !(address..=end).contains(&self.next.get()) {
             self.next.set(address);
         }
         self.end.set(end);
+        (address + bytes).saturating_sub(self.next.get()) / CACHE_LINE
     }
 
-    /// The cache lines that are still to be asked for below `address`.
+    /// Reading goes on with rows of `bytes` at these scattered addresses.
     #[inline(always)]
-    pub fn lines_until(&self, address: usize) -> usize {
-        address.min(self.end.get()).saturating_sub(self.next.get()) / CACHE_LINE
+    pub fn jump(&self, rows: impl Iterator<Item = usize>, bytes: usize) {
+        self.end.set(self.next.get());
+        for start in rows {
+            let end = start + bytes.min(ROW_START_BYTES);
+            let lines = (start / CACHE_LINE)..end.div_ceil(CACHE_LINE);
+            lines.for_each(|line| prefetch(line * CACHE_LINE));
+        }
     }
 
     /// The next `lines` cache lines. If that would run too far ahead, the cursor stands still.
     #[inline(always)]
     pub fn take(&self, lines: usize) -> Cursor {
         let next = self.next.get();
-        let fits = lines <= self.lines_until(usize::MAX);
+        let fits = lines * CACHE_LINE <= self.end.get() - next;
         let step = if fits { CACHE_LINE } else { 0 };
         self.next.set(next + lines * step);
         Cursor { next, step }

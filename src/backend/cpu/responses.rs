@@ -1,0 +1,76 @@
+//! Targets, weights, offsets and folds, eight rows at a time.
+
+use fearless_simd::{f64x8, prelude::*};
+
+use super::simd::{LANES, Line};
+use crate::backend::{Fold, Problem};
+
+/// The responses of a group of rows. A row that only fills the group up has weight 0.
+#[derive(Clone, Copy, Default)]
+pub struct Responses {
+    pub y: Line,
+    pub weight: Line,
+    pub offset: Line,
+    fold: Line,
+}
+
+impl Responses {
+    /// Fills `groups` with the responses of these rows.
+    pub fn gather(problem: &Problem<'_>, rows: &[usize], groups: &mut Vec<Self>) {
+        groups.resize(rows.len().div_ceil(LANES), Self::default());
+        for (rows, group) in rows.chunks(LANES).zip(groups) {
+            group.weight = Line::default();
+            for (lane, &row) in rows.iter().enumerate().take(LANES) {
+                let seen = problem.observation(row, Fold::All);
+                group.y.0[lane] = seen.y;
+                group.weight.0[lane] = seen.weight;
+                group.offset.0[lane] = seen.offset;
+                if let Some(folds) = problem.folds {
+                    group.fold.0[lane] = folds[row].into();
+                }
+            }
+        }
+    }
+
+    /// The weights, with 0 for the rows that `wanted` leaves out.
+    #[inline(always)]
+    pub fn weight_in<S: Simd>(&self, simd: S, wanted: Fold) -> f64x8<S> {
+        let (weight, fold) = (self.weight.load(simd), self.fold.load(simd));
+        let zero = f64x8::splat(simd, 0.0);
+        match wanted {
+            Fold::All => weight,
+            Fold::Without(other) => fold.simd_eq(f64::from(other)).select(zero, weight),
+            Fold::Only(other) => fold.simd_eq(f64::from(other)).select(weight, zero),
+        }
+    }
+}
+
+impl Problem<'_> {
+    /// Keeps the rows that have weight in any of these folds.
+    pub(super) fn keep(&self, rows: &mut Vec<usize>, wanted: &[Fold]) {
+        if let Some(weights) = &self.response.weights {
+            retain(rows, |row| weights[row] > 0.0);
+        }
+        let any_wants = |fold| {
+            wanted
+                .iter()
+                .fold(false, |any, set| any | set.contains(fold))
+        };
+        match self.folds {
+            Some(folds) => retain(rows, |row| any_wants(folds[row])),
+            None if any_wants(0) => {}
+            None => rows.clear(),
+        }
+    }
+}
+
+/// `Vec::retain` without a branch, which shuffled folds would make unpredictable.
+fn retain(rows: &mut Vec<usize>, wanted: impl Fn(usize) -> bool) {
+    let mut kept = 0;
+    for index in 0..rows.len() {
+        let row = rows[index];
+        rows[kept] = row;
+        kept += usize::from(wanted(row));
+    }
+    rows.truncate(kept);
+}
