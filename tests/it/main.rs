@@ -8,4 +8,5 @@ mod fit_command;
 mod paper_command;
 mod rates_command;
 mod gpu;
+mod synth_and_compare;
 mod synthetic;

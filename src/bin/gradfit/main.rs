@@ -1,5 +1,6 @@
 //! The `gradfit` command.
 
+mod compare;
 mod console;
 mod cv;
 mod data_args;
@@ -16,6 +17,7 @@ mod predict;
 mod progress;
 mod rates;
 mod score;
+mod synth;
 
 use std::process::ExitCode;
 
@@ -46,6 +48,8 @@ enum Command {
     Score(score::ScoreArgs),
     Cv(cv::CvArgs),
     Rates(rates::RatesArgs),
+    Synth(synth::SynthArgs),
+    Compare(compare::CompareArgs),
     Paper(paper::PaperArgs),
     Devices(devices::DevicesArgs),
 }
@@ -71,6 +75,8 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Score(args) => score::run(args),
         Command::Cv(args) => cv::run(args),
         Command::Rates(args) => rates::run(args),
+        Command::Synth(args) => synth::run(args),
+        Command::Compare(args) => compare::run(args),
         Command::Paper(args) => paper::run(args),
         Command::Devices(args) => devices::run(args),
     }

@@ -1,0 +1,74 @@
+//! The two devices, and the speed at which each reads its memory.
+
+use std::time::Instant;
+
+use gradfit::internal::backend::{cpu, gpu::Gpu};
+use gradfit::internal::output::counted;
+use gradfit::{Device, DeviceInfo, DeviceKind};
+
+use crate::device_args::HardwareArgs;
+
+pub struct Hardware {
+    pub processor: String,
+    pub threads: usize,
+    /// In bytes a second.
+    pub cpu_ceiling: f64,
+    /// Or why there is none.
+    pub adapter: Result<Adapter, String>,
+}
+
+pub struct Adapter {
+    pub device: Device,
+    pub info: DeviceInfo,
+    pub opening_seconds: f64,
+    /// In bytes a second.
+    pub ceiling: f64,
+}
+
+impl Hardware {
+    pub fn measure(args: &HardwareArgs) -> anyhow::Result<Self> {
+        let start = Instant::now();
+        let adapter = match Gpu::open(args.device.as_deref()) {
+            Ok(gpu) => Ok(Adapter {
+                opening_seconds: start.elapsed().as_secs_f64(),
+                device: args.apply(Device::gpu()),
+                info: gpu.info().clone(),
+                ceiling: match args.gpu_memory {
+                    Some(bytes) => gpu.with_memory_limit(bytes).read_bandwidth()?,
+                    None => gpu.read_bandwidth()?,
+                },
+            }),
+            Err(error) if args.device.is_some() => return Err(error.into()),
+            Err(error) => Err(error.to_string()),
+        };
+        Ok(Self {
+            processor: processor().unwrap_or_else(|| std::env::consts::ARCH.into()),
+            threads: rayon::current_num_threads(),
+            cpu_ceiling: cpu::read_bandwidth(),
+            adapter,
+        })
+    }
+
+    pub fn is_software(&self) -> bool {
+        (self.adapter.as_ref()).is_ok_and(|adapter| adapter.info.kind == DeviceKind::Software)
+    }
+
+    /// What to call the adapter in tables and legends, so that nobody takes software for a GPU.
+    pub fn adapter_label(&self) -> &'static str {
+        if self.is_software() {
+            "software"
+        } else {
+            "GPU"
+        }
+    }
+
+    pub fn describe_cpu(&self) -> String {
+        format!("{}, {}", self.processor, counted(self.threads, "thread"))
+    }
+}
+
+fn processor() -> Option<String> {
+    let facts = std::fs::read_to_string("/proc/cpuinfo").ok()?;
+    let line = facts.lines().find(|line| line.starts_with("model name"))?;
+    Some(line.split_once(':')?.1.trim().into())
+}

@@ -1,0 +1,97 @@
+//! A data set to time fits on, and its optimum.
+
+use gradfit::internal::backend::cpu;
+use gradfit::ndarray::{Array2, ArrayView1, Axis};
+use gradfit::{Dataset, Device, Family, Fit, FitOptions, Response, Synthetic};
+
+use super::CompareArgs;
+use crate::console;
+
+/// Larger synthetic data are generated as they are read.
+const MOST_STORED_VALUES: usize = 1 << 30;
+/// Far below any error that is worth reporting, and within reach of float64.
+const OPTIMUM_TOL: f64 = 1e-10;
+
+pub struct Workload {
+    pub source: String,
+    pub family: Family,
+    pub data: Dataset<'static>,
+    pub response: Response<'static>,
+    /// The CPU's best fit.
+    pub optimum: Fit,
+}
+
+impl Workload {
+    pub fn read(args: &CompareArgs) -> anyhow::Result<Self> {
+        let mut training = args.data.load(args.model.family, None)?;
+        let options = args.problem(training.family);
+        let optimum = training.run(|now| optimum(&options, &now.data, &now.response))?;
+        console::warn(&training.warnings);
+        Ok(Self {
+            source: args.data.source(),
+            family: training.family,
+            data: training.data,
+            response: training.response,
+            optimum,
+        })
+    }
+
+    pub fn draw(
+        args: &CompareArgs,
+        recipe: &Synthetic,
+        (rows, columns): (usize, usize),
+        family: Family,
+    ) -> anyhow::Result<Self> {
+        let (source, data, response) =
+            if args.synthetic.generate || rows.saturating_mul(columns) > MOST_STORED_VALUES {
+                let (features, response) = recipe.generate()?;
+                ("synthetic, generated as read", features.into(), response)
+            } else {
+                let (features, target) = recipe.blocks()?.read(0..rows);
+                ("synthetic", Dataset::new(features), target.into())
+            };
+        Ok(Self {
+            source: source.into(),
+            family,
+            optimum: optimum(&args.problem(family), &data, &response)?,
+            data,
+            response,
+        })
+    }
+
+    /// A fit's distance from the optimum, measured as `--tol` is. `None` where there is no optimum.
+    pub fn error(&self, fit: &Fit) -> Option<f64> {
+        let report = &self.optimum.report;
+        let certain = report.verification?.estimated_error? < 100.0 * OPTIMUM_TOL;
+        let (center, scale) = self.target_units();
+        let mut best = report.standardized.clone();
+        let gap = largest(&(&fit.report.standardized - &best));
+        best[[0, 0]] -= center;
+        certain.then(|| gap / largest(&best).max(scale))
+    }
+
+    /// What z-scores a linear target.
+    fn target_units(&self) -> (f64, f64) {
+        if self.family != Family::Linear {
+            return (0.0, 1.0);
+        }
+        let target = ArrayView1::from(self.response.target()).insert_axis(Axis(1));
+        let weights: Vec<f64> = (0..target.len()).map(|i| self.response.weight(i)).collect();
+        let moments = cpu::moments(&target.into(), Some(&weights));
+        let spread = moments.population_sd(0);
+        (moments.mean[0], if spread > 0.0 { spread } else { 1.0 })
+    }
+}
+
+fn optimum(
+    problem: &FitOptions,
+    data: &Dataset<'_>,
+    target: &Response<'_>,
+) -> gradfit::Result<Fit> {
+    let options = problem.clone().tol(OPTIMUM_TOL);
+    options.fit(data.clone().on(Device::cpu()), target)
+}
+
+fn largest(values: &Array2<f64>) -> f64 {
+    values.fold(0.0, |most, value| value.abs().max(most))
+}

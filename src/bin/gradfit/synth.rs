@@ -1,0 +1,141 @@
+//! `gradfit synth`: writes seeded synthetic data.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use gradfit::internal::io::{Cells, write_table};
+use gradfit::internal::output::counted;
+use gradfit::ndarray::{Array1, Axis};
+use gradfit::{Family, Synthetic};
+
+use crate::console::{self, Status, usage};
+use crate::files::check_outputs;
+use crate::fit_args::set;
+use crate::progress::Bar;
+
+/// The values that are generated, then written, at a time.
+const BLOCK_VALUES: usize = 1 << 21;
+
+/// Write seeded synthetic data, with the target as the last column
+#[derive(Args)]
+pub struct SynthArgs {
+    /// The file: .csv, .tsv, .npy or .parquet, or - for CSV on standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The number of rows, such as 5000, 10M or 1e7
+    #[arg(long, value_name = "N", value_parser = parse_count, default_value = "10k")]
+    rows: usize,
+    /// The number of features
+    #[arg(long, value_name = "N", value_parser = parse_count, default_value = "16")]
+    cols: usize,
+    /// The model of the target: linear, logistic, poisson or multinomial
+    #[arg(long, default_value_t = Family::Logistic)]
+    family: Family,
+    #[command(flatten)]
+    recipe: RecipeArgs,
+    /// Print what was written as JSON, with the true coefficients
+    #[arg(long)]
+    json: bool,
+}
+
+/// How synthetic data are drawn, whatever their shape.
+#[derive(Args, Clone, Debug)]
+pub struct RecipeArgs {
+    /// The correlation of neighbouring columns [default: 0.5]
+    #[arg(long, value_name = "RHO", allow_negative_numbers = true)]
+    correlation: Option<f64>,
+    /// Unequal scales, rare indicators, heavy tails and few positives
+    #[arg(long)]
+    messy: bool,
+    /// The classes of a multinomial target [default: 3]
+    #[arg(long, value_name = "N")]
+    classes: Option<usize>,
+    /// The same seed gives the same data
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+}
+
+impl RecipeArgs {
+    pub fn recipe(&self, rows: usize, columns: usize, family: Family) -> anyhow::Result<Synthetic> {
+        if self.classes.is_some() && family != Family::Multinomial {
+            return Err(usage("--classes needs --family multinomial"));
+        }
+        let recipe = Synthetic::new(rows, columns).family(family);
+        let recipe = set(recipe, self.correlation, Synthetic::correlation);
+        let recipe = set(recipe, self.classes, Synthetic::classes);
+        Ok(recipe.messy(self.messy).seed(self.seed))
+    }
+}
+
+pub fn run(args: SynthArgs) -> anyhow::Result<Status> {
+    let (rows, path) = (args.rows, args.output.as_path());
+    let to_stdout = path.as_os_str() == "-";
+    if args.json && to_stdout {
+        return Err(usage("--json and -o - would both write to standard output"));
+    }
+    let recipe = args.recipe.recipe(rows, args.cols, args.family)?;
+    let blocks = recipe.blocks()?;
+    check_outputs([], [path])?;
+    let features = (1..=args.cols).map(|j| format!("x{j}"));
+    let names: Vec<String> = features.chain(["y".into()]).collect();
+
+    let bar = Bar::start("writing");
+    let step = BLOCK_VALUES.div_ceil(args.cols);
+    write_table(path, &names, rows, |write| {
+        (0..rows).step_by(step).try_for_each(|start| {
+            bar.show("rows written", start, Some(rows));
+            let (x, y) = blocks.read(start..rows.min(start + step));
+            let y = Array1::from_iter(y.into_iter().map(|y| y as f32)).insert_axis(Axis(1));
+            write(&[Cells::F32(x.view()), Cells::F32(y.view())])
+        })
+    })?;
+    drop(bar);
+
+    if args.json {
+        let parameters = recipe.parameters()?;
+        let coefficients = parameters.outer_iter().map(|row| row.to_vec().split_off(1));
+        console::print_json(serde_json::json!({
+            "file": path.to_string_lossy(),
+            "rows": rows,
+            "cols": args.cols,
+            "family": args.family,
+            "seed": args.recipe.seed,
+            "intercepts": parameters.column(0).to_vec(),
+            "coefficients": coefficients.collect::<Vec<_>>(),
+        }))?;
+    } else if !to_stdout {
+        let (rows, features) = (counted(rows, "row"), counted(args.cols, "feature"));
+        let (family, path) = (args.family, path.display());
+        let message = format!("{path}: {rows} of {features} and a {family} target");
+        console::say("wrote", &message);
+    }
+    Ok(Status::Done)
+}
+
+/// A positive whole number, such as `5000`, `2.5k`, `10M` or `1e7`.
+pub fn parse_count(text: &str) -> Result<usize, &'static str> {
+    const HINT: &str = "give a whole number above 0, such as 5000, 10M or 1e7";
+    let text = text.trim().replace('_', "").to_lowercase();
+    // An exponent, unlike a product, keeps 1.1k whole.
+    let suffixes = [('k', "e3"), ('m', "e6"), ('g', "e9"), ('b', "e9")];
+    let spelled = (suffixes.into_iter())
+        .find_map(|(suffix, exponent)| Some(format!("{}{exponent}", text.strip_suffix(suffix)?)));
+    let number: f64 = spelled.unwrap_or(text).parse().map_err(|_| HINT)?;
+    let whole = number >= 1.0 && number.fract() == 0.0;
+    whole.then_some(number as usize).ok_or(HINT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_count;
+
+    #[test]
+    fn counts_take_suffixes_and_exponents() {
+        for text in ["1100000", "1.1M", "1100k", "1.1e6", "1_100_000"] {
+            assert_eq!(parse_count(text), Ok(1_100_000), "{text}");
+        }
+        for wrong in ["", "M", "0", "-5", "1.5", "inf", "nan", "ten", "1e3k"] {
+            assert!(parse_count(wrong).is_err(), "{wrong}");
+        }
+    }
+}
