@@ -80,6 +80,10 @@ pub(super) fn readable(fit: &Fit) -> String {
     let reference = reference_class(fit);
     terms.retain(|term| reference.is_none() || term.class != reference);
     let all = terms.len();
+    let zeros = terms
+        .iter()
+        .filter(|term| term.name.is_some() && term.value == 0.0)
+        .count();
     let terms = abridge(terms);
 
     let inference = fit.report.inference.as_ref();
@@ -122,9 +126,11 @@ pub(super) fn readable(fit: &Fit) -> String {
 
     let mut text = table.render();
     if terms.len() < all {
+        let hidden = all - terms.len();
+        let which = if hidden == zeros { "zero" } else { "smaller" };
         text += &format!(
-            "Only the {} largest effects are shown. All {} terms are in --table and --json.\n",
-            terms.iter().filter(|term| term.name.is_some()).count(),
+            "{} {which} effects are not shown. All {} terms are in --table and --json.\n",
+            count(hidden),
             count(all)
         );
     }

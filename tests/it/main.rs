@@ -5,6 +5,7 @@ mod command;
 mod cpu_kernels;
 mod cv_command;
 mod fit_command;
+mod gpu;
 mod paper_command;
 mod rates_command;
 mod gpu;

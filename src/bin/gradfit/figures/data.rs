@@ -78,13 +78,23 @@ impl<'m> Sample<'m> {
         self.model.classes().unwrap_or_default()
     }
 
+    /// A bare number says little, so it gets the target's name.
+    fn class_label(&self, class: &str) -> String {
+        match class.parse::<f64>() {
+            Ok(_) => format!("{} = {class}", shorten(self.model.target(), 20)),
+            Err(_) => class.into(),
+        }
+    }
+
     fn feature_axis(&self, column: usize) -> Axis {
         Axis::linear(&self.model.feature_names()[column])
     }
 
     fn probability_axis(&self) -> Axis {
         Axis::linear(match (self.model.family(), self.classes().last()) {
-            (Family::Logistic, Some(class)) => format!("Probability of {class}"),
+            (Family::Logistic, Some(class)) => {
+                format!("Probability of {}", self.class_label(class))
+            }
             _ => "Probability".into(),
         })
     }
@@ -97,7 +107,7 @@ impl<'m> Sample<'m> {
     fn by_class(&self, place: impl Fn(usize, usize) -> (f64, f64)) -> Vec<Series> {
         let series = |(class, label): (usize, &String)| {
             let points = self.rows_of(class).map(|row| place(row, class));
-            Series::markers(label, points).colour(Colour::Numbered(class))
+            Series::markers(self.class_label(label), points).colour(Colour::Numbered(class))
         };
         self.classes().iter().enumerate().map(series).collect()
     }
@@ -106,7 +116,7 @@ impl<'m> Sample<'m> {
         match self.model.family() {
             Family::Logistic => self.by_class(|row, class| (x[row], class as f64)),
             Family::Multinomial => {
-                let gap = 0.15 / self.classes().len() as f64;
+                let gap = 0.05 / self.classes().len() as f64;
                 self.by_class(|row, class| (x[row], -gap * (class + 1) as f64))
             }
             _ => {
@@ -198,7 +208,7 @@ impl<'m> Sample<'m> {
                 (self.rows_of(class).map(|row| predicted[[row, class]])).collect();
             own.sort_by(|a, b| b.total_cmp(a));
             let shares = Array1::linspace(0.0, 100.0, own.len());
-            Series::line(label, shares.into_iter().zip(own))
+            Series::line(self.class_label(label), shares.into_iter().zip(own))
         });
         let x_axis = Axis::linear("Rows of the class, the surest first (%)");
         let title = "Probability given to the true class";

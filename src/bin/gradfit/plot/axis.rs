@@ -121,11 +121,11 @@ impl Scale {
         (self.low..=self.high).contains(&position)
     }
 
-    /// The number that the plotting crate is given. Its logarithmic axes stop at 1e-10, so ours
-    /// are shifted to start near 1.
+    /// The number that the plotting crate is given. It collapses tiny ranges, so a linear axis
+    /// counts in ticks, and a logarithmic one is shifted to start near 1.
     pub fn coordinate(self, position: f64) -> f64 {
         match self.step {
-            Some(_) => position,
+            Some(step) => position / step,
             None => 10f64.powf(position - self.low.floor()),
         }
     }
@@ -135,7 +135,7 @@ impl Scale {
         let Some(step) = self.step else {
             return self.log_tick_label(coordinate.log10() + self.low.floor());
         };
-        let value = (coordinate / step).round() * step;
+        let value = coordinate.round() * step;
         let size = self.low.abs().max(self.high.abs());
         let digits = (size / step).log10() as usize + 2;
         if value != 0.0 && !(1e-3..1e7).contains(&size) {
@@ -186,7 +186,7 @@ mod tests {
             let scale = scale(&Axis::linear(""), values);
             let step = scale.step.unwrap();
             let ticks = (scale.low / step).ceil() as i64..=(scale.high / step).floor() as i64;
-            let mut labels: Vec<_> = ticks.map(|k| scale.tick_label(k as f64 * step)).collect();
+            let mut labels: Vec<_> = ticks.map(|k| scale.tick_label(k as f64)).collect();
             let count = labels.len();
             labels.dedup();
             assert!((2..=10).contains(&count), "{values:?}: {labels:?}");

@@ -6,37 +6,27 @@ use gradfit::internal::output::shorten;
 use kuva::TickFormat;
 use kuva::plot::legend::{LegendEntry, LegendShape};
 use kuva::plot::line::LineStyle;
-use kuva::plot::scatter::MarkerShape;
+
 use kuva::plot::{BandPlot, LinePlot, ScatterPlot};
 use kuva::render::layout::Layout;
 use kuva::render::plots::Plot;
 
 use super::axis::Scale;
-use super::{Chart, Colour, Series, Shape};
+use super::line::{Point, clip, thin};
+use super::pen::Pen;
+use super::{Chart, Format, Series, Shape};
 
-/// Okabe and Ito's colours, less their yellow, which is faint on white. Markers differ too.
-const PALETTE: [(&str, MarkerShape); 6] = [
-    ("#0072B2", MarkerShape::Circle),
-    ("#E69F00", MarkerShape::Triangle),
-    ("#009E73", MarkerShape::Square),
-    ("#CC79A7", MarkerShape::Diamond),
-    ("#56B4E9", MarkerShape::TriangleDown),
-    ("#D55E00", MarkerShape::Pentagon),
-];
 const MOST_MARKERS_ON_A_LINE: usize = 40;
-const MOST_POINTS_ON_A_LINE: usize = 4000;
 const MOST_LEGEND_ENTRIES: usize = 20;
 
-type Point = (f64, f64);
-
 pub(super) fn svg(chart: &Chart) -> String {
-    let (plots, layout) = compose(chart);
+    let (plots, layout) = compose(chart, Format::Svg);
     let svg = kuva::render_to_svg(plots, layout);
     with_view_box(&svg).unwrap_or(svg)
 }
 
 pub(super) fn png(chart: &Chart) -> anyhow::Result<Vec<u8>> {
-    let (plots, layout) = compose(chart);
+    let (plots, layout) = compose(chart, Format::Png);
     kuva::render_to_png(plots, layout, 2.0).map_err(anyhow::Error::msg)
 }
 
@@ -53,7 +43,7 @@ fn literal(text: &str, width: usize) -> String {
     shorten(text, width).replace('$', "\\$")
 }
 
-fn compose(chart: &Chart) -> (Vec<Plot>, Layout) {
+fn compose(chart: &Chart, format: Format) -> (Vec<Plot>, Layout) {
     let all_points = chart.series.iter().flat_map(|series| &series.points);
     let xs = all_points.filter_map(|point| chart.x.position(point.0));
     let ys = chart.series.iter().flat_map(|series| {
@@ -68,10 +58,10 @@ fn compose(chart: &Chart) -> (Vec<Plot>, Layout) {
     let mut plots = Vec::new();
     let mut legend = Vec::new();
     for (index, series) in chart.series.iter().enumerate() {
-        let pen = Pen::new(series, index);
+        let pen = Pen::new(series, index, format);
         plots.extend(canvas.plots(series, &pen));
         if !series.label.is_empty() {
-            legend.push(pen.legend_entry(series));
+            legend.push(series.legend_entry(&pen));
         }
     }
     if legend.len() > MOST_LEGEND_ENTRIES {
@@ -87,66 +77,22 @@ fn compose(chart: &Chart) -> (Vec<Plot>, Layout) {
 }
 
 impl Series {
+    fn legend_entry(&self, pen: &Pen) -> LegendEntry {
+        LegendEntry {
+            label: literal(&self.label, 36),
+            color: pen.colour.into(),
+            shape: match self.shape {
+                Shape::Markers => LegendShape::Marker(pen.marker),
+                _ => LegendShape::Line,
+            },
+            dasharray: pen.dashes.map(Into::into),
+        }
+    }
+
     /// Each x, with the lower and upper edge of the spread there.
     fn band(&self) -> impl Iterator<Item = (f64, f64, f64)> {
         let spreads = self.points.iter().zip(self.spread.iter().flatten());
         spreads.map(|(&(x, y), spread)| (x, y - spread, y + spread))
-    }
-}
-
-struct Pen {
-    colour: &'static str,
-    marker: MarkerShape,
-    style: LineStyle,
-    width: f64,
-}
-
-impl Pen {
-    fn new(series: &Series, index: usize) -> Self {
-        let number = match series.colour {
-            Colour::Next => index,
-            Colour::Numbered(number) => number,
-            Colour::Black | Colour::Grey => 0,
-        };
-        // When the colours run out, they come round again with other dashes and markers.
-        let round = number / PALETTE.len();
-        Self {
-            colour: match series.colour {
-                Colour::Black => "#222222",
-                Colour::Grey => "#bbbbbb",
-                Colour::Next | Colour::Numbered(_) => PALETTE[number % PALETTE.len()].0,
-            },
-            marker: PALETTE[(number + round) % PALETTE.len()].1,
-            style: match (series.dashed, round % 3) {
-                (true, _) => LineStyle::Dashed,
-                (false, 0) => LineStyle::Solid,
-                (false, 1) => LineStyle::Dotted,
-                (false, _) => LineStyle::DashDot,
-            },
-            width: if series.colour == Colour::Grey {
-                1.0
-            } else {
-                2.0
-            },
-        }
-    }
-
-    fn legend_entry(&self, series: &Series) -> LegendEntry {
-        LegendEntry {
-            label: literal(&series.label, 36),
-            color: self.colour.into(),
-            shape: match series.shape {
-                Shape::Markers => LegendShape::Marker(self.marker),
-                _ => LegendShape::Line,
-            },
-            // The sample of a line is too short to show its dashes at full length.
-            dasharray: match self.style {
-                LineStyle::Solid => None,
-                LineStyle::Dashed => Some("5 2".into()),
-                LineStyle::Dotted => Some("2 3".into()),
-                _ => Some("6 3 2 3".into()),
-            },
-        }
     }
 }
 
@@ -180,7 +126,10 @@ impl Canvas<'_> {
                     .with_data(piece.into_iter().map(|point| self.coordinates(point)))
                     .with_color(pen.colour)
                     .with_stroke_width(pen.width)
-                    .with_line_style(pen.style.clone());
+                    .with_line_style(
+                        pen.dashes
+                            .map_or(LineStyle::Solid, |dashes| LineStyle::Custom(dashes.into())),
+                    );
                 plots.push(Plot::Line(line));
             }
         }
@@ -228,11 +177,11 @@ impl Canvas<'_> {
             .with_x_label(literal(&chart.x.label, 56))
             .with_y_label(literal(&chart.y.label, 44));
         layout = match x.step {
-            Some(step) => layout.with_x_tick_step(step),
+            Some(_) => layout.with_x_tick_step(1.0),
             None => layout.with_log_x(),
         };
         layout = match y.step {
-            Some(step) => layout.with_y_tick_step(step),
+            Some(_) => layout.with_y_tick_step(1.0),
             None => layout.with_log_y(),
         };
         if let Some(subtitle) = &chart.subtitle {
@@ -245,72 +194,10 @@ impl Canvas<'_> {
     }
 }
 
-/// A long line's ends, and the lowest and highest point of each stretch between, which look the
-/// same as the whole.
-fn thin(points: &[Point]) -> Vec<Point> {
-    if points.len() <= MOST_POINTS_ON_A_LINE {
-        return points.to_vec();
-    }
-    let stretch = points.len().div_ceil(MOST_POINTS_ON_A_LINE / 2);
-    let mut kept = vec![0, points.len() - 1];
-    for start in (0..points.len()).step_by(stretch) {
-        let indices = start..points.len().min(start + stretch);
-        let by_height = |a: &usize, b: &usize| points[*a].1.total_cmp(&points[*b].1);
-        kept.extend(indices.clone().min_by(by_height));
-        kept.extend(indices.max_by(by_height));
-    }
-    kept.sort_unstable();
-    kept.dedup();
-    kept.into_iter().map(|index| points[index]).collect()
-}
-
-/// The pieces of a line that lie within the range of `y`.
-fn clip(points: &[Point], y: Scale) -> Vec<Vec<Point>> {
-    let mut pieces: Vec<Vec<Point>> = Vec::new();
-    for &[from, to] in points.array_windows() {
-        if from.1.max(to.1) < y.low || from.1.min(to.1) > y.high {
-            continue;
-        }
-        let cut = |end: Point| {
-            if y.holds(end.1) {
-                return end;
-            }
-            let edge = end.1.clamp(y.low, y.high);
-            let share = (edge - from.1) / (to.1 - from.1);
-            (from.0 + share * (to.0 - from.0), edge)
-        };
-        match pieces.last_mut() {
-            Some(piece) if y.holds(from.1) => piece.push(cut(to)),
-            _ => pieces.push(vec![cut(from), cut(to)]),
-        }
-    }
-    pieces
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::plot::Axis;
-
-    #[test]
-    fn a_line_is_cut_where_it_leaves_and_returns() {
-        let range = Scale {
-            low: 0.0,
-            high: 2.0,
-            step: Some(1.0),
-        };
-        let pieces = clip(&[(0.0, 1.0), (1.0, 3.0), (2.0, 3.0), (3.0, 1.0)], range);
-        assert_eq!(pieces, [[(0.0, 1.0), (0.5, 2.0)], [(2.5, 2.0), (3.0, 1.0)]]);
-    }
-
-    #[test]
-    fn thinning_keeps_a_spike() {
-        let height = |k| if k == 54_321 { 9.0 } else { 1.0 };
-        let points: Vec<_> = (0..100_000).map(|k| (f64::from(k), height(k))).collect();
-        let thinned = thin(&points);
-        assert!(thinned.len() <= MOST_POINTS_ON_A_LINE + 2);
-        assert!(thinned.contains(&(54_321.0, 9.0)));
-    }
 
     #[test]
     fn text_stays_text() {

@@ -2,6 +2,8 @@
 
 mod axis;
 mod draw;
+mod line;
+mod pen;
 
 use std::path::{Path, PathBuf};
 

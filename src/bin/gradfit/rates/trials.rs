@@ -7,7 +7,7 @@ use gradfit::{Dataset, Error, Family, Fit, FitOptions, Response, StopReason, War
 use serde_json::{Value, json};
 
 use crate::figures::{loss_axis, loss_points};
-use crate::plot::{Chart, Series};
+use crate::plot::{Axis, Chart, Series};
 use crate::progress::Bar;
 
 pub struct Trials {
@@ -134,14 +134,10 @@ impl Trials {
             .map(|loss| loss.min(first));
         let falling: Vec<f64> = falling.collect();
         let y_axis = match falling.iter().copied().reduce(f64::min) {
+            // Poisson losses can be negative.
+            None if first <= 0.0 => Axis::linear("Loss"),
             Some(lowest) => loss_axis(&falling).up_to(first + 0.2 * (first - lowest)),
-            None => loss_axis(
-                &self
-                    .trials
-                    .iter()
-                    .flat_map(|t| t.losses.clone())
-                    .collect::<Vec<_>>(),
-            ),
+            None => Axis::log("Loss (log scale)").up_to(1e6 * first),
         };
         let best = self.best();
         let curves = self.trials.iter().enumerate().map(|(index, trial)| {
@@ -163,7 +159,7 @@ impl Trials {
         if let Some(limit) = self.start.report.stability_limit {
             subtitle += &format!("; stability limit {}", significant(limit, 4));
         }
-        Chart::new(title, crate::plot::Axis::count("Iteration"), y_axis)
+        Chart::new(title, Axis::count("Iteration"), y_axis)
             .subtitle(subtitle)
             .with(curves)
     }
