@@ -1,0 +1,1 @@
+"""The cases of `peers.py`, and what they share."""

@@ -1,0 +1,135 @@
+"""Fits and kernels on a hardware GPU, against PyTorch, cuML and scikit-learn."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+import gradfit
+
+from . import cpu_cases, entrants
+from .bench import Array, Bench, Data, Outcome, Unavailable
+from .optimum import Problem
+from .race import TOLERANCES, Entrant, median_seconds, show_seconds
+
+ROWS = 4_000_000
+BATCH_SIZE, LEARNING_RATE, EPOCHS = 1024, 0.05, 3
+
+
+def require_gpu(bench: Bench) -> None:
+    adapters = gradfit.devices()
+    if not adapters or (adapters[0]["type"] == "software" and not bench.rehearse):
+        raise Unavailable("no hardware GPU")
+
+
+def require_torch(bench: Bench) -> Any:
+    require_gpu(bench)
+    peer = import_module(".torch_peer", __package__)
+    if peer.DEVICE != "cuda" and not bench.rehearse:
+        raise Unavailable("PyTorch has no CUDA device")
+    return peer
+
+
+def against_kernel(work: str, best: dict[str, Any], seconds: float, target: float) -> Outcome:
+    measured = f"gradfit {show_seconds(best['seconds'])}; PyTorch {show_seconds(seconds)}"
+    return Outcome(f"{work}, {best['cols']} columns", measured, seconds / best["seconds"], target)
+
+
+def fused_pass(bench: Bench) -> Iterator[Outcome]:
+    require_gpu(bench)
+    results = bench.kernels("^(gpu|software)/fused/")
+    for best in results:
+        speed, ceiling = best["bytes_per_second"] / 1e9, best["ceiling"] / 1e9
+        measured = f"{speed:.4g} GB/s; plain read {ceiling:.4g} GB/s"
+        yield Outcome(f"Fused pass, {best['cols']} columns", measured, speed / ceiling, 0.95)
+    torch = require_torch(bench)
+    for best in results:
+        seconds = torch.kernel_seconds(torch.fused_pass, best["rows"], best["cols"], tf32=False)
+        yield against_kernel("Fused pass", best, seconds, 1.9)
+
+
+def hessian(bench: Bench) -> Iterator[Outcome]:
+    torch = require_torch(bench)
+    for best in bench.kernels("^(gpu|software)/hessian/(128|1024)$"):
+        for work, tf32, target in [("Hessian", False, 1.5), ("Hessian against TF32", True, 2)]:
+            seconds = torch.kernel_seconds(torch.hessian, best["rows"], best["cols"], tf32)
+            yield against_kernel(work, best, seconds, target)
+
+
+def torch_fits(torch: Any, rows: Callable[[], tuple[Any, Any]]) -> list[Entrant]:
+    # Newton's last step is far larger than the error that it leaves.
+    steps = (1e-1, 1e-2, *TOLERANCES[:3])
+    return [
+        Entrant("PyTorch Newton, float32", lambda tol: torch.newton(*rows(), tol, False), steps),
+        Entrant("PyTorch Newton, TF32", lambda tol: torch.newton(*rows(), tol, True), steps),
+        Entrant("PyTorch L-BFGS", lambda tol: torch.lbfgs(*rows(), tol)),
+    ]
+
+
+def cuml_fits(data: Data, resident: bool) -> list[Entrant]:
+    if find_spec("cuml") is None:
+        return []
+    import cupy
+    from cuml.linear_model import LogisticRegression
+
+    X, y = (cupy.asarray(data.X), cupy.asarray(data.y)) if resident else (data.X, data.y)
+
+    def fit(tol: float) -> Array:
+        settings = {"tol": tol, "max_iter": entrants.MAX_ITER, "output_type": "numpy"}
+        return entrants.parameters(LogisticRegression(penalty=None, **settings).fit(X, y))
+
+    return [Entrant("cuML", fit)]
+
+
+def resident(bench: Bench) -> Iterator[Outcome]:
+    torch, problem = require_torch(bench), Problem(bench.data(ROWS), "logistic")
+    race = entrants.race(bench, "Resident logistic", problem)
+    uploaded = gradfit.Dataset(problem.data.X, backend="gpu")
+    own = race.run(entrants.library(problem, "gradfit, unverified", uploaded, verify=False))
+    tensors = torch.upload(problem.data.X), torch.upload(problem.data.y)
+    yield race.outcome(own, race.fastest(torch_fits(torch, lambda: tensors)), 5)
+    for entrant in cuml_fits(problem.data, resident=True):
+        yield race.outcome(own, race.run(entrant), 1)
+
+
+def from_host(bench: Bench) -> Iterator[Outcome]:
+    require_gpu(bench)
+    data = bench.data(ROWS)
+    problem = Problem(data, "logistic")
+    race = entrants.race(bench, "Logistic from host memory", problem)
+    own = race.run(entrants.library(problem, backend="gpu"))
+    yield race.outcome(own, race.fastest(entrants.scikit_learn(problem, "newton-cholesky")), 50)
+    for entrant in cuml_fits(data, resident=False):
+        yield race.outcome(own, race.run(entrant), 1)
+    torch = require_torch(bench)
+    peers = torch_fits(torch, lambda: (torch.upload(data.X), torch.upload(data.y)))
+    yield race.outcome(own, race.fastest(peers), 2)
+
+
+def sgd(bench: Bench) -> Iterator[Outcome]:
+    """gradfit's time includes its shuffles, and the loss that it records after each epoch."""
+    torch, data = require_torch(bench), bench.data(ROWS)
+    steps = np.ceil(len(data.y) / BATCH_SIZE)
+    uploaded = gradfit.Dataset(data.X, backend="gpu")
+    model = gradfit.LogisticRegression(
+        solver="sgd",
+        batch_size=BATCH_SIZE,
+        learning_rate=LEARNING_RATE,
+        max_iter=EPOCHS,
+        tol=0,
+        verify=False,
+    )
+    with warnings.catch_warnings(action="ignore"):
+        own = EPOCHS * steps / median_seconds(lambda: model.fit(uploaded, data.y), bench.repeats)
+    X, y = torch.upload(data.X), torch.upload(data.y)
+    epoch = median_seconds(lambda: torch.sgd_epoch(X, y, BATCH_SIZE, LEARNING_RATE), bench.repeats)
+    measured = f"gradfit {own:,.0f} steps/s; PyTorch {steps / epoch:,.0f} steps/s"
+    yield Outcome(f"sgd {data.shape}, batches of {BATCH_SIZE}", measured, own * epoch / steps, 5)
+
+
+def cross_validation(bench: Bench) -> Iterator[Outcome]:
+    require_gpu(bench)
+    yield from cpu_cases.cross_validation(bench, "gpu", target=100)

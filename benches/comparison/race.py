@@ -1,0 +1,104 @@
+"""Timing fits at equal accuracy."""
+
+import statistics
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .bench import Array, Outcome
+
+ACCURACY = 1e-5
+# A peer runs at the loosest of these tolerances that gives the accuracy.
+TOLERANCES = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10)
+# Beyond this, one timing says enough, and the remaining tolerances would only take longer.
+LONG_SECONDS = 10.0
+# BLAS and OpenMP threads spin for a while after their work, which would slow the next entrant.
+SETTLE_SECONDS = 0.3
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """`fit` takes a tolerance, and returns the intercept followed by the coefficients."""
+
+    name: str
+    fit: Callable[[float], Array]
+    tolerances: Sequence[float] = TOLERANCES
+    # Runs before each fit, off the clock.
+    prepare: Callable[[], object] = lambda: None
+
+
+@dataclass(frozen=True)
+class Finish:
+    name: str
+    seconds: float
+    error: float
+    accurate: bool
+
+    def __str__(self) -> str:
+        return f"{self.name} {show_seconds(self.seconds)}, error {self.error:.0e}"
+
+
+def show_seconds(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
+def clock(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def median_seconds(work: Callable[[], Any], repeats: int) -> float:
+    """After one call to warm up."""
+    time.sleep(SETTLE_SECONDS)
+    work()
+    return statistics.median(clock(work) for _ in range(repeats))
+
+
+class Race:
+    """Prints a line for each entrant that it runs."""
+
+    def __init__(self, title: str, error: Callable[[Array], float], repeats: int) -> None:
+        self.title, self.error, self.repeats = title, error, repeats
+        print(f"\n{title}", flush=True)
+
+    def run(self, entrant: Entrant, accuracy: float = ACCURACY) -> Finish:
+        def once(tolerance: float) -> tuple[float, float]:
+            entrant.prepare()
+            with warnings.catch_warnings(action="ignore"):
+                start = time.perf_counter()
+                parameters = entrant.fit(tolerance)
+                seconds = time.perf_counter() - start
+            return seconds, self.error(parameters)
+
+        time.sleep(SETTLE_SECONDS)
+        errors: list[float] = []
+        for tolerance in entrant.tolerances:
+            seconds, error = once(tolerance)
+            errors.append(error)
+            # Float32 arithmetic has a floor, which no tolerance gets below.
+            stuck = len(errors) > 3 and error == errors[-4]
+            if error <= accuracy or stuck or seconds > 30 * LONG_SECONDS:
+                break
+        times = [seconds]
+        if error <= accuracy and seconds < LONG_SECONDS:
+            times = [once(tolerance)[0] for _ in range(self.repeats)]
+        finish = Finish(entrant.name, statistics.median(times), error, error <= accuracy)
+        spread = f"{show_seconds(min(times))} to {show_seconds(max(times))}"
+        print(
+            f"  {entrant.name:46} {show_seconds(finish.seconds):>9}  {spread:22}"
+            f"error {error:.0e}  tol {tolerance:g}{'' if finish.accurate else '  (not accurate)'}",
+            flush=True,
+        )
+        return finish
+
+    def fastest(self, entrants: Sequence[Entrant], accuracy: float = ACCURACY) -> Finish:
+        """The fastest accurate entrant, or the fastest of all if none is accurate."""
+        finishes = [self.run(entrant, accuracy) for entrant in entrants]
+        return min(finishes, key=lambda finish: (not finish.accurate, finish.seconds))
+
+    def outcome(self, own: Finish, peer: Finish, target: float) -> Outcome:
+        ratio = peer.seconds / own.seconds
+        return Outcome(self.title, f"{own}; {peer}", ratio, target, accurate=own.accurate)

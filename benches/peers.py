@@ -1,0 +1,104 @@
+"""Times gradfit against its peers on the same arrays, and checks the speed targets.
+
+Run it on an idle machine, with the gradfit package and the peers installed:
+
+    pip install . glum polars          # and torch and cuml, for the GPU cases
+    python benches/peers.py [--only fit,cv]
+
+A case whose peers or hardware are missing is reported as not yet measured.
+"""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+
+from comparison import cpu_cases, gpu_cases, process_cases
+from comparison.bench import ROOT, Bench, Outcome, Unavailable
+
+CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
+    "pass": cpu_cases.fused_pass,
+    "fit": cpu_cases.logistic,
+    "messy": cpu_cases.messy,
+    "linear": cpu_cases.linear,
+    "memory": process_cases.memory,
+    "cv": cpu_cases.cross_validation,
+    "lasso": cpu_cases.lasso,
+    "poisson": cpu_cases.poisson,
+    "csv": process_cases.csv,
+    "gpu-pass": gpu_cases.fused_pass,
+    "gpu-hessian": gpu_cases.hessian,
+    "gpu-resident": gpu_cases.resident,
+    "gpu-host": gpu_cases.from_host,
+    "gpu-sgd": gpu_cases.sgd,
+    "gpu-cv": gpu_cases.cross_validation,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--only", default=",".join(CASES), help=f"of: {', '.join(CASES)}")
+    parser.add_argument("--repeats", type=int, default=5, help="timings of each fit (default 5)")
+    parser.add_argument("--binary", type=Path, help="default: build target/release/gradfit")
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser.add_argument(
+        "--rehearse",
+        action="store_true",
+        help="check that the cases run, on few rows and any adapter; no target is judged",
+    )
+    arguments = parser.parse_args()
+    arguments.only = arguments.only.split(",")
+    if unknown := set(arguments.only) - set(CASES):
+        parser.error(f"no case is called {min(unknown)}; choose among {', '.join(CASES)}")
+    if arguments.repeats < 1:
+        parser.error("--repeats must be at least 1")
+    return arguments
+
+
+def describe_machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    installed = {package.name: package.version for package in metadata.distributions()}
+    wanted = ["gradfit", "numpy", "scikit-learn", "glum", "polars", "torch", "cuml"]
+    versions = ", ".join(f"{name} {installed[name]}" for name in wanted if name in installed)
+    return f"{next(names, platform.machine())}, {os.cpu_count()} logical cores; {versions}"
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    binary = arguments.binary
+    if binary is None:
+        subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
+        binary = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / "gradfit"
+    machine = describe_machine()
+    print(machine)
+
+    table, results = [], []
+    for name in arguments.only:
+        with tempfile.TemporaryDirectory() as folder:
+            bench = Bench(binary.resolve(), Path(folder), arguments.repeats, arguments.rehearse)
+            try:
+                for outcome in CASES[name](bench):
+                    table.append(f"| {name} | {outcome.row(judged=not arguments.rehearse)} |")
+                    results.append({"case": name, **asdict(outcome)})
+            except (Unavailable, ModuleNotFoundError) as reason:
+                table.append(f"| {name} | | | | | not yet measured: {reason} |")
+
+    print("\n| Case | Work | Measured | Ratio | Target | Result |\n" + "| --- " * 6 + "|")
+    print("\n".join(table))
+    if arguments.json:
+        document = {"machine": machine, "rehearsal": arguments.rehearse, "results": results}
+        arguments.json.write_text(json.dumps(document, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()
