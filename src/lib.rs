@@ -24,6 +24,8 @@
 
 #[allow(missing_docs, reason = "mostly internal")]
 mod backend;
+#[allow(missing_docs, reason = "internal")]
+mod cluster;
 mod cv;
 #[allow(missing_docs, reason = "mostly internal")]
 mod data;
@@ -67,6 +69,9 @@ pub use warning::{Warning, WarningKind};
 pub mod internal {
     pub mod backend {
         pub use crate::backend::*;
+    }
+    pub mod cluster {
+        pub use crate::cluster::*;
     }
     pub mod data {
         pub use crate::data::*;

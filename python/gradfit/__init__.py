@@ -1,0 +1,37 @@
+"""Exact regression fits on any GPU, as scikit-learn estimators.
+
+>>> from gradfit import LogisticRegression
+>>> model = LogisticRegression().fit([[0.5], [1], [2], [2.5], [3.5], [4]], [0, 0, 1, 0, 1, 1])
+>>> model.predict([[6.0]])
+array([1])
+"""
+
+from ._dataset import Dataset, devices
+from ._estimator import FitWarning, SeparationWarning
+from ._linear import LinearRegression, LinearRegressionCV
+from ._load import load
+from ._logistic import LogisticRegression, LogisticRegressionCV
+from ._native import VERSION, DeviceError, DivergenceError
+from ._poisson import PoissonRegressor, PoissonRegressorCV
+
+__version__ = VERSION
+
+__all__ = [
+    "Dataset",
+    "DeviceError",
+    "DivergenceError",
+    "FitWarning",
+    "LinearRegression",
+    "LinearRegressionCV",
+    "LogisticRegression",
+    "LogisticRegressionCV",
+    "PoissonRegressor",
+    "PoissonRegressorCV",
+    "SeparationWarning",
+    "devices",
+    "load",
+]
+
+# Pickles then name `gradfit.LinearRegression`, which stays valid when files here move.
+for _name in __all__:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,55 @@
+"""What runs on a worker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .. import _native
+from .._dataset import as_matrix
+from .._settings import Placement
+from .._target import Columns, Encoding
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What the partitions of a fit have in common."""
+
+    names: list[str]
+    encoding: Encoding
+    placement: Placement
+
+
+class Partition:
+    """A block of rows, which holds on to its upload for as long as Dask holds it."""
+
+    def __init__(self, index: int, X: Any, y: Any, weights: Any, offsets: Any, recipe: Recipe):
+        self.index, self.recipe = index, recipe
+        self.X = as_matrix(X)
+        self.columns = Columns.checked(len(self.X), y, weights, offsets)
+
+    @cached_property
+    def native(self) -> _native.Partition:
+        encoding = self.recipe.encoding
+        data = _native.Dataset(self.X, self.recipe.names, self.recipe.placement)
+        return _native.Partition(encoding.family, data, encoding.encode(self.columns))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Dask pickles what it spills, and what a retiring worker holds."""
+        return {name: value for name, value in vars(self).items() if name != "native"}
+
+
+def answer(partition: Partition, call: bytes, threads: int | None) -> bytes:
+    try:
+        return partition.native.answer(call, threads)
+    except ValueError as error:
+        # The message counts rows from the start of the block.
+        raise ValueError(f"in block {partition.index} of X: {error}") from None
+
+
+def measure_block(
+    measure: Callable[[Columns], NDArray[Any]], y: Any, weights: Any, offsets: Any
+) -> NDArray[Any]:
+    return measure(Columns.checked(len(y), y, weights, offsets))

@@ -1,0 +1,113 @@
+"""Giving a call to every partition, where it lies."""
+
+import asyncio
+import concurrent.futures
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import dask
+from dask.core import flatten
+from distributed import Client, Future, futures_of, wait
+
+from .partition import Partition, Recipe, answer
+
+# How long a call may take before the driver looks for dead workers.
+PATIENCE_SECONDS = 0.5
+
+
+class ThisProcess:
+    """Without a client, the blocks are computed into memory and take turns."""
+
+    def __init__(self, arrays: Sequence[Any], recipe: Recipe, threads: int | None) -> None:
+        count = arrays[0].npartitions
+        blocks = dask.compute(
+            *([None] * count if a is None else list(a.to_delayed().ravel()) for a in arrays)
+        )
+        parts = enumerate(zip(*blocks, strict=True))
+        self.partitions = [Partition(index, X, y, w, o, recipe) for index, (X, y, w, o) in parts]
+        self.threads = threads
+
+    def __call__(self, call: bytes) -> list[bytes]:
+        return [answer(partition, call, self.threads) for partition in self.partitions]
+
+
+class Workers:
+    """Each partition lives on the worker that holds its block of X.
+
+    Its tasks are pinned there, or else an idle worker would steal them and fetch the rows. When a
+    worker dies Dask recomputes its blocks elsewhere, and the partitions follow them.
+    """
+
+    def __init__(
+        self, client: Client, arrays: Sequence[Any], recipe: Recipe, threads: int | None
+    ) -> None:
+        self.client, self.recipe, self.threads = client, recipe, threads
+        count = arrays[0].npartitions
+        columns: list[list[Any]] = [[None] * count if a is None else futures(a) for a in arrays]
+        self.blocks = list(zip(*columns, strict=True))
+        self.homes: dict[int, str] = {}
+        self.partitions: dict[int, Future[Partition]] = {}
+        self.shares: dict[str, int] = {}
+        self.settle()
+
+    def __call__(self, call: bytes) -> list[bytes]:
+        while (answers := self.attempt(call)) is None:
+            self.settle()
+        return answers
+
+    def attempt(self, call: bytes) -> list[bytes] | None:
+        """The answers, or None if a partition has lost its worker."""
+        tasks = [
+            self.submit(home, answer, self.partitions[i], call, self.threads or self.shares[home])
+            for i, home in sorted(self.homes.items())
+        ]
+        # A task that is pinned to a dead worker would wait for ever, and `gather` with it.
+        answers = asyncio.run_coroutine_threadsafe(
+            self.gather(tasks), self.client.loop.asyncio_loop
+        )
+        try:
+            while not concurrent.futures.wait([answers], PATIENCE_SECONDS).done:
+                if not set(self.homes.values()) <= set(self.client.nthreads()):
+                    return None
+            return answers.result()
+        finally:
+            answers.cancel()
+
+    async def gather(self, tasks: list[Any]) -> list[bytes]:
+        return list(await self.client.gather(tasks, asynchronous=True))
+
+    def settle(self) -> None:
+        """Builds each partition that has no live worker, beside its block of X."""
+        while True:
+            alive = self.client.nthreads()
+            self.homes = {i: home for i, home in self.homes.items() if home in alive}
+            homeless = {i: block for i, block in enumerate(self.blocks) if i not in self.homes}
+            if not homeless:
+                break
+            features = [block[0] for block in homeless.values()]
+            wait(features)
+            holders = self.client.who_has(features)
+            for index, block in homeless.items():
+                if block[0].status not in ("finished", "pending", "lost"):
+                    block[0].result()  # Raises the reason why it cannot be computed.
+                if holders.get(block[0].key):
+                    home = self.homes[index] = min(holders[block[0].key])
+                    self.partitions[index] = self.submit(
+                        home, Partition, index, *block, self.recipe
+                    )
+            if len(self.homes) < len(self.blocks):
+                time.sleep(0.05)
+        # A worker's partitions run side by side, so they share its threads.
+        load = Counter(self.homes.values())
+        self.shares = {home: max(1, alive[home] // count) for home, count in load.items()}
+
+    def submit(self, home: str, function: Any, *arguments: Any) -> Any:
+        return self.client.submit(function, *arguments, workers=[home], pure=False)
+
+
+def futures(persisted: Any) -> list[Any]:
+    """The blocks of a persisted array, in order."""
+    by_key = {future.key: future for future in futures_of(persisted)}
+    return [by_key[key] for key in flatten(persisted.__dask_keys__())]

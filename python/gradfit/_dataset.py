@@ -1,0 +1,114 @@
+"""Features: borrowed from NumPy, and kept on a device."""
+
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from . import _native
+from ._settings import Backend, Placement
+
+
+class Dataset:
+    """Features that stay on the device from one fit to the next. Pass it in place of ``X``.
+
+    The first fit on a GPU uploads the rows, and their device memory is freed with this object.
+    A float32 or float64 array is borrowed, not copied, so do not write to it meanwhile.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        An array, or a pandas or polars frame, whose column names are kept.
+    backend, device, gpu_memory
+        As for the estimators. They apply to every fit of these rows.
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        backend: Backend = "auto",
+        device: str | None = None,
+        gpu_memory: int | None = None,
+    ) -> None:
+        self._open(X, Placement(backend, device, gpu_memory))
+
+    def _open(self, X: Any, placement: Placement) -> None:
+        self._array = as_matrix(X, least_rows=1)
+        self._placement = placement
+        # scikit-learn reads the names of the columns from this.
+        self._header = X if hasattr(X, "columns") else self._array
+        self._native = _native.Dataset(self._array, column_names(self._header), placement)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The numbers of rows and of columns."""
+        return self._array.shape
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return self._array.astype(dtype or self._array.dtype, copy=bool(copy))
+
+    def __getstate__(self) -> tuple[Any, Placement]:
+        return self._header, self._placement
+
+    def __setstate__(self, state: tuple[Any, Placement]) -> None:
+        self._open(*state)
+
+    def __repr__(self) -> str:
+        rows, columns = self.shape
+        backend = self._placement.backend
+        return f"Dataset({rows} x {columns} {self._array.dtype}, backend={backend!r})"
+
+
+def devices() -> list[dict[str, Any]]:
+    """The adapters, the best first, as ``gradfit devices --json`` describes them."""
+    adapters: list[dict[str, Any]] = json.loads(_native.devices())
+    return adapters
+
+
+def as_dataset(X: Any, placement: Placement) -> Dataset:
+    """``X`` on the device that an estimator's parameters ask for."""
+    if not isinstance(X, Dataset):
+        return Dataset(X, **vars(placement))
+    for name, wanted in vars(placement).items():
+        given = getattr(X._placement, name)
+        if wanted not in (given, getattr(Placement(), name)):
+            raise ValueError(
+                f"the estimator has {name}={wanted!r}, but the Dataset has {name}={given!r}; "
+                "set it on the Dataset alone"
+            )
+    return X
+
+
+def as_matrix(X: Any, least_rows: int = 0) -> NDArray[Any]:
+    """Float32 or float64 rows, in any memory order, copied only if they are of another type.
+
+    The native code finds values that are not finite as it reads, so no pass is spent on that.
+    """
+    array = check_array(
+        X,
+        dtype=[np.float64, np.float32],
+        ensure_all_finite=False,
+        ensure_min_samples=least_rows,
+        input_name="X",
+    )
+    return np.require(array, requirements="A")
+
+
+def default_names(columns: int) -> list[str]:
+    """What the command line calls columns without a header."""
+    return [str(column + 1) for column in range(columns)]
+
+
+def column_names(header: Any) -> list[str]:
+    reader = BaseEstimator()
+    validate_data(reader, header, skip_check_array=True)
+    if hasattr(reader, "feature_names_in_"):
+        return list(reader.feature_names_in_)
+    return default_names(header.shape[1])

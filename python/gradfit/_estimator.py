@@ -1,0 +1,198 @@
+"""What every estimator does: fit, warn, predict, report and save."""
+
+import json
+import os
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _native, _settings
+from ._dataset import Dataset, as_matrix
+from ._predict import Link, Predictor
+from ._rows import Rows, gather, is_dask
+from ._settings import Backend, Options, Placement, Solver
+from ._target import Encoding, Floats
+
+
+class FitWarning(UserWarning):
+    """Something to know about a fit, such as a redundant column or a software adapter."""
+
+
+class SeparationWarning(ConvergenceWarning):
+    """Some coefficients have no finite best value. A penalty gives them one."""
+
+
+WARNINGS = {"not_converged": ConvergenceWarning, "separation": SeparationWarning}
+
+PARAMETERS_DOC = """
+    fit_intercept : bool, default=True
+        Whether to fit an intercept, which is never penalised.
+    standardize : bool, default=False
+        Penalise the coefficients of z-scored columns. ``coef_`` stays in the data's own units.
+    solver : {"auto", "newton", "lbfgs", "gd", "sgd"}, default="auto"
+        "auto" is the fastest way to the optimum.
+    tol : float, default=1e-6
+        The error allowed in the coefficients of z-scored columns, relative to the largest or 1.
+    max_iter : int, optional
+        The most iterations, which are epochs for "sgd".
+    learning_rate : float, optional
+        A constant rate for "gd" and "sgd". By default a safe one is chosen.
+    batch_size : int, optional
+        The rows in each step of "sgd".
+    random_state : int, RandomState or Generator, optional
+        Seeds the order of "sgd" and the folds. None is 0.
+    backend : {"auto", "cpu", "gpu"}, default="auto"
+        "auto" takes the faster, and never a software adapter.
+    device : str, optional
+        A part of the name of the adapter to use; see ``gradfit.devices()``.
+    gpu_memory : int, optional
+        The most bytes of device memory to use. Larger data stream through.
+    n_jobs : int, optional
+        CPU threads; by default one a core. The result does not depend on it.
+    verify : bool, default=True
+        Check and correct a GPU's result in float64.
+    train_metrics : bool, default=False
+        Score the training rows for ``summary()`` and ``report_``, at the cost of one more pass.
+"""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Estimator(BaseEstimator):
+    """A public estimator joins one family with one way of setting the penalty."""
+
+    fit_intercept: bool = True
+    standardize: bool = False
+    solver: Solver = "auto"
+    tol: float = 1e-6
+    max_iter: int | None = None
+    learning_rate: float | None = None
+    batch_size: int | None = None
+    random_state: int | np.random.RandomState | np.random.Generator | None = None
+    backend: Backend = "auto"
+    device: str | None = None
+    gpu_memory: int | None = None
+    n_jobs: int | None = None
+    verify: bool = True
+    train_metrics: bool = False
+
+    _family: ClassVar[str]
+
+    def summary(self) -> str:
+        """The fit's report as text, as the command line prints it."""
+        check_is_fitted(self)
+        if self._summary is None:
+            raise ValueError("a model file holds no report, so a loaded model has no summary")
+        return self._summary
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file that ``gradfit.load`` and ``gradfit predict`` read."""
+        check_is_fitted(self)
+        if not np.array_equal(self._parameters(), self._parameters_of(self._model)):
+            raise ValueError("coef_ or intercept_ was changed, so this is not the fitted model")
+        self._model.save(path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def _fit(self, X: Any, y: Any, weights: Any, offsets: Any, **extra: Any) -> Self:
+        # A fit that fails must not leave old coefficients beside new column names.
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
+            delattr(self, name)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
+        rows = self._gather(X, y, weights, offsets)
+        validate_data(self, rows.header, y, skip_check_array=True)
+        encoding = self._encoding(rows, target_name(y))
+        fit = self._solve(rows, encoding, self._options(encoding.family), **extra)
+
+        report = self._read_report(json.loads(fit.report))
+        self.report_: dict[str, Any] = report
+        self.n_iter_: int = report["iterations"]
+        self._adopt(fit.model, fit.summary)
+        for warning in report["warnings"]:
+            category = WARNINGS.get(warning["kind"], FitWarning)
+            warnings.warn(warning["message"], category, stacklevel=3)
+        return self
+
+    def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
+        return gather(X, y, weights, offsets, Placement(self.backend, self.device, self.gpu_memory))
+
+    def _options(self, family: str) -> Options:
+        rate = self.learning_rate
+        return Options(
+            family=family,
+            intercept=_settings.flag("fit_intercept", self.fit_intercept),
+            standardize=_settings.flag("standardize", self.standardize),
+            solver=str(self.solver),
+            learning_rate=None if rate is None else _settings.number("learning_rate", rate),
+            batch_size=_settings.optional_count("batch_size", self.batch_size),
+            seed=_settings.seed(self.random_state),
+            max_iter=_settings.optional_count("max_iter", self.max_iter),
+            tol=_settings.number("tol", self.tol),
+            verify=_settings.flag("verify", self.verify),
+            metrics=_settings.flag("train_metrics", self.train_metrics),
+            threads=_settings.threads(self.n_jobs),
+        )
+
+    def _encoding(self, rows: Rows, name: str) -> Encoding:
+        return Encoding(self._family, name)
+
+    def _solve(self, rows: Rows, encoding: Encoding, options: Options, **extra: Any) -> _native.Fit:
+        raise NotImplementedError
+
+    def _read_report(self, document: dict[str, Any]) -> dict[str, Any]:
+        """Sets the attributes that the document gives, and returns the report of the fit."""
+        raise NotImplementedError
+
+    def _adopt(self, model: _native.Model, summary: str | None) -> None:
+        self.intercept_: Any
+        self.coef_: Floats
+        self.intercept_, self.coef_ = self._split(self._parameters_of(model))
+        self._model, self._summary = model, summary
+
+    def _split(self, parameters: Floats) -> tuple[Any, Floats]:
+        """The intercept and the coefficients, in scikit-learn's shapes."""
+        return float(parameters[0, 0]), parameters[0, 1:].copy()
+
+    def _parameters_of(self, model: _native.Model) -> Floats:
+        return np.column_stack([model.intercepts, model.coefficients])
+
+    def _parameters(self) -> Floats:
+        coefficients = np.atleast_2d(self.coef_)
+        intercepts = np.broadcast_to(self.intercept_, len(coefficients))
+        return np.column_stack([intercepts, coefficients]).astype(np.float64)
+
+    def _predict(self, X: Any, offset: Any, link: Link) -> NDArray[Any]:
+        check_is_fitted(self)
+        if offset is None and self._model.uses_offset:
+            raise ValueError(
+                "this model was fitted with an offset or an exposure, so predictions need one too"
+            )
+        predictor = Predictor(self._parameters(), link, _settings.threads(self.n_jobs))
+        if is_dask(X):
+            from ._dask import blocks
+
+            validate_data(self, blocks.header(X), reset=False, skip_check_array=True)
+            lazy: NDArray[Any] = blocks.predict(predictor, X, offset)
+            return lazy
+        if isinstance(X, Dataset):
+            header, matrix = X._header, X._array
+        else:
+            matrix = as_matrix(X, least_rows=1)
+            header = X if hasattr(X, "columns") else matrix
+        validate_data(self, header, reset=False, skip_check_array=True)
+        return predictor(matrix, offset)
+
+
+def target_name(y: Any) -> str:
+    """The name of a series. A Dask array has a name too, but that is a hash."""
+    name = None if hasattr(y, "chunks") else getattr(y, "name", None)
+    return name if isinstance(name, str) and name else "y"

@@ -1,0 +1,50 @@
+"""Least squares."""
+
+from typing import Any, Self
+
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from ._estimator import Estimator
+from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
+from ._predict import single_output
+from ._target import Floats
+
+
+class Linear(RegressorMixin, Estimator):
+    _family = "linear"
+
+    def predict(self, X: Any, *, offset: Any = None) -> Floats:
+        """The predicted target. A model that was fitted with an offset needs one."""
+        return self._predict(X, offset, single_output)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """R², the share of the variance that is explained."""
+        return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+
+
+class LinearRegression(GivenPenalty, Linear):
+    __doc__ = f"""Least squares, ridge, lasso or elastic net. A row's loss is ``(eta - y)**2 / 2``.
+
+    Parameters
+    ----------{GIVEN_DOC}"""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
+        """Fits an array, a frame, a ``Dataset`` or a Dask collection.
+
+        A weight of 2 equals a repeated row. ``offset`` is added to each row's prediction.
+        """
+        return self._fit(X, y, sample_weight, offset)
+
+
+class LinearRegressionCV(ChosenPenalty, Linear):
+    __doc__ = f"""Linear regression with a penalty chosen by cross-validation, by default on RMSE.
+
+    Parameters
+    ----------{CHOSEN_DOC}"""
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, groups: Any = None
+    ) -> Self:
+        """As ``LinearRegression.fit``. Rows with the same value in ``groups`` share a fold."""
+        return self._fit(X, y, sample_weight, offset, groups=groups)

@@ -1,0 +1,83 @@
+"""Counts."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.metrics import d2_tweedie_score
+from sklearn.utils import Tags
+
+from ._estimator import Estimator
+from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
+from ._rows import as_array
+from ._target import Floats
+
+
+class Poisson(RegressorMixin, Estimator):
+    _family = "poisson"
+
+    def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
+        """The expected count. If the fit had an exposure, pass one: 1 gives the rate."""
+        return self._predict(X, total_offset(offset, exposure), expected_count)
+
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
+    ) -> float:
+        """D², the share of the deviance about the mean count that is explained."""
+        counts = self.predict(X, offset=offset, exposure=exposure)
+        return float(d2_tweedie_score(y, counts, sample_weight=sample_weight, power=1))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        return tags
+
+
+class PoissonRegressor(GivenPenalty, Poisson):
+    __doc__ = f"""Poisson regression with a log link. A row's loss is ``exp(eta) - y * eta``.
+
+    Parameters
+    ----------{GIVEN_DOC}"""
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
+    ) -> Self:
+        """Fits an array, a frame, a ``Dataset`` or a Dask collection.
+
+        A weight of 2 equals a repeated row. ``exposure`` multiplies each row's expected count,
+        and ``offset`` is added to its logarithm.
+        """
+        return self._fit(X, y, sample_weight, total_offset(offset, exposure))
+
+
+class PoissonRegressorCV(ChosenPenalty, Poisson):
+    __doc__ = f"""Poisson regression with a penalty chosen by cross-validation on the deviance.
+
+    Parameters
+    ----------{CHOSEN_DOC}"""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        exposure: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """As ``PoissonRegressor.fit``. Rows with the same value in ``groups`` share a fold."""
+        return self._fit(X, y, sample_weight, total_offset(offset, exposure), groups=groups)
+
+
+def expected_count(eta: Floats) -> Floats:
+    return np.exp(eta[:, 0])
+
+
+def total_offset(offset: Any, exposure: Any) -> Any:
+    if exposure is None:
+        return offset
+    # An exposure that is not positive is refused later, and only in a row that has weight.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logarithm = np.log(as_array(exposure).astype(np.float64))
+    return logarithm if offset is None else logarithm + as_array(offset)

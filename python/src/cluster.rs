@@ -1,0 +1,70 @@
+//! Both ends of a fit on a cluster. Python carries the bytes between them.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
+
+use gradfit::internal::cluster;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::dataset::Dataset;
+use crate::errors::exception;
+use crate::fit::{Fit, Options, Target};
+use crate::fork::ProcessLocal;
+use crate::runner::run;
+
+#[pyclass(frozen, module = "gradfit._native")]
+pub struct Partition {
+    rows: ProcessLocal<Mutex<cluster::Partition>>,
+    /// Keeps alive the array that `rows` borrows.
+    _data: Py<Dataset>,
+}
+
+#[pymethods]
+impl Partition {
+    #[new]
+    fn new(family: &str, data: Py<Dataset>, target: Target<'_>) -> PyResult<Self> {
+        let response = target.response(|column| Cow::Owned(column.to_vec()))?;
+        let family = family.parse().map_err(exception)?;
+        let rows = cluster::Partition::new(data.get().data.clone(), response, family);
+        Ok(Self {
+            rows: ProcessLocal::new(Mutex::new(rows.map_err(exception)?)),
+            _data: data,
+        })
+    }
+
+    fn answer(&self, py: Python<'_>, call: &[u8], threads: Option<usize>) -> PyResult<Vec<u8>> {
+        run(py, threads, |_| {
+            let mut rows = self.rows.lock().unwrap_or_else(PoisonError::into_inner);
+            rows.answer(call)
+        })
+    }
+}
+
+/// `exchange` gives a call to every partition, and returns the list of their answers.
+#[pyfunction]
+pub fn fit_partitions(
+    py: Python<'_>,
+    options: Options,
+    names: Vec<String>,
+    labels: Target<'_>,
+    exchange: Py<PyAny>,
+) -> PyResult<Fit> {
+    let (labels, exchange) = (labels.response(Cow::Borrowed)?, &exchange);
+    let fit = run(py, options.threads, |caller| {
+        let exchange = |call: Vec<u8>| {
+            caller.ask(move |py| {
+                let answers: Vec<PyBackedBytes> = exchange.bind(py).call1((call,))?.extract()?;
+                Ok(answers.iter().map(|answer| answer.to_vec()).collect())
+            })
+        };
+        cluster::fit(
+            &options.build()?,
+            names,
+            &labels,
+            &exchange,
+            caller.observer(),
+        )
+    })?;
+    Fit::of(py, fit)
+}

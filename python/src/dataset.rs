@@ -1,0 +1,99 @@
+//! A NumPy array, borrowed as the library's data set.
+
+use gradfit::internal::backend::cpu;
+use gradfit::internal::data::{Element, Frame};
+use gradfit::{Device, Features};
+use numpy::prelude::*;
+use numpy::{PyArray2, PyReadonlyArray2};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::fork::ProcessLocal;
+use crate::runner::run;
+
+#[derive(FromPyObject)]
+pub struct Placement {
+    backend: String,
+    device: Option<String>,
+    gpu_memory: Option<u64>,
+}
+
+impl Placement {
+    fn device(self) -> Device {
+        let mut device = match self.backend.as_str() {
+            "cpu" => Device::cpu(),
+            // Whoever names an adapter means it to be used.
+            "auto" if self.device.is_none() => Device::auto(),
+            _ => Device::gpu(),
+        };
+        if let Some(name) = self.device {
+            device = device.named(name);
+        }
+        if let Some(bytes) = self.gpu_memory {
+            device = device.memory_limit(bytes);
+        }
+        device
+    }
+}
+
+#[pyclass(frozen, module = "gradfit._native")]
+pub struct Dataset {
+    /// Borrows from `_array`, so whoever keeps a clone must keep this object too.
+    pub data: ProcessLocal<gradfit::Dataset<'static>>,
+    _array: Py<PyAny>,
+}
+
+#[pymethods]
+impl Dataset {
+    #[new]
+    fn new(array: Bound<'_, PyAny>, names: Vec<String>, placement: Placement) -> PyResult<Self> {
+        let features = match array.cast::<PyArray2<f32>>() {
+            Ok(single) => borrow(single)?,
+            Err(_) => borrow(array.cast::<PyArray2<f64>>()?)?,
+        };
+        let data = gradfit::Dataset::new(features).with_names(names);
+        Ok(Self {
+            data: ProcessLocal::new(data.on(placement.device())),
+            _array: array.unbind(),
+        })
+    }
+
+    /// Rows x outputs in float64, for parameters that are outputs x (1 + columns).
+    fn linear_predictor<'py>(
+        &self,
+        py: Python<'py>,
+        parameters: PyReadonlyArray2<'py, f64>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let (features, parameters) = (self.data.features(), parameters.to_owned_array());
+        if parameters.ncols() != 1 + features.columns() {
+            return Err(PyValueError::new_err(
+                "coef_ does not have one entry for each column of X",
+            ));
+        }
+        let frame = Frame::identity(features.columns());
+        let eta = run(py, threads, |_| {
+            Ok(cpu::predict(features, &frame, &parameters))
+        })?;
+        Ok(eta.into_pyarray(py))
+    }
+}
+
+fn borrow<T: Element + numpy::Element>(
+    array: &Bound<'_, PyArray2<T>>,
+) -> PyResult<Features<'static>> {
+    if !array.is_aligned() {
+        return Err(PyValueError::new_err("the array is not aligned"));
+    }
+    // SAFETY: the data set holds a reference to the array, and NumPy neither frees nor resizes an
+    // array that is referenced. The documentation forbids writing to it meanwhile.
+    Ok(unsafe { array.as_raw_array().deref_into_view() }.into())
+}
+
+/// The adapters, as JSON.
+#[pyfunction]
+pub fn devices(py: Python<'_>) -> PyResult<String> {
+    run(py, Some(1), |_| {
+        Ok(serde_json::json!(Device::adapters()).to_string())
+    })
+}

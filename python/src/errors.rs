@@ -1,0 +1,63 @@
+//! The library's errors and messages, in Python's terms.
+
+use gradfit::Error;
+use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
+use pyo3::{PyErr, create_exception};
+
+create_exception!(
+    gradfit,
+    DeviceError,
+    PyRuntimeError,
+    "There is no usable adapter, the device failed, or the process was forked after using it."
+);
+create_exception!(
+    gradfit,
+    DivergenceError,
+    PyValueError,
+    "The learning rate is too large for these data."
+);
+
+/// Messages advise in the command line's words. A longer phrase comes before its prefix.
+const WORDING: [(&str, &str); 20] = [
+    ("--l2 0", "l2=0"),
+    ("--l2", "l2"),
+    ("--l1-ratio", "l1_ratio"),
+    ("--l1", "l1"),
+    ("--max-iter", "max_iter"),
+    ("--tol", "tol"),
+    ("--learning-rate", "learning_rate"),
+    ("--solver auto", "solver=\"auto\""),
+    ("--standardize", "standardize=True"),
+    ("--no-verify", "verify=False"),
+    ("--robust-se", "std_errors=\"robust\""),
+    ("--backend cpu", "backend=\"cpu\""),
+    ("--backend gpu", "backend=\"gpu\""),
+    ("--gpu-memory", "gpu_memory"),
+    ("--device", "device"),
+    ("--penalties", "penalties"),
+    ("--folds", "cv"),
+    ("--metric", "metric"),
+    ("`gradfit devices`", "gradfit.devices()"),
+    ("use the linear family", "use LinearRegression"),
+];
+
+pub fn reword(message: &str) -> String {
+    let replace = |text: String, (flag, parameter): &(&str, &str)| text.replace(flag, parameter);
+    WORDING.iter().fold(message.to_owned(), replace)
+}
+
+pub fn exception(error: Error) -> PyErr {
+    let message = reword(&error.to_string());
+    match error {
+        Error::Device(_) => DeviceError::new_err(message),
+        Error::Diverged { .. } => DivergenceError::new_err(message),
+        // From the number, Python picks the subclass, such as FileNotFoundError.
+        Error::Io { path, cause, .. } => match cause.raw_os_error() {
+            Some(number) if cfg!(unix) => {
+                PyOSError::new_err((number, cause.to_string(), path.into_os_string()))
+            }
+            _ => std::io::Error::new(cause.kind(), message).into(),
+        },
+        _ => PyValueError::new_err(message),
+    }
+}

@@ -1,0 +1,28 @@
+//! `gradfit._native`: the library, as the Python package calls it. `_native.pyi` has its types.
+
+mod cluster;
+mod dataset;
+mod errors;
+mod fit;
+mod fork;
+mod model;
+mod runner;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::cluster::{Partition, fit_partitions};
+    #[pymodule_export]
+    use crate::dataset::{Dataset, devices};
+    #[pymodule_export]
+    use crate::errors::{DeviceError, DivergenceError};
+    #[pymodule_export]
+    use crate::fit::{Fit, cross_validate, fit};
+    #[pymodule_export]
+    use crate::model::Model;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

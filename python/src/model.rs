@@ -1,0 +1,64 @@
+//! The model file.
+
+use std::path::PathBuf;
+
+use numpy::{PyArray1, PyArray2, ToPyArray};
+use pyo3::prelude::*;
+use pyo3::types::PyType;
+
+use crate::errors::exception;
+
+#[pyclass(frozen, module = "gradfit._native")]
+pub struct Model(pub gradfit::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(json: &str) -> PyResult<Self> {
+        gradfit::Model::from_json(json).map(Self).map_err(exception)
+    }
+
+    /// A pickle holds the model file, which later releases promise to read.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
+        (py.get_type::<Self>(), (self.0.to_json(),))
+    }
+
+    #[staticmethod]
+    fn load(path: PathBuf) -> PyResult<Self> {
+        gradfit::Model::load(path).map(Self).map_err(exception)
+    }
+
+    fn save(&self, path: PathBuf) -> PyResult<()> {
+        self.0.save(path).map_err(exception)
+    }
+
+    #[getter]
+    fn family(&self) -> String {
+        self.0.family().to_string()
+    }
+
+    #[getter]
+    fn classes(&self) -> Option<Vec<String>> {
+        self.0.classes().map(<[String]>::to_vec)
+    }
+
+    #[getter]
+    fn feature_names(&self) -> Vec<String> {
+        self.0.feature_names().to_vec()
+    }
+
+    #[getter]
+    fn uses_offset(&self) -> bool {
+        self.0.uses_offset()
+    }
+
+    #[getter]
+    fn intercepts<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        self.0.intercepts().to_pyarray(py)
+    }
+
+    #[getter]
+    fn coefficients<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray2<f64>> {
+        self.0.coefficients().to_pyarray(py)
+    }
+}

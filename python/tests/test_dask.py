@@ -1,0 +1,175 @@
+"""Fits on two worker processes equal local ones."""
+
+import os
+import signal
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import assert_same_model, problem, weights
+from distributed import Client, LocalCluster, futures_of, wait
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import gradfit
+from gradfit import LinearRegression, LogisticRegression, PoissonRegressor
+from gradfit._dask.workers import Workers
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*software adapter")
+
+UNEVEN = (0, 250, 1, 0, 49, 300, 0)
+CASES = {
+    "linear": ("linear", LinearRegression()),
+    "lasso": ("linear", LinearRegression(l1=0.1, standardize=True)),
+    "logistic": ("logistic", LogisticRegression(std_errors="robust")),
+    "lbfgs": ("logistic", LogisticRegression(solver="lbfgs", fit_intercept=False)),
+    "multinomial": ("multinomial", LogisticRegression(C=0.5, class_weight="balanced")),
+    "poisson": ("poisson", PoissonRegressor(solver="newton")),
+}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    # Even without a dashboard the scheduler serves HTTP, by default on a fixed port.
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(2, threads_per_worker=1, scheduler_kwargs=scheduler, **settings) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+        yield client
+
+
+def spread(X, chunks=UNEVEN):
+    return da.from_array(X, (chunks, *X.shape[1:]))
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+@pytest.mark.parametrize("case", CASES)
+def test_uneven_empty_and_one_class_partitions(client, case, backend):
+    family, estimator = CASES[case]
+    X, y = problem(family)
+    order = np.argsort(y)
+    X, y, w = X[order], y[order], weights(len(y))
+    local = clone(estimator).set_params(tol=1e-8).fit(X, y, w)
+    remote = clone(local).set_params(backend=backend).fit(spread(X), spread(y), spread(w))
+
+    assert remote.report_["backend"] == backend
+    assert remote.report_["rows_used"] == np.count_nonzero(w)
+    assert_same_model(remote, local, 1e-6)
+    if estimator.std_errors:
+        assert_allclose(remote.std_errors_, local.std_errors_, rtol=1e-6)
+
+
+def test_partitions_large_enough_to_be_sampled(client):
+    X, y = problem("logistic", rows=40_000)
+    X = X.astype(np.float32)
+    remote = LogisticRegression().fit(spread(X, 7_000), y)
+    assert_same_model(remote, LogisticRegression(tol=1e-10).fit(X, y), 1e-6)
+
+
+def test_blocks_need_not_line_up_and_predictions_are_lazy(client):
+    X, y = problem("poisson")
+    exposure = np.linspace(0.5, 2, len(y))
+    local = PoissonRegressor().fit(X, y, exposure=exposure)
+    rows, lazy_exposure = da.from_array(X, (170, 2)), da.from_array(exposure, 77)
+    remote = PoissonRegressor().fit(rows, y, exposure=lazy_exposure)
+    assert_same_model(remote, local, 1e-6)
+
+    counts = remote.predict(rows, exposure=lazy_exposure)
+    assert isinstance(counts, da.Array)
+    assert_allclose(counts.compute(), remote.predict(X, exposure=exposure))
+    assert remote.score(rows, y, exposure=2) == pytest.approx(remote.score(X, y, exposure=2))
+
+
+def test_frames_with_text_labels_and_unknown_lengths(client):
+    X, y = problem("multinomial", columns=2)
+    table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": np.array(["x", "y", "z"])[y]})
+    lazy = dd.from_pandas(table, npartitions=3)
+    lazy, table = lazy[lazy.a > -2], table[table.a > -2]
+    remote = LogisticRegression().fit(lazy[["a", "b"]], lazy["kind"])
+    local = LogisticRegression().fit(table[["a", "b"]], table["kind"])
+
+    assert_same_model(remote, local, 1e-6)
+    assert "regression of kind" in remote.summary()
+    assert list(remote.feature_names_in_) == ["a", "b"]
+    for method in (remote.predict, remote.predict_proba):
+        assert_array_equal(method(lazy[["a", "b"]]).compute(), method(table[["a", "b"]]))
+
+
+def test_hard_cases_merge_their_factors_and_margins(client):
+    X, y = problem("linear")
+    X = np.column_stack([X, X[:, 0] + X[:, 1]])
+    with pytest.warns(gradfit.FitWarning, match="6 is a linear combination of 1 and 2"):
+        assert_same_model(LinearRegression().fit(spread(X), y), LinearRegression().fit(X, y), 1e-6)
+    with pytest.warns(gradfit.SeparationWarning):
+        LogisticRegression().fit(spread(X[:, :2]), X[:, 0] > -1)
+
+
+def test_rows_stay_where_they_are_even_beside_an_idle_worker(client):
+    X, y = problem("logistic", rows=20_000)
+    busy, idle = client.nthreads()
+    rows, labels = client.persist([spread(X, 1000), spread(y, 1000)], workers=[busy])
+    wait([rows, labels])
+
+    def received(dask_worker):
+        return {key for entry in dask_worker.transfer_incoming_log for key in entry["keys"]}
+
+    LogisticRegression().fit(rows, labels)
+    assert not client.run(received)[idle] & {future.key for future in futures_of(rows)}
+
+
+@pytest.mark.parametrize("backend", ["cpu", "gpu"])
+def test_a_worker_is_killed_in_mid_fit(client, monkeypatch, backend):
+    X, y = problem("logistic", rows=4000)
+    attempt, calls, killed = Workers.attempt, [], []
+
+    def kill_at_the_fifth_call(workers, call):
+        calls.append(call)
+        if len(calls) == 5:
+            killed.append(client.run(os.getpid)[workers.homes[0]])
+            os.kill(killed[0], signal.SIGKILL)
+        return attempt(workers, call)
+
+    monkeypatch.setattr(Workers, "attempt", kill_at_the_fifth_call)
+    model = LogisticRegression(solver="newton", backend=backend).fit(spread(X, 500), spread(y, 500))
+    assert killed
+    assert calls[5] == calls[4]
+    assert_same_model(model, LogisticRegression(tol=1e-10).fit(X, y), 1e-6)
+
+
+def test_errors_come_back_from_workers(client):
+    X, y = problem("logistic")
+    X[260, 1] = np.inf
+    with pytest.raises(ValueError, match="block 4 of X: column 2 is inf in row 10"):
+        LogisticRegression().fit(spread(X), y)
+    with pytest.raises(gradfit.DeviceError):
+        LogisticRegression(device="no such card").fit(spread(X[:, :1]), y)
+    unreadable = da.from_delayed(dask.delayed(np.load)("absent.npy"), (600, 5), float)
+    with pytest.raises(FileNotFoundError):
+        LogisticRegression().fit(unreadable, y)
+
+
+def test_refusals(client):
+    X, y = problem("logistic")
+    with pytest.raises(ValueError, match='use solver="auto"'):
+        LogisticRegression(solver="sgd").fit(spread(X), y)
+    with pytest.raises(ValueError, match="in one process"):
+        gradfit.LogisticRegressionCV().fit(spread(X), y)
+    with pytest.raises(ValueError, match="X has 600 rows"):
+        LogisticRegression().fit(spread(X), y[1:])
+    with pytest.raises(ValueError, match="only one class"):
+        LogisticRegression().fit(spread(X), np.ones(600))
+
+
+def test_without_a_client():
+    X, y = problem("multinomial")
+    model = LogisticRegression().fit(spread(X), spread(y))
+    assert_same_model(model, LogisticRegression().fit(X, y), 1e-6)

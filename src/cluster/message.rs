@@ -1,0 +1,52 @@
+//! What the driver sends, and how it is written.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::backend::remote::Request;
+use crate::data::Frame;
+use crate::{Error, Result};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// A question for every partition.
+#[derive(Serialize, Deserialize)]
+pub enum Call {
+    /// Answered by a `Summary`.
+    Summarise,
+    /// Upload the rows, if there is a GPU. Answered by an `Option<DeviceInfo>`.
+    Upload(Setting),
+    /// Answered by a `Reply`, from the GPU if there is one.
+    Search(Setting, Request),
+    /// Answered by a `Reply`, from the CPU.
+    Exact(Setting, Request),
+}
+
+/// The part of the plan that a partition needs.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    pub outputs: usize,
+    /// The coordinates to sum in.
+    pub frame: Frame,
+    /// The coordinates that a GPU stores rows in.
+    pub storage: Frame,
+}
+
+/// The format is binary because sums may be infinite or NaN, which JSON cannot carry.
+pub fn encode(message: &impl Serialize) -> Result<Vec<u8>> {
+    postcard::to_stdvec(&(VERSION, message)).map_err(damaged)
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    let (version, message) = postcard::take_from_bytes::<&str>(bytes).map_err(damaged)?;
+    if version != VERSION {
+        return Err(Error::Data(format!(
+            "the cluster mixes gradfit {version} and {VERSION}; install one version everywhere"
+        )));
+    }
+    postcard::from_bytes(message).map_err(damaged)
+}
+
+fn damaged(cause: postcard::Error) -> Error {
+    Error::Data(format!("a message within the cluster is damaged: {cause}"))
+}

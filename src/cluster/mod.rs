@@ -1,0 +1,12 @@
+//! A fit of rows that are spread over several machines.
+//!
+//! A driver runs the usual solvers, and each sum that they need becomes one call to every
+//! [`Partition`]. Calls and answers are bytes, which someone else's scheduler carries. A call is
+//! complete in itself, so a partition that was lost and rebuilt can answer the next one.
+
+mod driver;
+mod message;
+mod partition;
+
+pub use driver::{Exchange, fit};
+pub use partition::Partition;

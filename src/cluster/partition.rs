@@ -1,0 +1,121 @@
+//! A worker's side: some of the rows, and the answers about them.
+
+use std::sync::Arc;
+
+use super::message::{Call, Setting, decode, encode};
+use crate::backend::cpu::CpuBackend;
+use crate::backend::gpu::DeviceRows;
+use crate::backend::{Backend, Problem};
+use crate::fit::Summary;
+use crate::{Dataset, DeviceInfo, Family, Response, Result};
+
+/// Some of a fit's rows. There may be none, and they may all be of one class.
+pub struct Partition {
+    rows: Arc<Rows>,
+    bound: Option<Bound>,
+}
+
+struct Rows {
+    data: Dataset<'static>,
+    response: Response<'static>,
+    family: Family,
+}
+
+struct Uploaded {
+    rows: Arc<Rows>,
+    setting: Setting,
+    on_device: Arc<DeviceRows<'static>>,
+    device: DeviceInfo,
+}
+
+type Search<'a> = Box<dyn Backend + Send + 'a>;
+
+self_cell::self_cell!(
+    /// Binding uploads the response, so the bound backend is kept from call to call.
+    struct Bound {
+        owner: Uploaded,
+        #[not_covariant]
+        dependent: Search,
+    }
+);
+
+impl Partition {
+    /// For a family with classes, `response` declares those of the whole fit.
+    pub fn new(
+        data: Dataset<'static>,
+        response: Response<'static>,
+        family: Family,
+    ) -> Result<Self> {
+        let response = response.checked(family, data.features().rows())?;
+        let rows = Rows {
+            data,
+            response,
+            family,
+        };
+        Ok(Self {
+            rows: Arc::new(rows),
+            bound: None,
+        })
+    }
+
+    /// Answers one of the driver's calls.
+    pub fn answer(&mut self, call: &[u8]) -> Result<Vec<u8>> {
+        let rows = &self.rows.clone();
+        let (setting, request, bound) = match decode(call)? {
+            Call::Summarise => {
+                return encode(&Summary::of(&rows.data, &rows.response, rows.family)?);
+            }
+            Call::Upload(setting) => {
+                let bound = self.bind(&setting)?;
+                return encode(&bound.map(|bound| &bound.borrow_owner().device));
+            }
+            Call::Search(setting, request) => {
+                let bound = self.bind(&setting)?;
+                (setting, request, bound)
+            }
+            Call::Exact(setting, request) => (setting, request, None),
+        };
+        let exact = &CpuBackend::new(rows.problem(&setting));
+        encode(&match bound {
+            Some(bound) => bound.with_dependent(|_, search| request.answer(&**search, exact))?,
+            None => request.answer(exact, exact)?,
+        })
+    }
+
+    /// The GPU's backend, made now unless it is there already. `None` where the CPU serves.
+    fn bind(&mut self, setting: &Setting) -> Result<Option<&Bound>> {
+        self.bound
+            .take_if(|bound| bound.borrow_owner().setting != *setting);
+        let Rows { data, response, .. } = &*self.rows;
+        // A worker opens its GPU once for all partitions and fits, so that is always worthwhile.
+        if self.bound.is_none()
+            && response.used_rows().next().is_some()
+            && let Some(gpu) = data.device.open(true)?
+        {
+            let uploaded = Uploaded {
+                rows: self.rows.clone(),
+                setting: setting.clone(),
+                on_device: data.upload(&gpu, &setting.storage)?,
+                device: gpu.info().clone(),
+            };
+            self.bound = Some(Bound::try_new(uploaded, |uploaded| {
+                let problem = uploaded.rows.problem(&uploaded.setting);
+                uploaded.on_device.bind(problem)
+            })?);
+        }
+        Ok(self.bound.as_ref())
+    }
+}
+
+impl Rows {
+    fn problem<'a>(&'a self, setting: &'a Setting) -> Problem<'a> {
+        Problem {
+            features: self.data.features(),
+            response: &self.response,
+            folds: None,
+            family: self.family,
+            outputs: setting.outputs,
+            frame: &setting.frame,
+        }
+    }
+}
