@@ -28,8 +28,9 @@ pub fn default_path(
         Family::Poisson => plan.summary.target.mean[0].max(f64::EPSILON),
         _ => plan.row_curvature(),
     };
-    let rows = plan.summary.rows_used as f64;
-    let few_rows = plan.summary.rows_used <= columns.len();
+    // A weight of 2 equals a repeated row, but small weights do not make the rows fewer.
+    let rows = plan.moments().weight.max(plan.summary.rows_used as f64);
+    let few_rows = rows <= columns.len() as f64;
 
     // A ridge acts once it nears the loss's curvature, and a lasso once it nears its gradient.
     let mut strongest = 100.0 * bend * typical * typical / (1.0 - l1_ratio);
