@@ -1,6 +1,8 @@
 """Features: borrowed from NumPy, and kept on a device."""
 
 import json
+import os
+import sys
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,10 @@ from sklearn.utils.validation import check_array, validate_data
 
 from . import _native
 from ._settings import Backend, Placement
+
+# Without a desktop session, Mesa's device-selection layer only prints errors about finding none.
+if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
+    os.environ.setdefault("NODEVICE_SELECT", "1")
 
 
 class Dataset:

@@ -1,6 +1,7 @@
 """The two ways of setting the penalty: as given, or by cross-validation."""
 
 import numbers
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -9,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _settings
-from ._estimator import PARAMETERS_DOC, Estimator
+from ._estimator import PARAMETERS_DOC, Estimator, FitWarning
 from ._rows import LocalRows, Rows, is_dask
 from ._settings import Options, Path
-from ._target import Encoding, Floats, check_length
+from ._target import Columns, Encoding, Floats, check_length, class_indices, used_rows
 
 GIVEN_DOC = f"""
     l1, l2 : float, default=0
@@ -105,10 +106,12 @@ class ChosenPenalty(Estimator):
 
     def _solve(self, rows: Rows, encoding: Encoding, options: Options, **extra: Any) -> _native.Fit:
         assert isinstance(rows, LocalRows)
-        path, target = self._path(rows, extra["groups"]), encoding.encode(rows.columns)
+        path, target = self._path(rows, encoding, extra["groups"]), encoding.encode(rows.columns)
         return _native.cross_validate(options, path, rows.data._native, target)
 
-    def _path(self, rows: LocalRows, groups: Any) -> Path:
+    def _path(self, rows: LocalRows, encoding: Encoding, groups: Any) -> Path:
+        if len(rows.data) == 1:
+            raise ValueError("1 sample is too few to cross-validate")
         if groups is not None:
             groups = np.asarray(groups)
             check_length("groups", groups, len(rows.data))
@@ -117,6 +120,8 @@ class ChosenPenalty(Estimator):
             folds = _settings.count("cv", 5 if self.cv is None else self.cv)
             if groups is not None:
                 numbered = np.unique(groups, return_inverse=True)[1].astype(np.uint64)
+            elif encoding.classes is not None:
+                folds = folds_for_classes(folds, rows.columns, encoding.classes)
         elif hasattr(self.cv, "split"):
             splits = self.cv.split(rows.data._array, rows.columns.y, groups)
             given = fold_of_each_row(splits, len(rows.data))
@@ -145,6 +150,20 @@ class ChosenPenalty(Estimator):
         self.penalties_ = np.array([point["penalty"] for point in document["path"]])
         self.scores_ = np.array([point["scores"] for point in document["path"]], np.float64)
         return report
+
+
+def folds_for_classes(folds: int, columns: Columns, classes: NDArray[Any]) -> int:
+    """Like scikit-learn, warns and goes on where a class has fewer rows than there are folds."""
+    sizes = np.bincount(class_indices(columns, classes)[used_rows(columns)])
+    least = min(sizes.tolist(), default=folds)
+    if 2 <= least < folds:
+        message = (
+            f"class {classes[sizes.argmin()]} has only {least} rows, "
+            f"so {least} folds are used instead of {folds}"
+        )
+        warnings.warn(message, FitWarning, stacklevel=6)
+        return least
+    return folds
 
 
 def fold_of_each_row(splits: Any, rows: int) -> NDArray[np.uint32]:

@@ -10,12 +10,11 @@ use pyo3::pybacked::PyBackedBytes;
 use crate::dataset::Dataset;
 use crate::errors::exception;
 use crate::fit::{Fit, Options, Target};
-use crate::fork::ProcessLocal;
 use crate::runner::run;
 
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Partition {
-    rows: ProcessLocal<Mutex<cluster::Partition>>,
+    rows: Mutex<cluster::Partition>,
     /// Keeps alive the array that `rows` borrows.
     _data: Py<Dataset>,
 }
@@ -28,7 +27,7 @@ impl Partition {
         let family = family.parse().map_err(exception)?;
         let rows = cluster::Partition::new(data.get().data.clone(), response, family);
         Ok(Self {
-            rows: ProcessLocal::new(Mutex::new(rows.map_err(exception)?)),
+            rows: Mutex::new(rows.map_err(exception)?),
             _data: data,
         })
     }

@@ -8,7 +8,6 @@ use numpy::{PyArray2, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::fork::ProcessLocal;
 use crate::runner::run;
 
 #[derive(FromPyObject)]
@@ -39,7 +38,7 @@ impl Placement {
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Dataset {
     /// Borrows from `_array`, so whoever keeps a clone must keep this object too.
-    pub data: ProcessLocal<gradfit::Dataset<'static>>,
+    pub data: gradfit::Dataset<'static>,
     _array: Py<PyAny>,
 }
 
@@ -53,7 +52,7 @@ impl Dataset {
         };
         let data = gradfit::Dataset::new(features).with_names(names);
         Ok(Self {
-            data: ProcessLocal::new(data.on(placement.device())),
+            data: data.on(placement.device()),
             _array: array.unbind(),
         })
     }

@@ -146,7 +146,7 @@ fn reword_warnings(fit: &mut gradfit::Fit) {
 pub fn fit(py: Python<'_>, options: Options, data: &Dataset, target: Target<'_>) -> PyResult<Fit> {
     let response = target.response(Cow::Borrowed)?;
     let fit = run(py, options.threads, |caller| {
-        (options.build()?).fit_observed(&*data.data, response, caller.observer())
+        (options.build()?).fit_observed(&data.data, response, caller.observer())
     })?;
     Fit::of(py, fit)
 }
@@ -162,7 +162,7 @@ pub fn cross_validate(
     let response = target.response(Cow::Borrowed)?;
     let search = path.build(&options).map_err(exception)?;
     let mut chosen = run(py, options.threads, |caller| {
-        search.fit_observed(&*data.data, response, caller.observer())
+        search.fit_observed(&data.data, response, caller.observer())
     })?;
     reword_warnings(&mut chosen.fit);
     let (report, summary) = (chosen.to_json(), chosen.summary());

@@ -4,7 +4,6 @@ mod cluster;
 mod dataset;
 mod errors;
 mod fit;
-mod fork;
 mod model;
 mod runner;
 

@@ -12,15 +12,18 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::errors::exception;
-use crate::fork::ProcessLocal;
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 /// Drivers compile shaders on the calling thread, and expect a main thread's stack.
 const STACK_BYTES: usize = 8 << 20;
 const MOST_IDLE_POOLS: usize = 16;
 
-/// Threads, and the number that was asked for.
-type Pool = (Option<usize>, ProcessLocal<ThreadPool>);
+struct Pool {
+    threads: ThreadPool,
+    /// The number of threads that was asked for.
+    size: Option<usize>,
+    process: u32,
+}
 
 /// Rayon's global pool is never used, since it cannot be replaced after a fork. Each call has a
 /// pool to itself: in a shared one, a thread that waits inside one fit would start another.
@@ -31,18 +34,25 @@ fn idle_pools(_: Python<'_>) -> MutexGuard<'static, Vec<Pool>> {
     IDLE_POOLS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn take_pool(py: Python<'_>, threads: Option<usize>) -> PyResult<Pool> {
+fn take_pool(py: Python<'_>, size: Option<usize>) -> PyResult<Pool> {
     let mut idle = idle_pools(py);
-    idle.retain(|(_, pool)| !pool.is_inherited());
-    if let Some(index) = idle.iter().rposition(|(size, _)| *size == threads) {
+    let process = std::process::id();
+    // A fork leaves the parent's threads behind, and even waking them to end might hang.
+    idle.extract_if(.., |pool| pool.process != process)
+        .for_each(std::mem::forget);
+    if let Some(index) = idle.iter().rposition(|pool| pool.size == size) {
         return Ok(idle.remove(index));
     }
     let builder = ThreadPoolBuilder::new()
-        .num_threads(threads.unwrap_or(0))
+        .num_threads(size.unwrap_or(0))
         .stack_size(STACK_BYTES)
         .thread_name(|index| format!("gradfit-{index}"));
     match builder.build() {
-        Ok(pool) => Ok((threads, ProcessLocal::new(pool))),
+        Ok(threads) => Ok(Pool {
+            threads,
+            size,
+            process,
+        }),
         Err(cause) => Err(PyRuntimeError::new_err(format!(
             "cannot start threads ({cause}); lower n_jobs"
         ))),
@@ -103,7 +113,7 @@ pub fn run<'w, T: Send>(
             errands,
             cancelled: cancelled.clone(),
         };
-        pool.1.in_place_scope(|scope| {
+        pool.threads.in_place_scope(|scope| {
             // The caller is dropped when the work ends or panics, which ends the serving.
             scope.spawn(|_| result = work(&{ caller }));
             serve(inbox).inspect_err(|_| cancelled.store(true, Ordering::Relaxed))

@@ -170,3 +170,12 @@ def test_groups_share_a_fold(cv):
 def test_splits_that_are_not_folds_are_refused():
     with pytest.raises(ValueError, match="each row exactly once"):
         gradfit.LinearRegressionCV(cv=TimeSeriesSplit()).fit(*problem("linear"))
+
+
+def test_a_small_class_lowers_the_number_of_folds():
+    X, _ = problem("logistic", rows=40, columns=2)
+    model = gradfit.LogisticRegressionCV(penalties=[0.1, 1])
+    with pytest.warns(gradfit.FitWarning, match="3 folds are used instead of 5") as caught:
+        model.fit(X, np.arange(40) < 3)
+    assert caught[0].filename == __file__
+    assert model.scores_.shape == (2, 3)
