@@ -8,6 +8,5 @@ mod fit_command;
 mod gpu;
 mod paper_command;
 mod rates_command;
-mod gpu;
 mod synth_and_compare;
 mod synthetic;
