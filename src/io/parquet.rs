@@ -73,7 +73,12 @@ impl Parquet {
     /// The cells of one column of one row group.
     fn chunk(&self, group: usize, job: &mut Job) -> ParquetResult<Vec<f64>> {
         let group = self.reader.get_row_group(group)?;
-        let descriptor = group.metadata().column(job.leaf).column_descr();
+        let place = group.metadata().column(job.leaf);
+        let start = (place.dictionary_page_offset()).unwrap_or(place.data_page_offset());
+        if start < 0 || place.compressed_size() < 0 {
+            return Err(ParquetError::General("its index is damaged".into()));
+        }
+        let descriptor = place.column_descr();
         let reading = job.reading;
         let (cells, words) = (&self.cells, &mut job.words);
         let mut text = |text: &str| cells.read(text, reading, |word| words.cell(word));

@@ -71,7 +71,7 @@ pub struct OffsetArgs {
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "File (inferred unless given)")]
 pub struct FileArgs {
-    /// The kind of file
+    /// The kind of file; csv is any delimited text
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
     /// One character, or tab, or space for aligned columns

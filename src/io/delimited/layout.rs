@@ -154,23 +154,29 @@ impl<'a> Reader<'a> {
             let doubt = "is read as the header, though it holds numbers; if it is a row, add \
                          --no-header";
             self.warn(first.line, doubt);
-        } else if !is_names && self.is_default_pandas_header(first, rest) {
+        } else if !is_names && self.counts_from_zero(first) && self.has_fractions(rest) {
             let doubt = "0, 1, ... could be the names of the columns or a row of data; add \
                          --header or --no-header";
             return Err(self.error(first.line, doubt));
-        } else if !is_names && (has_new_word || self.is_years(first)) && above.is_empty() {
+        } else if !is_names
+            && (has_new_word || self.is_years(first) || self.counts_from_zero(first))
+            && above.is_empty()
+        {
             let doubt = "is read as a row of data; if it names the columns, add --header";
             self.warn(first.line, doubt);
         }
         Ok(is_names.then_some(first))
     }
 
-    fn is_default_pandas_header(&self, first: &'a Record, rest: &'a [Record]) -> bool {
+    /// That is how pandas names the columns of an array.
+    fn counts_from_zero(&self, first: &'a Record) -> bool {
         let names = || self.numeric_cells(first).filter(|name| !name.is_empty());
-        let has_fractions = |row| self.numeric_cells(row).take(2).any(|c| c.contains('.'));
-        names().count() >= 2
-            && names().enumerate().all(|(j, name)| name == j.to_string())
-            && rest.iter().any(has_fractions)
+        names().count() >= 3 && names().enumerate().all(|(j, name)| name == j.to_string())
+    }
+
+    fn has_fractions(&self, rows: &'a [Record]) -> bool {
+        let has_fraction = |row| self.numeric_cells(row).take(2).any(|c| c.contains('.'));
+        rows.iter().any(has_fraction)
     }
 
     fn is_years(&self, first: &'a Record) -> bool {
@@ -188,7 +194,7 @@ impl<'a> Reader<'a> {
         if !has_header {
             let remedy = match (title.fields.len(), self.sample.delimiter) {
                 (1, b',') if self.sample.width == 2 => "; for decimal commas, add --decimal ,",
-                _ => "",
+                _ => ", and --names A,B,... to name its columns",
             };
             let fault = format!(
                 "there {} {}, but line {line} has {}; if the table starts there, add --skip {}\
@@ -254,6 +260,7 @@ impl<'a> Reader<'a> {
         };
         let fields = (0..header.fields.len()).filter(is_used).enumerate();
         let named = fields.map(|(column, field)| match header.field(field) {
+            "" if header.fields.contains(&(column + 1).to_string()) => (field, "unnamed".into()),
             "" => (field, (column + 1).to_string()),
             name => {
                 let unquoted = name.strip_prefix('\'').and_then(|n| n.strip_suffix('\''));

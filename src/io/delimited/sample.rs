@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use super::cursor::{ALIGNED, Cursor};
 use crate::io::ReadOptions;
 use crate::io::cell::tidy;
+use crate::io::notation::Notation;
 
 /// A record that is not blank.
 pub struct Record {
@@ -50,13 +51,31 @@ impl Sample {
         let samples = candidates
             .filter(|&byte| !is_decimal(byte) && (byte == ALIGNED || text.contains(&byte)))
             .map(|byte| Self::split(text, byte));
-        let best = samples.filter(|sample| sample.width > 1).min_by_key(|s| {
-            // Spaces occur in every kind of file, so they have to win clearly.
-            let handicap = if s.delimiter == ALIGNED { 2 } else { 3 };
-            let regular = s.records.iter().filter(|r| r.fields.len() == s.width);
-            Reverse(1000 * handicap * regular.count() / s.records.len())
-        });
+        let ranked = samples.filter_map(|sample| Some((sample.merit()?, sample)));
+        let best = ranked
+            .min_by_key(|(merit, _)| Reverse(*merit))
+            .map(|(_, sample)| sample);
         best.unwrap_or_else(|| Self::split(text, b'\t'))
+    }
+
+    /// How like a table the records are, if at all: first by their shape, then by their numbers.
+    fn merit(&self) -> Option<(usize, usize)> {
+        const CELLS_TRIED: usize = 500;
+        let regular = self.records.iter().filter(|r| r.fields.len() == self.width);
+        let rows = regular.clone().count();
+        let later = regular.skip(rows / 2).flat_map(|record| &record.fields);
+        let cells = later.filter(|cell| !cell.is_empty()).take(CELLS_TRIED);
+        let is_number = |cell: &&String| Notation::any_reads(cell) && !cell.ends_with(',');
+        let numbers = (100 * cells.clone().filter(is_number).count()).checked_div(cells.count())?;
+        let regularity = 100 * rows / self.records.len();
+        // Spaces occur in every kind of file, so they have to win clearly.
+        let weight = match (numbers, self.delimiter) {
+            (100, _) => 4,
+            (0, ALIGNED) if regularity < 90 => return None,
+            (_, ALIGNED) => 2,
+            _ => 3,
+        };
+        (self.width > 1).then_some((weight * regularity, numbers))
     }
 
     fn split(text: &[u8], delimiter: u8) -> Self {

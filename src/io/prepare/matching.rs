@@ -35,6 +35,17 @@ impl Matched {
         let offset = offset_column(model, source, roles)?;
 
         let mut matched = Self::default();
+        let has_index_zero = source.target().is_some() && !names.matches("0").is_empty();
+        if has_index_zero && !needed.contains(&"0") {
+            let message = format!(
+                "{} has the index 0, which the model lacks; if the model's indices start at 1, \
+                 every feature is off by one",
+                source.file
+            );
+            matched
+                .warnings
+                .push(Warning::new(WarningKind::Input, message));
+        }
         let absent: Vec<&str> = (needed
             .iter()
             .copied()

@@ -4,7 +4,8 @@ use crate::io::table::Table;
 use crate::io::wording::{flag, quote};
 use crate::{Error, Result, Warning, WarningKind};
 
-/// Warns of a feature that runs 0, 1, 2, ... or 1, 2, 3, ... down the file.
+/// Warns of a feature that runs 0, 1, 2, ... or 1, 2, 3, ... down the file, or that is the
+/// unnamed index which pandas and R write.
 pub fn row_counter(table: &Table, column: usize) -> Option<Warning> {
     const FEWEST_ROWS: usize = 20;
     let (rows, start) = (table.rows(), table.cell(0, column));
@@ -13,15 +14,19 @@ pub fn row_counter(table: &Table, column: usize) -> Option<Warning> {
     let counts = rows >= FEWEST_ROWS
         && (start == 0.0 || start == 1.0)
         && probes.all(|row| table.cell(row, column) == start + row as f64);
-    counts.then(|| {
-        let name = &table.columns[column].name;
-        let message = format!(
-            "column {} merely counts the rows; unless their order matters, add {}",
-            quote(name),
-            flag("--ignore", &[name])
-        );
-        Warning::new(WarningKind::RowCounter, message)
-    })
+    let name = &table.columns[column].name;
+    let has_header = || {
+        let mut others = table.columns.iter().map(|column| column.name.as_str());
+        others.any(|name| name != "label" && name.parse::<usize>().is_err())
+    };
+    let doubt = match counts {
+        true => "merely counts the rows; unless their order matters",
+        false if name == "1" && has_header() => "has no name, like an index; unless it is data",
+        false => return None,
+    };
+    let (ignore, name) = (flag("--ignore", &[name]), quote(name));
+    let message = format!("column {name} {doubt}, add {ignore}");
+    Some(Warning::new(WarningKind::RowCounter, message))
 }
 
 /// Refuses a last row that says it is a total and is one, and warns of one that only looks so.

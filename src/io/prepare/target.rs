@@ -14,6 +14,8 @@ pub struct Target<'t> {
     table: &'t Table,
     column: usize,
     cells: Vec<f64>,
+    /// The first row with a weight that holds a word.
+    first_word: Option<usize>,
     is_declared_categorical: bool,
     is_default: bool,
 }
@@ -26,9 +28,14 @@ impl<'t> Target<'t> {
         rows: &mut Rows,
     ) -> Result<Self> {
         let cells = table.cells(column);
-        let mut missing = Vec::new();
+        let (mut missing, mut first_word) = (Vec::new(), None);
         for (row, &cell) in cells.iter().enumerate() {
-            if !cell.is_finite() && rows.live[row] && table.columns[column].word(cell).is_none() {
+            if cell.is_finite() || !rows.live[row] {
+                continue;
+            }
+            if table.columns[column].word(cell).is_some() {
+                first_word.get_or_insert(row);
+            } else {
                 check_gap(table, row, column, cell)?;
                 missing.push(row);
             }
@@ -38,6 +45,7 @@ impl<'t> Target<'t> {
             table,
             column,
             cells,
+            first_word,
             is_declared_categorical,
             is_default,
         })
@@ -48,7 +56,7 @@ impl<'t> Target<'t> {
     }
 
     fn has_words(&self) -> bool {
-        !self.table.columns[self.column].words.is_empty()
+        self.first_word.is_some()
     }
 
     fn distinct(&self, chosen: &[bool]) -> Distinct {
@@ -71,7 +79,7 @@ impl<'t> Target<'t> {
         }
         match Trouble::find(self.table, self.column, &self.distinct(&rows.live)) {
             Some(trouble) => Err(self.error(&format!(
-                "{}\nIf each value really is a class, add {}.",
+                "{} (if each value really is a class, add {})",
                 trouble.cause,
                 flag("--categorical", &[self.name()])
             ))),
@@ -149,16 +157,10 @@ impl<'t> Target<'t> {
 
     pub fn into_numbers(self, family: Family, rows: &Rows) -> Result<Response<'static>> {
         let (table, column) = (self.table, self.column);
-        let word = |row: usize| {
-            table.columns[column]
+        if let Some(row) = self.first_word {
+            let word = table.columns[column]
                 .word(self.cells[row])
-                .map(|w| (row, w))
-        };
-        if self.has_words()
-            && let Some((row, word)) = (0..self.cells.len())
-                .filter(|&r| rows.live[r])
-                .find_map(word)
-        {
+                .unwrap_or_default();
             let fault = format!("has {}, but a {family} model needs numbers", quote(word));
             return Err(table.error(row, column, &fault));
         }

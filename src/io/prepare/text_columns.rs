@@ -88,9 +88,10 @@ impl Trouble {
             v.number.is_some()
                 || is_dressed_number(&v.label) && (values.len() > FEW || is_unique || !has_letters)
         };
-        let other_words = values.iter().filter(|v| !is_amount(v)).count();
-        let is_numbers = (mostly(&is_amount) || numbers > FEW || numbers > words)
-            && (other_words <= FEW || 20 * cells(&|v| !is_amount(v)) < present);
+        let strays = values.iter().filter(|v| !is_amount(v)).count();
+        let has_few_strays = strays <= FEW || 20 * cells(&|v| !is_amount(v)) < present;
+        let is_numbers = mostly(&is_amount) && (has_few_strays || !is_unique)
+            || has_few_strays && (numbers > FEW || numbers > words);
 
         let cause = if is_numbers {
             let is_second_header = words == 1 && word.count == 1 && word.first_row == 0;
@@ -134,22 +135,21 @@ impl Trouble {
             message += &format!("\n  and {} more", troubles.len() - SHOWN);
         }
         let names: Vec<&str> = troubles.iter().map(|t| t.name.as_str()).collect();
-        let add = if troubles.iter().any(|t| t.is_numbers) {
-            "Otherwise add"
-        } else {
-            "Add"
-        };
-        message += &match names[..] {
-            [_] => format!(
-                "\n{add} {} to leave it out, or {} for an indicator of each value.",
-                flag("--ignore", &names),
+        let ignore = flag("--ignore", &names);
+        message += &match troubles {
+            [only] => format!(
+                "{} {ignore} to leave it out, or {} for an indicator of each value",
+                if only.is_numbers {
+                    ". Otherwise add"
+                } else {
+                    ". Add"
+                },
                 flag("--categorical", &names)
             ),
             _ if names.len() > 4 * SHOWN => "\n--features chooses the columns to use.".into(),
             _ => format!(
-                "\n{add} {} to leave them out. A column named in --categorical gets an indicator \
-                 of each value.",
-                flag("--ignore", &names)
+                "\nTo leave them out, add {ignore} (a column named in --categorical gets an \
+                 indicator of each value instead)"
             ),
         };
         Error::Data(message)
