@@ -97,7 +97,9 @@ def as_matrix(X: Any, least_rows: int = 0) -> NDArray[Any]:
 
     The native code finds values that are not finite as it reads, so no pass is spent on that.
     """
-    array = check_array(
+    if isinstance(X, np.ma.MaskedArray) and X.mask.any():
+        raise ValueError("X has masked values; fill them, or leave out their rows")
+    array: NDArray[Any] = check_array(
         X,
         dtype=[np.float64, np.float32],
         ensure_all_finite=False,

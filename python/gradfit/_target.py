@@ -56,7 +56,7 @@ class Encoding:
             if self.class_weights is not None and labels:
                 by_class = self.class_weights[values]
                 weights = by_class if weights is None else by_class * weights
-        values = np.require(values, np.float64, "CA")
+        values = np.require(values, np.float64, ["C", "A"])
         return Target(self.name, values, labels, weights, columns.offsets)
 
 
@@ -80,7 +80,7 @@ def floats(name: str, values: Any, rows: int) -> Floats | None:
         input_name=name,
     )
     check_length(name, column, rows)
-    return np.require(column, np.float64, "CA")
+    return np.require(column, np.float64, ["C", "A"])
 
 
 def used_rows(columns: Columns) -> slice | NDArray[np.bool_]:

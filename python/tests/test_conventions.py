@@ -135,6 +135,8 @@ def test_bad_data():
     frame.loc[6, "c"] = np.nan
     with pytest.raises(ValueError, match="column c is NaN in row 7"):
         LogisticRegression().fit(frame, y)
+    with pytest.raises(ValueError, match="masked values"):
+        LogisticRegression().fit(np.ma.masked_less(X, -2), y)
     with pytest.raises(ValueError, match="missing values"):
         LogisticRegression().fit(X, np.array(["a", "b", None], object)[np.arange(len(y)) % 3])
     with pytest.raises(ValueError, match="weights must be finite"):

@@ -89,6 +89,7 @@ def test_blocks_need_not_line_up_and_predictions_are_lazy(client):
     assert remote.score(rows, y, exposure=2) == pytest.approx(remote.score(X, y, exposure=2))
 
 
+@pytest.mark.filterwarnings("ignore:Dask currently has limited support")
 def test_frames_with_text_labels_and_unknown_lengths(client):
     X, y = problem("multinomial", columns=2)
     table = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": np.array(["x", "y", "z"])[y]})

@@ -52,6 +52,17 @@ def test_python_and_the_command_line_give_one_report(command, tmp_path):
         loaded.summary()
 
 
+def test_a_model_of_text_columns_takes_their_indicators(command, tmp_path):
+    X, y = problem("linear", columns=2)
+    table = pd.DataFrame({"a": X[:, 0], "size": np.where(X[:, 1] > 2, "big", "small"), "y": y})
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    command("fit rows.csv -o model.json")
+    expected = pd.read_csv(io.StringIO(command("predict model.json rows.csv")))["prediction"]
+    model = gradfit.load(tmp_path / "model.json")
+    indicators = pd.get_dummies(table, prefix_sep="=")[model.feature_names_in_]
+    assert_allclose(model.predict(indicators), expected, rtol=1e-9)
+
+
 def test_bad_files(tmp_path):
     with pytest.raises(FileNotFoundError):
         gradfit.load(tmp_path / "absent.json")
