@@ -58,7 +58,7 @@ pub fn about_columns(plan: &Plan, redundant: &[Redundant], screened: bool) -> Ve
     });
     messages.extend(detailed.iter().map(|found| {
         format!(
-            "{} is a linear combination of {}, so its coefficient is set to 0",
+            "{} is a linear function of {}, so its coefficient is set to 0",
             name(found.column),
             list(found.explained_by.iter().map(|&j| name(j)))
         )

@@ -100,6 +100,11 @@ fn fit_sample(
     };
     let rough = newton::minimise(&sampled, point, first, Refresh::WhenSlow, limits, silent)?;
     let mut hessian = loss_hessian(&sampled, &rough.theta, Level::Single)?;
-    hessian.diag_mut().mapv_inplace(|bend| bend + one_row);
+    // A rare column that the sample missed has no curvature in it, and its steps would overshoot.
+    let mut bends = hessian.diag().to_vec();
+    bends.sort_by(f64::total_cmp);
+    let usual = bends[bends.len() / 2];
+    let raise = |bend: f64| bend + if bend < 1e-3 * usual { usual } else { 0.0 };
+    hessian.diag_mut().mapv_inplace(raise);
     Ok((rough.theta, Curvature::borrowed(objective, hessian)))
 }

@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::secants::{Secant, Secants};
-use super::{Objective, Point, conjugate, largest, proximal, qr};
+use super::{Objective, Point, conjugate, largest, proximal, qr, separation};
 use crate::backend::{Gram, Precision, Sample};
 use crate::linalg::Cholesky;
 use crate::{Family, Result};
@@ -26,7 +26,7 @@ impl Level {
         match self {
             Self::Single => 1e6,
             Self::Double => 1e10,
-            Self::Qr => f64::MAX,
+            Self::Qr => 1e27,
         }
     }
 
@@ -62,6 +62,8 @@ pub struct Step {
     pub direction: Array1<f64>,
     /// Whether its length is a sound estimate of the distance to the optimum.
     pub trusted: bool,
+    /// A direction of separation that the step leaves alone, having gone far enough along it.
+    pub escape: Option<Array1<f64>>,
 }
 
 /// What is known of the objective's curvature. It is measured when a step first needs it.
@@ -138,7 +140,22 @@ impl Curvature {
             let sound = condition <= self.level.condition_limit();
             if !sound && !self.is_exact(objective, &point.theta) {
                 self.forget();
-            } else if let Some(level) = self.level.next(objective).filter(|_| !sound) {
+                continue;
+            }
+            if let Some(hessian) = self
+                .hessian
+                .as_ref()
+                .filter(|_| !sound && self.level == Level::Double)
+                && let Some((escape, direction)) =
+                    separation::behind_singular_hessian(objective, &hessian.matrix, point)?
+            {
+                return Ok(Step {
+                    direction,
+                    trusted: false,
+                    escape: Some(escape),
+                });
+            }
+            if let Some(level) = self.level.next(objective).filter(|_| !sound) {
                 (self.level, self.hessian) = (level, None);
             } else {
                 // Where there is no QR, float64 serves until it is singular. With L1 even that
@@ -148,6 +165,7 @@ impl Curvature {
                 return Ok(Step {
                     trusted: finite.is_some() && (sound || self.level == Level::Double && usable),
                     direction: finite.map_or_else(|| -objective.space.steepest(point), |s| s.0),
+                    escape: None,
                 });
             }
         }
@@ -160,7 +178,7 @@ impl Curvature {
         point: &Point,
     ) -> Result<Option<(Array1<f64>, f64)>> {
         if self.level == Level::Qr {
-            return Ok(qr::step(objective, point)?.map(|direction| (direction, 1.0)));
+            return qr::step(objective, point);
         }
         if !objective.dense {
             return conjugate::step(objective, point, self.level).map(Some);
@@ -183,6 +201,43 @@ impl Curvature {
             let direction = hessian.secants.step(&point.gradient, |g| factor.solve(g));
             (direction, factor.condition)
         }))
+    }
+
+    /// Whether curvature measured at `point` agrees that the step from there is at most `size`.
+    ///
+    /// Since the Hessian in use was measured, a few rows may have lost all their curvature. Its
+    /// steps are then far too short in their direction, which no secant has to reveal. A sample
+    /// either holds such rows and shows the long step, or is singular without them.
+    pub fn is_confirmed(
+        &self,
+        objective: &Objective<'_>,
+        point: &Point,
+        size: f64,
+    ) -> Result<bool> {
+        let rows = objective.sums.rows;
+        // No z-score is over the root of the rows, so within this reach no margin moves far.
+        let reach = (rows as f64).sqrt().recip();
+        if objective.family == Family::Linear
+            || self.is_measured_near(objective, &point.theta, reach)
+        {
+            return Ok(true);
+        }
+        let width = objective.space.shape().1;
+        let ladder = [32, 512].map(|per_column| Sample::of(4096.max(per_column * width), rows));
+        for sample in ladder.into_iter().filter(|&sample| sample != Sample::ALL) {
+            let sampled = Objective {
+                sample,
+                ..*objective
+            };
+            let hessian = loss_hessian(&sampled, &point.theta, Level::Single)?;
+            let solved = Self::borrowed(objective, hessian).solve(objective, point)?;
+            if solved.is_some_and(|(step, condition)| {
+                condition <= Level::Single.condition_limit() && largest(&step) <= 3.0 * size
+            }) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Corrects the curvature by what a step has shown of it: a BFGS update.

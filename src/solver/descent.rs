@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Zip};
 
-use super::{Objective, Outcome, Point, relative_size};
+use super::{Curvature, Objective, Outcome, Point, loss_hessian, relative_size};
 use crate::backend::{Batches, Descent, Penalty, Precision, Sample};
 use crate::{Error, Family, Result, linalg};
 
@@ -49,32 +49,45 @@ impl Steepness {
 /// By power iteration, on a sample of large data.
 fn largest_eigenvalue(objective: &Objective<'_>, theta: &Array1<f64>) -> Result<f64> {
     let wanted = 65_536.max(64 * theta.len());
-    let mut sampled = Objective {
-        sample: Sample::of(wanted, objective.sums.rows),
-        ..*objective
-    };
-    let settled = if objective.is_small() { 1e-7 } else { 1e-3 };
-    let mut vector = linalg::irregular_vector(theta.len());
-    let mut eigenvalue = 0.0;
-    for _ in 0..50 {
-        let unit = &vector / vector.dot(&vector).sqrt();
-        let image = sampled.hessian_times(objective.sums.main, theta, &unit)?;
-        let length = image.dot(&image).sqrt();
-        if !length.is_normal() {
-            if sampled.sample == Sample::ALL {
-                break;
-            }
-            sampled.sample = Sample::ALL;
-            continue;
-        }
-        let gain = length - std::mem::replace(&mut eigenvalue, length);
-        vector = image;
-        if gain <= settled * length {
-            break;
+    for sample in [Sample::of(wanted, objective.sums.rows), Sample::ALL] {
+        let sampled = Objective {
+            sample,
+            ..*objective
+        };
+        // A small Hessian costs fewer passes than the products would.
+        let eigenvalue = if theta.len() <= 256 {
+            let hessian = loss_hessian(&sampled, theta, Curvature::unknown(&sampled).level())?;
+            power_iteration(theta.len(), 1e-9, |vector| Ok(hessian.dot(vector)))?
+        } else {
+            let main = objective.sums.main;
+            power_iteration(theta.len(), 2e-3, |vector| {
+                sampled.hessian_times(main, theta, vector)
+            })?
+        };
+        if eigenvalue.is_normal() {
+            return Ok(eigenvalue);
         }
     }
     // With no curvature to go by, any rate is as good as another.
-    Ok(if eigenvalue > 0.0 { eigenvalue } else { 1.0 })
+    Ok(1.0)
+}
+
+/// Stops when a product raises the estimate by less than the share `settled`.
+fn power_iteration(
+    size: usize,
+    settled: f64,
+    times: impl Fn(&Array1<f64>) -> Result<Array1<f64>>,
+) -> Result<f64> {
+    let mut vector = linalg::irregular_vector(size);
+    let mut eigenvalue = 0.0;
+    for _ in 0..1000 {
+        vector = times(&(&vector / vector.dot(&vector).sqrt()))?;
+        let before = std::mem::replace(&mut eigenvalue, vector.dot(&vector).sqrt());
+        if !eigenvalue.is_normal() || eigenvalue - before <= settled * eigenvalue {
+            break;
+        }
+    }
+    Ok(eigenvalue)
 }
 
 /// Takes a run of steps. Returns where it ends, and what the backend recorded on the way.

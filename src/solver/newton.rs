@@ -1,10 +1,12 @@
 //! Newton's method with a line search, which can reuse a Hessian for as long as that pays.
 
+use ndarray::Array1;
+
 use super::line_search::backtrack;
 use super::separation::{self, Evidence};
 use super::{Curvature, Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
 use crate::Result;
-use crate::backend::Precision;
+use crate::backend::{Fold, Precision, Sample};
 use crate::progress::Observer;
 
 const DEFAULT_MAX_ITER: usize = 200;
@@ -44,13 +46,38 @@ pub fn minimise(
         let mut close = step.trusted && error <= limits.tol;
         run.error = Some(error).filter(|_| step.trusted);
 
+        // A fold's or a sample's fit is only a means, and the CPU confirms its own.
+        let is_answer =
+            objective.fold == Fold::All && objective.sample == Sample::ALL && !cpu_follows;
+        let allowed = size.max(limits.tol) * largest(&run.theta).max(1.0);
+        if close && is_answer && !run.curvature.is_confirmed(objective, &run.last, allowed)? {
+            run.curvature.forget();
+            continue;
+        }
+        if step.escape.is_some() {
+            run.escape = step.escape;
+            if size <= limits.tol.max(1e-9) {
+                break StopReason::Separation;
+            }
+        }
+
         // Under separation the steps stay the same length. A float32 search waits longer before
         // it asks, since for it the float64 pass is the slow one.
         let lingering = pace.ratio(size) > 0.5 && run.iterations() >= if single { 8 } else { 3 };
         if exact && lingering || close && largest(&step.direction) > 1e-4 {
             let evidence = separation::examine(objective, &step.direction)?;
             close &= evidence == Evidence::Settled;
-            run.escape = (evidence >= Evidence::Likely).then(|| step.direction.clone());
+            if evidence >= Evidence::Likely {
+                let unit = |direction: &Array1<f64>| direction / largest(direction);
+                let earlier = run.escape.as_ref().filter(|_| !step.trusted).map(unit);
+                run.escape = Some(
+                    earlier
+                        .into_iter()
+                        .fold(unit(&step.direction), |a, b| a + b),
+                );
+            } else if step.trusted {
+                run.escape = None;
+            }
             if evidence == Evidence::Certain {
                 break StopReason::Separation;
             }

@@ -2,12 +2,13 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
-use super::{Objective, Point};
+use super::{Objective, Point, largest};
 use crate::backend::{Gram, Sample};
 use crate::{Result, linalg};
 
-/// The step of a problem with one output and no L1. `None` without a float64 backend.
-pub fn step(objective: &Objective<'_>, point: &Point) -> Result<Option<Array1<f64>>> {
+/// The step of a problem with one output and no L1, and a lower bound on its Hessian's condition
+/// number. `None` without a float64 backend.
+pub fn step(objective: &Objective<'_>, point: &Point) -> Result<Option<(Array1<f64>, f64)>> {
     let Some(exact) = objective.sums.exact else {
         return Ok(None);
     };
@@ -26,5 +27,9 @@ pub fn step(objective: &Objective<'_>, point: &Point) -> Result<Option<Array1<f6
     }
     let r = linalg::triangular_factor(stacked.view());
     let (r, projected) = (r.slice(s![..size, ..size]), r.slice(s![..size, size]));
-    Ok(Some(-linalg::back_substitute(r, projected)))
+    let inflation = r.pow2().sum_axis(Axis(0)) / r.diag().pow2();
+    Ok(Some((
+        -linalg::back_substitute(r, projected),
+        largest(&inflation),
+    )))
 }

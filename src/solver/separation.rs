@@ -1,9 +1,10 @@
 //! Telling a fit with no finite optimum from one that merely has large coefficients.
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 
-use super::Objective;
+use super::{Level, Objective, Point, largest};
 use crate::backend::Sample;
+
 use crate::{Family, Result};
 
 /// What a Newton step's effect on the rows' margins shows.
@@ -22,8 +23,7 @@ pub enum Evidence {
 
 /// Examines a step, at the cost of a float64 pass if separation is possible at all.
 pub fn examine(objective: &Objective<'_>, step: &Array1<f64>) -> Result<Evidence> {
-    let possible = objective.family != Family::Linear && !objective.space.is_penalised();
-    let Some(exact) = objective.sums.exact.filter(|_| possible) else {
+    let Some(exact) = objective.sums.exact.filter(|_| is_possible(objective)) else {
         return Ok(Evidence::Settled);
     };
     objective.sums.count(Sample::ALL);
@@ -34,4 +34,33 @@ pub fn examine(objective: &Objective<'_>, step: &Array1<f64>) -> Result<Evidence
         ..=1e-6 => Evidence::Likely,
         _ => Evidence::Moving,
     })
+}
+
+fn is_possible(objective: &Objective<'_>) -> bool {
+    objective.family != Family::Linear && !objective.space.is_penalised()
+}
+
+/// One long step can take separated rows so far that their gradient and curvature vanish, and no
+/// Newton step shows them again. The Hessian is then singular, and the part of the parameters that
+/// it cannot see is the way out. Returns that part, and a step in the others.
+pub fn behind_singular_hessian(
+    objective: &Objective<'_>,
+    hessian: &Array2<f64>,
+    point: &Point,
+) -> Result<Option<(Array1<f64>, Array1<f64>)>> {
+    if !is_possible(objective) {
+        return Ok(None);
+    }
+    // The same damping for every z-scored column, so that "the part" is an orthogonal projection.
+    let damping = 1e-8 * largest(&hessian.diag().to_owned()).max(1e-200);
+    let damped = hessian + Array2::<f64>::eye(hessian.nrows()) * damping;
+    let Some(damped) = Level::Double.factorise(&damped) else {
+        return Ok(None);
+    };
+    let mut unseen = point.theta.clone();
+    for _ in 0..8 {
+        unseen -= &damped.solve(&hessian.dot(&unseen));
+    }
+    let separated = examine(objective, &unseen)? == Evidence::Certain;
+    Ok(separated.then(|| (unseen, -damped.solve(&point.gradient))))
 }

@@ -107,8 +107,11 @@ fn measure(objective: &Objective<'_>, run: &mut Outcome, tol: f64) -> Result<()>
     if largest(&step.direction) > 1e-4 {
         evidence = separation::examine(objective, &step.direction)?;
     }
-    if evidence == Evidence::Certain {
-        (run.stop, run.escape) = (StopReason::Separation, Some(step.direction));
+    run.escape = step
+        .escape
+        .or((evidence == Evidence::Certain).then_some(step.direction));
+    if run.escape.is_some() {
+        run.stop = StopReason::Separation;
     } else if step.trusted && error <= tol && evidence == Evidence::Settled {
         run.stop = StopReason::Converged;
     } else if run.stop == StopReason::Converged {
