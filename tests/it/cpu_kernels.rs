@@ -324,3 +324,38 @@ fn an_overflow_spoils_only_the_queries_whose_rows_it_is_in() {
     assert!(!sums[0].loss.is_finite());
     assert!(sums[1].loss.is_finite() && sums[1].gradient.iter().all(|g| g.is_finite()));
 }
+
+#[test]
+fn a_redundant_column_keeps_a_pivot_of_mere_rounding() {
+    let rows = 1_000_000;
+    let mut x = normal((rows, 9), 0);
+    let sum = &x.column(0) + &x.column(2);
+    x.column_mut(5).assign(&sum);
+    let mut case = Case::new(recipe((1, 9), Family::Linear));
+    (case.features, case.folds) = (x.into(), vec![0; rows]);
+    case.response = Response::new(vec![0.0; rows]);
+    for backend in case.backends() {
+        let factor = backend.triangular_factor(Gram::Design, &case.query(0));
+        let pivots = factor.unwrap().diag().to_owned() / (rows as f64).sqrt();
+        assert!(pivots[6] < 10.0 * f64::EPSILON, "{pivots}");
+        assert!(pivots[7] > 0.01, "{pivots}");
+    }
+}
+
+#[test]
+fn no_rows_and_no_columns_are_summed_like_any_others() {
+    for (rows, columns) in [(0, 3), (20, 0), (0, 0)] {
+        let mut case = Case::new(recipe((20, 3), Family::Logistic));
+        case.features = Array2::<f32>::zeros((rows, columns)).into();
+        case.frame = Frame::identity(columns);
+        case.response = Response::new(vec![1.0; rows]);
+        case.check_losses(0..2, Sample::ALL);
+        case.check_gram(Gram::Hessian, &case.query(0), Sample::ALL);
+        let factor =
+            CpuBackend::new(case.problem()).triangular_factor(Gram::Design, &case.query(0));
+        assert_eq!(factor.unwrap()[[0, 0]], (rows as f64).sqrt());
+        assert_eq!(cpu::moments(&case.features, None).weight, rows as f64);
+        let predictions = cpu::predict(&case.features, &case.frame, &case.query(0).theta);
+        assert_eq!(predictions.dim(), (rows, 1));
+    }
+}

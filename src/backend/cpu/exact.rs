@@ -1,27 +1,35 @@
 //! The summaries that settle hard cases: a QR factor by blocks, and the range of margins.
 
-use ndarray::{Array2, s};
+use fearless_simd::{dispatch, f64x8, prelude::*};
+use ndarray::Array2;
 
+use super::householder::Triangle;
 use super::reader::Reader;
 use super::schedule::{Rows, least_rows};
-use super::simd::LANES;
+use super::simd::{LANES, Line};
+use super::tile::Panel;
 use super::{CpuBackend, products};
+use crate::Result;
 use crate::backend::{ExactBackend, Fold, Gram, MarginRange, Query, Sample, working_curvature};
-use crate::{Result, linalg};
 
-/// The entries of all the factors that may be in the making at once.
-const FACTOR_ENTRIES: usize = 1 << 25;
+/// A factor beyond this size is large enough that few should exist at once.
+const LARGEST_CHEAP_FACTOR: usize = 1024;
+/// The entries of all such factors together.
+const FACTOR_ENTRIES: usize = 1 << 27;
 
 impl ExactBackend for CpuBackend<'_> {
     fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>> {
-        let size = 2 + self.problem.features.columns();
+        let (size, level) = (2 + self.problem.features.columns(), self.source.level);
         let rows = Rows::sampled(Sample::ALL, self.problem.features.rows());
-        // Each block is factorised below the factor so far, so it should be much the taller.
-        let block = (4 * size).clamp(512, 4096).max(size);
-        let least = block.max(rows.len() / (FACTOR_ENTRIES / size / size).max(1));
+        // A merge costs as much as `size` rows. Short shares keep rounding from piling up, where
+        // it would hide a redundant column.
+        let mut least = (16 * size).max(2048);
+        if size > LARGEST_CHEAP_FACTOR {
+            least = least.max(rows.len() / (FACTOR_ENTRIES / size / size).max(1));
+        }
         let task = |rows: &Rows<'_>| {
-            let mut stack = Stack::new(size, block.min(rows.len()));
-            self.each_eta(query, rows, |row, eta, z| {
+            let mut triangle = Triangle::new(size, level);
+            self.each_eta(query, rows, |row, eta, (z, lane)| {
                 let seen = self.problem.observation(row, Fold::All);
                 let (mut h, mut residual) = ([1.0], [0.0]);
                 if kind != Gram::Design {
@@ -31,17 +39,12 @@ impl ExactBackend for CpuBackend<'_> {
                     h[0] = working_curvature(h[0], residual[0]);
                 }
                 let root = (seen.weight * h[0]).sqrt();
-                let values = (0..size - 1).map(z).chain([residual[0] / h[0]]);
-                stack.push(values.map(|value| value * root));
+                let last = (size - 1, residual[0] / h[0] * root);
+                dispatch!(level, simd => push_row(simd, &mut triangle, (z, lane), root, last));
             });
-            stack.factor()
+            triangle
         };
-        Ok(rows.reduce(least, &task, &|factor, other| {
-            let mut both = Array2::zeros((2 * size, size));
-            both.slice_mut(s![..size, ..]).assign(factor);
-            both.slice_mut(s![size.., ..]).assign(&other);
-            *factor = linalg::triangular_factor(both.view());
-        }))
+        Ok(rows.reduce_finely(least, &task, &Triangle::merge).finish())
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
@@ -61,12 +64,12 @@ impl ExactBackend for CpuBackend<'_> {
 }
 
 impl CpuBackend<'_> {
-    /// Calls `visit` for each row that counts with its index, `theta z`, and the entries of `z`.
+    /// Calls `visit` for each row that counts with its index, `theta z`, and its place in a group.
     fn each_eta(
         &self,
         query: &Query,
         rows: &Rows<'_>,
-        mut visit: impl FnMut(usize, &[f64], &dyn Fn(usize) -> f64),
+        mut visit: impl FnMut(usize, &[f64], (&[Panel], usize)),
     ) {
         let (theta, outputs) = (self.source.pack(&query.theta), query.theta.nrows());
         let (mut etas, mut eta) = (Vec::new(), vec![0.0; outputs]);
@@ -77,36 +80,37 @@ impl CpuBackend<'_> {
                 for (eta, line) in eta.iter_mut().zip(&etas[index / LANES * outputs..]) {
                     *eta = line.0[index % LANES];
                 }
-                visit(row, &eta, &|j| tile.value(index, self.source.position(j)));
+                let group = &tile.panels[index / LANES * tile.lines..][..tile.lines];
+                visit(row, &eta, (group, index % LANES));
             }
         });
     }
 }
 
-/// Rows, which are replaced by their triangular factor whenever there is no more room.
-struct Stack {
-    rows: Array2<f64>,
-    used: usize,
-}
-
-impl Stack {
-    fn new(size: usize, block: usize) -> Self {
-        let rows = Array2::zeros((size + block, size));
-        Self { rows, used: 0 }
-    }
-
-    fn push(&mut self, values: impl Iterator<Item = f64>) {
-        if self.used == self.rows.nrows() {
-            let factor = self.factor();
-            self.used = factor.nrows();
-            self.rows.slice_mut(s![..self.used, ..]).assign(&factor);
-        }
-        let slots = self.rows.row_mut(self.used).into_iter();
-        slots.zip(values).for_each(|(slot, value)| *slot = value);
-        self.used += 1;
-    }
-
-    fn factor(&self) -> Array2<f64> {
-        linalg::triangular_factor(self.rows.slice(s![..self.used, ..]))
-    }
+/// Adds `root` times a row, moved up one place so that the intercept comes first. `last` gives the
+/// position where the row's own 1 then lands, and the value that replaces it.
+#[inline(always)]
+fn push_row<S: Simd>(
+    simd: S,
+    triangle: &mut Triangle,
+    (z, lane): (&[Panel], usize),
+    root: f64,
+    last: (usize, f64),
+) {
+    let mut previous = f64x8::splat(simd, 1.0);
+    triangle.push(
+        #[inline(always)]
+        |index| {
+            let current = z
+                .get(index)
+                .map_or(Line::default(), |panel| panel[lane])
+                .load(simd);
+            let mut line = Line((previous.slide::<{ LANES - 1 }>(current) * root).to_array());
+            if index == last.0 / LANES {
+                line.0[last.0 % LANES] = last.1;
+            }
+            previous = current;
+            line
+        },
+    );
 }

@@ -10,6 +10,7 @@ mod exact;
 mod family;
 mod fused;
 mod gram;
+mod householder;
 mod lookahead;
 mod moments;
 mod products;

@@ -74,14 +74,23 @@ impl Rows<'_> {
         task: &(dyn Fn(&Rows<'_>) -> T + Sync),
         merge: &(dyn Fn(&mut T, T) + Sync),
     ) -> T {
-        let least = least.max(self.len() / MOST_TASKS).max(Sample::RUN);
-        if self.len() < 2 * least {
+        self.reduce_finely(least.max(self.len() / MOST_TASKS), task, merge)
+    }
+
+    /// The same, with no limit on the number of shares.
+    pub fn reduce_finely<T: Send>(
+        &self,
+        least: usize,
+        task: &(dyn Fn(&Rows<'_>) -> T + Sync),
+        merge: &(dyn Fn(&mut T, T) + Sync),
+    ) -> T {
+        if self.len() < 2 * least.max(Sample::RUN) {
             return task(self);
         }
         let half = (self.len() / 2).next_multiple_of(Sample::RUN);
         let (mut left, right) = rayon::join(
-            || self.part(0, half).reduce(least, task, merge),
-            || self.part(half, half + 1).reduce(least, task, merge),
+            || self.part(0, half).reduce_finely(least, task, merge),
+            || self.part(half, half + 1).reduce_finely(least, task, merge),
         );
         merge(&mut left, right);
         left

@@ -122,12 +122,6 @@ impl<'t> Tile<'t> {
     pub fn groups(&self) -> ChunksExact<'t, Panel> {
         self.panels.chunks_exact(self.lines)
     }
-
-    /// One value of the tile's `index`th row.
-    pub fn value(&self, index: usize, position: usize) -> f64 {
-        self.panels[index / LANES * self.lines + position / LANES][index % LANES].0
-            [position % LANES]
-    }
 }
 
 /// Eight rows of a block, of which the last is repeated if there are too few.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Hardware;
 use super::measure::{Group, Results, Run, Timing};
+use super::workload::OPTIMUM_TOL;
 use crate::plot::{Axis, Chart, Colour, Series};
 
 pub fn text(hardware: &Hardware, results: &Results) -> String {
@@ -46,7 +47,7 @@ fn table(hardware: &Hardware, group: &Group) -> Table {
         ("", Left),
         ("Passes", Right),
         ("GB/s", Right),
-        ("Ceiling", Right),
+        ("Of ceiling", Right),
         ("Error", Right),
         ("", Left),
     ]);
@@ -71,7 +72,11 @@ fn table(hardware: &Hardware, group: &Group) -> Table {
             format!("{:.1}", run.passes),
             gigabytes(run.speed),
             format!("{:.0}%", 100.0 * run.speed / run.ceiling),
-            run.error.map_or("-".into(), |error| format!("{error:.0e}")),
+            match run.error {
+                None => "-".into(),
+                Some(..OPTIMUM_TOL) => format!("<{OPTIMUM_TOL:e}"),
+                Some(error) => format!("{error:.0e}"),
+            },
             stopped.into(),
         ]);
     }

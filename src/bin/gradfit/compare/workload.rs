@@ -10,7 +10,7 @@ use crate::console;
 /// Larger synthetic data are generated as they are read.
 const MOST_STORED_VALUES: usize = 1 << 30;
 /// Far below any error that is worth reporting, and within reach of float64.
-const OPTIMUM_TOL: f64 = 1e-10;
+pub const OPTIMUM_TOL: f64 = 1e-10;
 
 pub struct Workload {
     pub source: String,
