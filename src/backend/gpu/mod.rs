@@ -20,6 +20,8 @@ mod rows;
 mod shape;
 mod staging;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
 use std::fmt;
