@@ -80,6 +80,20 @@ fn predict_round(first: u32, count: u32, thread: u32) {
     workgroupBarrier();
 }
 
+// A quarter of the planes. Compilers do not unroll a loop over all, and `gradient` then spills.
+fn add_gradients(quarter: u32, planes: u32, team: u32) {
+    for (var k = quarter * PLANES / 4u; k < (quarter + 1u) * PLANES / 4u; k++) {
+        if QUERIES == 1u || k < planes {
+            let residuals = team_outputs(k, team);
+            for (var s = 0u; s < SLICE; s++) {
+                for (var r = 0u; r < 4u; r++) {
+                    gradient[k * SLICE + s] += z[s][r] * residuals[r];
+                }
+            }
+        }
+    }
+}
+
 // Sums this workgroup's share of the span into its slot.
 fn sum_rows(span: Span, slot: u32, slots: u32, thread: u32) {
     let planes = job.items * OUTPUTS;
@@ -116,14 +130,10 @@ fn sum_rows(span: Span, slot: u32, slots: u32, thread: u32) {
             }
         }
         workgroupBarrier();
-        for (var k = 0u; k < PLANES; k++) {
-            if k < planes {
-                let residuals = team_outputs(k, team);
-                for (var s = 0u; s < SLICE; s++) {
-                    gradient[k * SLICE + s] += z[s] * residuals;
-                }
-            }
-        }
+        add_gradients(0u, planes, team);
+        add_gradients(1u, planes, team);
+        add_gradients(2u, planes, team);
+        add_gradients(3u, planes, team);
         if plane < planes {
             for (var other = thread / PLANES; other < TEAMS; other += PLANE_THREADS) {
                 intercept += team_outputs(plane, other);

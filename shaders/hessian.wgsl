@@ -21,7 +21,9 @@ const BORDER = 1u;
 
 @group(1) @binding(4) var<storage, read_write> roots: array<vec2f>;
 
-var<workgroup> room: array<vec4f, max(STAGE_ROWS * STAGE_WIDTH, THREADS)>;
+// A row for each team, then the next. With two indices, the inner loop needs no bounds checks.
+var<workgroup> stage: array<array<vec4f, TEAMS * STAGE_WIDTH>, STAGE_ROWS / TEAMS>;
+var<workgroup> room: array<vec4f, THREADS>;
 var<private> loaded: array<vec4f, LOADS>;
 var<private> loaded_roots: array<vec2f, LOADS>;
 
@@ -54,6 +56,8 @@ fn hessian(id: Invocation) {
     let block = thread % BLOCKS;
     let team = thread / BLOCKS;
     let corner = select(vec2u(block / HALF, PANEL + block % HALF), triangle_place(block), DIAGONAL);
+    // Threads past the last team repeat its work, and nothing reads their sums.
+    let at = corner + min(team, TEAMS - 1u) * STAGE_WIDTH;
 
     var low_low: mat4x4f;
     var low_high: mat4x4f;
@@ -71,25 +75,22 @@ fn hessian(id: Invocation) {
                 let inside = start + row < job.span.count;
                 let root = select(vec2f(), loaded_roots[i], inside);
                 let scaled = root.x * loaded[i];
-                room[row * STAGE_WIDTH + place] = scaled;
+                stage[row / TEAMS][row % TEAMS * STAGE_WIDTH + place] = scaled;
                 border += root.x * scaled;
                 totals += vec4f(root.x * root.x, root.y, f32(inside), 0.0);
             }
         }
         workgroupBarrier();
         load_stage(start + stride, first_row, column, first_root);
-        if team < TEAMS {
-            for (var i = 0u; i < STAGE_ROWS / TEAMS; i++) {
-                let at = corner + (i * TEAMS + team) * STAGE_WIDTH;
-                let a_low = room[at.x];
-                let a_high = room[at.x + HALF];
-                let b_low = room[at.y];
-                let b_high = room[at.y + HALF];
-                low_low = plus_outer(low_low, a_low, b_low);
-                low_high = plus_outer(low_high, a_low, b_high);
-                high_low = plus_outer(high_low, a_high, b_low);
-                high_high = plus_outer(high_high, a_high, b_high);
-            }
+        for (var i = 0u; i < STAGE_ROWS / TEAMS; i++) {
+            let a_low = stage[i][at.x];
+            let a_high = stage[i][at.x + HALF];
+            let b_low = stage[i][at.y];
+            let b_high = stage[i][at.y + HALF];
+            low_low = plus_outer(low_low, a_low, b_low);
+            low_high = plus_outer(low_high, a_low, b_high);
+            high_low = plus_outer(high_low, a_high, b_low);
+            high_high = plus_outer(high_high, a_high, b_high);
         }
         workgroupBarrier();
     }

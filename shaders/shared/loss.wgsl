@@ -1,5 +1,31 @@
 // What the families share. A kernel says where a row's OUTPUTS numbers live, by defining
 // `get_output(row, k)` and `set_output(row, k, value)`.
+// Constants from the host: OUTPUTS, and TARGET_ONLY if there are no weights, offsets or folds.
+
+struct Observation {
+    y: f32,
+    weight: f32,
+    offset: f32,
+}
+
+// The weight is 0 past the end of the span, and where the query leaves the row's fold out.
+fn observe(span: Span, index: u32, query: vec4f) -> Observation {
+    let fields = job.fields;
+    var seen = Observation(0.0, 1.0, 0.0);
+    var fold = 0.0;
+    if TARGET_ONLY {
+        seen.y = response[row_of(span, index)];
+    } else {
+        // An absent field loads the target again. A branch would wait for each load in turn.
+        let at = row_of(span, index) * fields.stride;
+        seen.y = response[at];
+        seen.weight = select(1.0, response[at + fields.weight], fields.weight != 0u);
+        seen.offset = select(0.0, response[at + fields.offset], fields.offset != 0u);
+        fold = select(0.0, response[at + fields.fold], fields.fold != 0u);
+    }
+    seen.weight *= select(0.0, select(query.z, query.y, fold == query.x), index < span.count);
+    return seen;
+}
 
 // Replaces a row's linear predictors by its weighted residuals, and returns its weighted loss.
 fn weighted_loss(row: u32, seen: Observation) -> f32 {

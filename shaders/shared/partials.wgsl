@@ -6,7 +6,7 @@
 // A header is (loss, weight, rows % COUNT_BASE, rows / COUNT_BASE), so counts stay exact.
 const COUNT_BASE = 4096.0;
 // The values that one thread adds in the last stage of a sum.
-const TEAM_FAN = 16u;
+const TEAM_FAN = 8u;
 
 fn add_partial(slot: u32, at: u32, value: vec4f) {
     let index = slot * job.slot_width + at;

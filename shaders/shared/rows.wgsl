@@ -11,27 +11,3 @@
 
 const INTERCEPT = 1u;
 const COEFFICIENTS = 2u;
-
-struct Observation {
-    y: f32,
-    weight: f32,
-    offset: f32,
-}
-
-// The weight is 0 past the end of the span, and where the query leaves the row's fold out.
-fn observe(span: Span, index: u32, query: vec4f) -> Observation {
-    let at = row_of(span, index) * job.fields.stride;
-    var seen = Observation(response[at], 1.0, 0.0);
-    var fold = 0.0;
-    if job.fields.weight != 0u {
-        seen.weight = response[at + job.fields.weight];
-    }
-    if job.fields.offset != 0u {
-        seen.offset = response[at + job.fields.offset];
-    }
-    if job.fields.fold != 0u {
-        fold = response[at + job.fields.fold];
-    }
-    seen.weight *= select(0.0, select(query.z, query.y, fold == query.x), index < span.count);
-    return seen;
-}

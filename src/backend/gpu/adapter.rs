@@ -20,6 +20,8 @@ pub struct DeviceInfo {
     pub api: String,
     /// The driver's name and version, where it gives them.
     pub driver: String,
+    /// The bytes of its own memory, where the API tells.
+    pub memory_bytes: Option<u64>,
     /// The most bytes that a shader can see of one buffer. Larger data are split into chunks.
     pub max_binding_bytes: u64,
     /// The bytes of memory that the threads of a workgroup can share.
@@ -74,6 +76,7 @@ impl Adapter {
             driver: format!("{} {}", about.driver, about.driver_info)
                 .trim()
                 .into(),
+            memory_bytes: memory_bytes(&handle),
             max_binding_bytes: (limits.max_storage_buffer_binding_size).min(limits.max_buffer_size),
             max_workgroup_bytes: limits.max_compute_workgroup_storage_size,
             max_workgroup_threads: (limits.max_compute_invocations_per_workgroup)
@@ -98,11 +101,6 @@ impl Adapter {
             let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
                 backends,
                 flags: wgpu::InstanceFlags::empty().with_env(),
-                // Past its budget a driver pages to host memory, which is slower than streaming.
-                memory_budget_thresholds: wgpu::MemoryBudgetThresholds {
-                    for_resource_creation: Some(97),
-                    for_device_loss: None,
-                },
                 ..wgpu::InstanceDescriptor::new_without_display_handle()
             });
             let found = pollster::block_on(instance.enumerate_adapters(backends));
@@ -138,6 +136,27 @@ impl Adapter {
             ))
         })
     }
+}
+
+/// The largest device-local heap. Some drivers hand out more than that, and fail later.
+#[cfg(any(windows, target_os = "linux"))]
+fn memory_bytes(adapter: &wgpu::Adapter) -> Option<u64> {
+    const DEVICE_LOCAL: u32 = 1;
+    // SAFETY: wgpu has no call for this. The handles are alive, and the query changes nothing.
+    let memory = unsafe {
+        let vulkan = adapter.as_hal::<wgpu::hal::api::Vulkan>()?;
+        let instance = vulkan.shared_instance().raw_instance();
+        instance.get_physical_device_memory_properties(vulkan.raw_physical_device())
+    };
+    let heaps = memory.memory_heaps_as_slice().iter();
+    let local = heaps.filter(|heap| heap.flags.as_raw() & DEVICE_LOCAL != 0);
+    local.map(|heap| heap.size).max()
+}
+
+/// Metal's largest buffer is most of the memory that it can use without swapping.
+#[cfg(not(any(windows, target_os = "linux")))]
+fn memory_bytes(adapter: &wgpu::Adapter) -> Option<u64> {
+    Some(adapter.limits().max_buffer_size)
 }
 
 const DRIVER_ADVICE: &str = if cfg!(target_vendor = "apple") {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::job::{Job, Span, VEC4_BYTES};
 use super::kernel::Kernel;
-use super::memory::{Budget, Buffer, STORAGE, out_of_memory};
+use super::memory::{Buffer, STORAGE, out_of_memory};
 use super::shape::THREADS;
 use super::staging::Rows;
 use super::tally::Tally;
@@ -23,7 +23,7 @@ impl Gpu {
     #[doc(hidden)]
     pub fn read_bandwidth(&self) -> Result<f64> {
         self.context.guarded(|| {
-            let budget = Budget::new(self.memory_limit, self.largest_chunk());
+            let budget = self.budget(self.memory_limit);
             let mut workspace = Workspace::new(&self.context, &budget)?;
             let buffer = self.filled_buffer(&mut workspace, budget.chunk.min(budget.resident))?;
             // The first read compiles the kernel, and the rest hide the round trip among many.

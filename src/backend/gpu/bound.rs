@@ -44,12 +44,13 @@ impl<'p> Bound<'p> {
         })?;
         Ok(Self {
             rows,
-            response,
             conversion: rows.conversion(problem.frame),
             loss: RowLoss {
                 family: problem.family,
                 outputs: problem.outputs as u32,
+                target_only: response.fields.stride == 1,
             },
+            response,
             groups: Held(groups),
             _responses: Held(responses),
         })

@@ -244,8 +244,15 @@ impl Context {
     fn compile(&self, kernel: Kernel) -> wgpu::ComputePipeline {
         let label = Some(kernel.entry_point());
         let source = wgpu::ShaderSource::Wgsl(kernel.source().into());
-        let module =
-            (self.device).create_shader_module(wgpu::ShaderModuleDescriptor { label, source });
+        let descriptor = wgpu::ShaderModuleDescriptor { label, source };
+        // Loop counters stop Mesa's AMD compiler from unrolling, and gradients then spill from
+        // registers to memory. Bounds checks stay on.
+        let checks = wgpu::ShaderRuntimeChecks {
+            force_loop_bounding: false,
+            ..wgpu::ShaderRuntimeChecks::checked()
+        };
+        // SAFETY: every loop in the shaders counts up to a bound far below 2^32, in positive steps.
+        let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         (self.device).create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&self.pipeline_layout),

@@ -90,3 +90,52 @@ impl Recipe {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Synthetic;
+    use crate::backend::gpu::Gpu;
+    use crate::backend::gpu::context::Wait;
+    use crate::backend::gpu::staging::map;
+    use crate::data::{Features, Frame};
+
+    #[test]
+    fn the_shader_makes_the_same_bits_as_the_cpu_past_four_billion_rows() {
+        let gpu = Gpu::open(None).unwrap();
+        let context = &gpu.context;
+        let workspace = &mut Workspace::new(context, &gpu.budget(None)).unwrap();
+        for (columns, correlation, messy) in [(1, 0.0, false), (37, 0.9, true), (128, -0.5, true)] {
+            let synthetic = Synthetic::new(1, columns).correlation(correlation);
+            let (features, _) = synthetic.messy(messy).generate().unwrap();
+            let mut generator = features.generator().unwrap().clone();
+            generator.rows = 1 << 41;
+            let features = Features::from_source(generator);
+            let packer = FeaturePacker::new(&features, &Frame::identity(columns));
+            let recipe = Recipe::new(workspace, &packer).unwrap().unwrap();
+
+            let bytes = 300 * 4 * packer.width() as u64;
+            let target = Buffer::new(context, bytes, STORAGE).unwrap();
+            for origin in [0, (1 << 32) / columns - 9, (1 << 32) - 9, 1 << 40] {
+                let rows = (origin, Span::contiguous(0, 300));
+                (recipe.generate(workspace, &gpu.capacity(), &target, rows)).unwrap();
+                workspace.finish().unwrap();
+
+                let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+                let copy = Buffer::new(context, bytes, usage).unwrap();
+                let mut encoder = context.device.create_command_encoder(&Default::default());
+                encoder.copy_buffer_to_buffer(&target, 0, &copy, 0, bytes);
+                context.queue.submit([encoder.finish()]);
+                let mapping = map(&copy, wgpu::MapMode::Read, bytes);
+                context.wait(&mapping, Wait::Latest).unwrap().unwrap();
+                let view = copy.get_mapped_range(..).unwrap();
+                let made = bytemuck::cast_slice::<_, f32>(&view).chunks(packer.width());
+                for (row, made) in (origin..).zip(made) {
+                    let mut wanted = features.row(row).unwrap();
+                    wanted.resize(made.len(), 0.0);
+                    assert!(made.iter().map(|&x| f64::from(x)).eq(wanted), "row {row}");
+                }
+            }
+        }
+    }
+}

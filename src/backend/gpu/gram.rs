@@ -36,6 +36,7 @@ pub fn gram(
         Gram::Design => RowLoss {
             family: Family::Linear,
             outputs: 1,
+            ..bound.loss
         },
         Gram::Scores => {
             let message = "sandwich estimates are summed in float64, on the CPU";

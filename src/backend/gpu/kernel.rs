@@ -12,11 +12,13 @@ macro_rules! wgsl {
     };
 }
 
-/// A family, and how many linear predictors a row has.
+/// A family, how many linear predictors a row has, and what its response holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RowLoss {
     pub family: Family,
     pub outputs: u32,
+    /// No weights, offsets or folds.
+    pub target_only: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,6 +78,7 @@ impl Source {
 
     fn loss(self, loss: RowLoss) -> Self {
         self.count("OUTPUTS", loss.outputs)
+            .constant("TARGET_ONLY", loss.target_only)
             .with(wgsl!("shared/loss"))
             .with(match loss.family {
                 Family::Linear => wgsl!("family/linear"),

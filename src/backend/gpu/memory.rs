@@ -115,11 +115,12 @@ impl Budget {
     const WORKING_UNITS: u64 = 12;
     const SMALLEST_UNIT: u64 = 16 << 10;
 
-    pub fn new(limit: Option<u64>, largest_chunk: u64) -> Self {
+    pub fn new(limit: Option<u64>, device_bytes: u64, largest_chunk: u64) -> Self {
         let is_limited = limit.is_some();
-        let limit = limit.unwrap_or(u64::MAX);
+        let limit = limit.unwrap_or(u64::MAX).min(device_bytes);
         // Working buffers take a quarter of a small limit.
         let unit = (limit / (4 * Self::WORKING_UNITS)).clamp(Self::SMALLEST_UNIT, 64 << 20);
+        let unit = unit - unit % VEC4_BYTES;
         Self {
             resident: limit.saturating_sub(Self::WORKING_UNITS * unit),
             chunk: largest_chunk,

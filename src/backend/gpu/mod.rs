@@ -3,6 +3,7 @@
 mod adapter;
 mod bandwidth;
 mod bound;
+mod chunks;
 mod context;
 mod conversion;
 mod descent;
@@ -31,6 +32,7 @@ use std::sync::atomic::Ordering;
 use adapter::Adapter;
 pub use adapter::{DeviceInfo, DeviceKind};
 use context::Context;
+use memory::Budget;
 pub use rows::DeviceRows;
 use shape::Capacity;
 
@@ -95,18 +97,15 @@ impl Gpu {
         Capacity::new(self.info(), &self.tuning)
     }
 
-    /// Large enough that the pause between dispatches does not show, even at terabytes a second.
-    fn largest_chunk(&self) -> u64 {
-        let wanted = self.tuning.chunk_bytes.unwrap_or(1 << 30);
-        wanted.min(self.info().max_binding_bytes)
-    }
-
-    /// Metal swaps where others report a lack of memory, so its largest buffer serves as a guide.
-    fn most_resident(&self) -> u64 {
-        match self.info().api.as_str() {
-            "metal" => self.context.device.limits().max_buffer_size,
-            _ => u64::MAX,
-        }
+    /// The shares of `limit`, or of the device's memory less a margin for the driver and display.
+    fn budget(&self, limit: Option<u64>) -> Budget {
+        let info = self.info();
+        let usable = info
+            .memory_bytes
+            .map_or(u64::MAX, |bytes| bytes - bytes / 8);
+        // Large enough that the pause between dispatches does not show, even at terabytes a second.
+        let chunk = self.tuning.chunk_bytes.unwrap_or(1 << 30);
+        Budget::new(limit, usable, chunk.min(info.max_binding_bytes))
     }
 }
 

@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
-use super::job::Fields;
+use super::job::{Fields, VEC4_BYTES};
 use super::staging::Rows;
 use super::workspace::Workspace;
 use crate::backend::{Fold, Problem};
@@ -36,6 +36,11 @@ impl<'a> FeaturePacker<'a> {
     /// The numbers in a stored row.
     pub fn width(&self) -> usize {
         4 * self.vectors as usize
+    }
+
+    /// The bytes of a stored row, with the largest response.
+    pub fn row_bytes(&self) -> u64 {
+        u64::from(self.vectors + 1) * VEC4_BYTES
     }
 
     /// Writes the rows that `row_of` names. Where it names none, `target` gets arbitrary numbers.

@@ -5,12 +5,13 @@ use std::sync::Mutex;
 
 use super::Gpu;
 use super::bound::Bound;
+use super::chunks::{self, Chunk};
 use super::context::lock;
 use super::conversion::Conversion;
 use super::fork::Held;
 use super::generate::Recipe;
-use super::job::{Sampling, Span, VEC4_BYTES};
-use super::memory::{Budget, Buffer, STORAGE, out_of_memory};
+use super::job::{Sampling, Span};
+use super::memory::Budget;
 use super::pack::{FeaturePacker, ResponsePacker};
 use super::shape::Capacity;
 use super::workspace::Workspace;
@@ -31,11 +32,6 @@ pub struct DeviceRows<'a> {
     recipe: Held<Option<Recipe>>,
     idle: Held<Mutex<Vec<Workspace>>>,
     gpu: Gpu,
-}
-
-pub(super) struct Chunk {
-    pub rows: Range<usize>,
-    pub features: Buffer,
 }
 
 /// Rows that a kernel can read now.
@@ -63,7 +59,7 @@ impl<'a> DeviceRows<'a> {
             )));
         }
         let packer = FeaturePacker::new(features, storage);
-        let (budget, chunks) = (gpu.context).guarded(|| allocate(gpu, features.rows(), &packer))?;
+        let (budget, chunks) = (gpu.context).guarded(|| chunks::allocate(gpu, &packer))?;
         let mut rows = Self {
             packer,
             device: gpu.capacity(),
@@ -124,7 +120,7 @@ impl<'a> DeviceRows<'a> {
     /// The most rows in a window.
     pub(super) fn window_rows(&self) -> usize {
         let bytes = self.budget.unit.min(self.budget.chunk);
-        (bytes / row_bytes(&self.packer)).max(1) as usize
+        (bytes / self.packer.row_bytes()).max(1) as usize
     }
 
     /// Writes some sampled rows side by side at the start of `target`.
@@ -178,62 +174,5 @@ impl<'a> DeviceRows<'a> {
             visit(workspace, Piece { group, span })?;
         }
         Ok(())
-    }
-}
-
-/// A stored row with the largest response.
-fn row_bytes(packer: &FeaturePacker<'_>) -> u64 {
-    u64::from(packer.vectors + 1) * VEC4_BYTES
-}
-
-/// Makes as many chunks as fit. Where the device fills up, what it gave becomes the limit.
-fn allocate(gpu: &Gpu, rows: usize, packer: &FeaturePacker<'_>) -> Result<(Budget, Vec<Chunk>)> {
-    let (mut limit, row_bytes) = (gpu.memory_limit, row_bytes(packer));
-    if let Some(limit) = limit.filter(|&limit| limit < row_bytes) {
-        return Err(Error::Options(format!(
-            "a GPU memory limit of {limit} bytes cannot hold one row of {row_bytes}; \
-             raise --gpu-memory"
-        )));
-    }
-    let feature_bytes = row_bytes - VEC4_BYTES;
-    loop {
-        let budget = Budget::new(limit, gpu.largest_chunk());
-        let room = budget.resident.min(gpu.most_resident());
-        let resident = (rows as u64).min(room / row_bytes);
-        let chunk_rows = (budget.chunk / feature_bytes).max(1);
-        let starts = (0..resident).step_by(chunk_rows as usize);
-        let ranges = starts.map(|start| start..resident.min(start + chunk_rows));
-        let ranges: Vec<_> = ranges.collect();
-        let mut sizes: Vec<_> = (ranges.iter())
-            .map(|rows| (rows.end - rows.start) * feature_bytes)
-            .collect();
-        // Large data must leave room for what comes later, so ask for that too and give it back.
-        if resident * feature_bytes > budget.working() {
-            let later = resident * VEC4_BYTES + budget.working();
-            sizes.extend((0..later.div_ceil(budget.unit)).map(|_| budget.unit));
-        }
-
-        let mut buffers = Vec::new();
-        for &bytes in &sizes {
-            match Buffer::try_new(&gpu.context, bytes, STORAGE)? {
-                Some(buffer) => buffers.push(buffer),
-                None => break,
-            }
-        }
-        if buffers.len() == sizes.len() {
-            let chunks = ranges
-                .into_iter()
-                .zip(buffers)
-                .map(|(rows, features)| Chunk {
-                    rows: rows.start as usize..rows.end as usize,
-                    features,
-                });
-            return Ok((budget, chunks.collect()));
-        }
-        let given = sizes[..buffers.len()].iter().sum::<u64>().max(sizes[0] / 2);
-        if given < row_bytes {
-            return Err(out_of_memory());
-        }
-        limit = Some(given.min(limit.map_or(u64::MAX, |limit| limit - limit / 8)));
     }
 }

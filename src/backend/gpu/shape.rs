@@ -147,7 +147,8 @@ impl Fused {
         };
         let queries = wanted.min(LIGHT / (outputs * slice)).max(1);
         let planes = queries * outputs;
-        if slice == 1 && vectors >= 16 && 2 * planes <= LIGHT {
+        // With few outputs there are registers to spare, and longer slices mean fewer barriers.
+        if slice == 1 && vectors >= 16 && planes <= 4 {
             slice = 2;
         }
         let lanes = vectors.div_ceil(slice);
@@ -227,8 +228,8 @@ impl Fused {
     pub fn steps_per_dispatch(&self, size: usize, device: &Capacity) -> usize {
         let sums = self.planes() * self.slice;
         let rows = (size as u32).div_ceil(self.turn()) * self.turn_iterations();
-        let step = self.planes() * (40 + 4 * self.vectors.div_ceil(self.threads));
-        let iterations = rows + (sums + 3) * (sums + 36) + step;
+        let step = self.planes() * (48 + 4 * self.vectors.div_ceil(self.threads));
+        let iterations = rows + (sums + 3) * (sums + 44) + step;
         (device.iterations / iterations).clamp(1, 1024 / self.planes()) as usize
     }
 }
@@ -305,7 +306,7 @@ impl Tiles {
             teams => teams,
         };
         let threads = (teams * blocks).next_multiple_of(32);
-        let fitting = device.workgroup_bytes / (16 * stage_width);
+        let fitting = (device.workgroup_bytes / 16 - threads) / stage_width;
         let rows = (4 * (threads / stage_width)).min(fitting);
         Self {
             diagonal,

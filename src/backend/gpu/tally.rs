@@ -109,3 +109,28 @@ impl Tally {
         )))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::gpu::Gpu;
+
+    #[test]
+    fn zeros_missing_rows_and_the_sums_of_an_earlier_pass_are_errors() {
+        let gpu = Gpu::open(None).unwrap();
+        let workspace = &mut Workspace::new(&gpu.context, &gpu.budget(None)).unwrap();
+        let mut pass = |counted: Option<f32>| {
+            let mut tally = Tally::new(workspace, 1, 1)?;
+            tally.add(1, 100);
+            if let Some(rows) = counted {
+                workspace.write(Area::Partials, &[7.0, 0.0, rows + tally.stamp as f32, 0.0])?;
+            }
+            tally.read(workspace, 1).map(|sums| sums[0][0])
+        };
+        let is_cut = |outcome: Result<f64>| outcome.unwrap_err().to_string().contains("watchdog");
+        assert!(is_cut(pass(None)));
+        assert!(is_cut(pass(Some(99.0))));
+        assert_eq!(pass(Some(100.0)).unwrap(), 7.0);
+        assert!(is_cut(pass(None)));
+    }
+}

@@ -1,4 +1,4 @@
-//! What can be checked of the shaders without running them.
+//! What can be checked of the shaders without running them. `tests/it/gpu` runs them.
 
 use std::collections::HashSet;
 use std::mem::offset_of;
@@ -113,7 +113,12 @@ fn every_variant_fits_its_device_and_translates_to_metal_and_directx() {
             1, 2, 3, 4, 10, 16, 29, 32, 33, 128, 256, 257, 1024, 2048, 5001,
         ] {
             for (family, outputs) in losses {
-                for kernel in variants(vectors, RowLoss { family, outputs }, device) {
+                let loss = RowLoss {
+                    family,
+                    outputs,
+                    target_only: vectors % 2 == 0,
+                };
+                for kernel in variants(vectors, loss, device) {
                     if seen.insert(kernel) {
                         let (module, info) = parse(kernel);
                         check_limits(kernel, &module, device);

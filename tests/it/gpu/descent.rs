@@ -1,7 +1,7 @@
 //! Runs of descent steps.
 
 use gradfit::Family;
-use gradfit::internal::backend::{Batches, Descent, Penalty};
+use gradfit::internal::backend::{Backend, Batches, Descent, Penalty};
 use ndarray::{Array1, Array2, Axis};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -12,8 +12,17 @@ use crate::cases::{Case, Recipe, assert_close, normal, recipe};
 /// How closely the iterates follow the float64 ones.
 const DRIFT: f64 = 1e-5;
 
-/// Takes steps on batches of `size` scattered rows, the last of them short, or else on all rows.
 fn check_descent(setup: &Setup, case: &Case, size: Option<usize>, rates: &[f64]) {
+    setup.compare(case, |both| check_descent_on(both, case, size, rates));
+}
+
+/// Takes steps on batches of `size` scattered rows, the last of them short, or else on all rows.
+pub fn check_descent_on(
+    [gpu, reference]: [&dyn Backend; 2],
+    case: &Case,
+    size: Option<usize>,
+    rates: &[f64],
+) {
     let (count, shape) = (case.features.rows(), case.problem().shape());
     let listed = size.map_or(0, |size| size * rates.len() - size / 2);
     let rows: Vec<usize> = (0..listed).map(|i| i * 7919 % count).collect();
@@ -32,17 +41,15 @@ fn check_descent(setup: &Setup, case: &Case, size: Option<usize>, rates: &[f64])
         penalty: &penalty,
     };
     let movable = penalty.free.mapv(f64::from) * penalty.l2.mapv(|l2| f64::from(l2 < 1e12));
-    setup.compare(case, |[gpu, reference]| {
-        let [got, again, wanted] = [gpu, gpu, reference].map(|side| {
-            let mut theta = case.query(0).theta * &movable;
-            let objectives = side.descend(&mut theta, &run).unwrap();
-            (theta, Array1::from(objectives).insert_axis(Axis(0)))
-        });
-        assert_close(&got.0, &wanted.0, DRIFT);
-        assert_close(&got.1, &wanted.1, DRIFT);
-        assert_eq!(got.0.mapv(|v| v == 0.0), wanted.0.mapv(|v| v == 0.0));
-        assert!(got == again, "a rerun differs");
+    let [got, again, wanted] = [gpu, gpu, reference].map(|side| {
+        let mut theta = case.query(0).theta * &movable;
+        let objectives = side.descend(&mut theta, &run).unwrap();
+        (theta, Array1::from(objectives).insert_axis(Axis(0)))
     });
+    assert_close(&got.0, &wanted.0, DRIFT);
+    assert_close(&got.1, &wanted.1, DRIFT);
+    assert_eq!(got.0.mapv(|v| v == 0.0), wanted.0.mapv(|v| v == 0.0));
+    assert!(got == again, "a rerun differs");
 }
 
 proptest! {

@@ -1,6 +1,9 @@
 //! The shaders against the plain reference, with no float64 correction in between.
 
 mod descent;
+mod extremes;
+mod faults;
+mod memory;
 mod sums;
 
 use gradfit::internal::backend::gpu::{DeviceRows, Gpu, Tuning};
