@@ -12,6 +12,7 @@
 
 const PANEL = 2u * HALF;
 const STAGE_WIDTH = select(2u * PANEL, PANEL, DIAGONAL);
+const TEAM_WIDTH = STAGE_WIDTH / 2u;
 const BLOCKS = select(HALF * HALF, HALF * (HALF + 1u) / 2u, DIAGONAL);
 const TILES = PANELS * (PANELS + 1u) / 2u;
 // The rows that one load by every thread brings in.
@@ -21,8 +22,9 @@ const BORDER = 1u;
 
 @group(1) @binding(4) var<storage, read_write> roots: array<vec2f>;
 
-// A row for each team, then the next. With two indices, the inner loop needs no bounds checks.
-var<workgroup> stage: array<array<vec4f, TEAMS * STAGE_WIDTH>, STAGE_ROWS / TEAMS>;
+// Indexed by a team's row, the half of a panel, and then team, panel and vec4. Only the first
+// index moves in the inner loop, so the bounds checks and most addressing stay out of it.
+var<workgroup> stage: array<array<array<vec4f, TEAMS * TEAM_WIDTH>, 2>, STAGE_ROWS / TEAMS>;
 var<workgroup> room: array<vec4f, THREADS>;
 var<private> loaded: array<vec4f, LOADS>;
 var<private> loaded_roots: array<vec2f, LOADS>;
@@ -55,9 +57,9 @@ fn hessian(id: Invocation) {
     let first_row = thread / STAGE_WIDTH;
     let block = thread % BLOCKS;
     let team = thread / BLOCKS;
-    let corner = select(vec2u(block / HALF, PANEL + block % HALF), triangle_place(block), DIAGONAL);
+    let corner = select(vec2u(block / HALF, HALF + block % HALF), triangle_place(block), DIAGONAL);
     // Threads past the last team repeat its work, and nothing reads their sums.
-    let at = corner + min(team, TEAMS - 1u) * STAGE_WIDTH;
+    let at = corner + min(team, TEAMS - 1u) * TEAM_WIDTH;
 
     var low_low: mat4x4f;
     var low_high: mat4x4f;
@@ -75,7 +77,8 @@ fn hessian(id: Invocation) {
                 let inside = start + row < job.span.count;
                 let root = select(vec2f(), loaded_roots[i], inside);
                 let scaled = root.x * loaded[i];
-                stage[row / TEAMS][row % TEAMS * STAGE_WIDTH + place] = scaled;
+                let within = row % TEAMS * TEAM_WIDTH + place / PANEL * HALF + place % HALF;
+                stage[row / TEAMS][place / HALF % 2u][within] = scaled;
                 border += root.x * scaled;
                 totals += vec4f(root.x * root.x, root.y, f32(inside), 0.0);
             }
@@ -83,10 +86,10 @@ fn hessian(id: Invocation) {
         workgroupBarrier();
         load_stage(start + stride, first_row, column, first_root);
         for (var i = 0u; i < STAGE_ROWS / TEAMS; i++) {
-            let a_low = stage[i][at.x];
-            let a_high = stage[i][at.x + HALF];
-            let b_low = stage[i][at.y];
-            let b_high = stage[i][at.y + HALF];
+            let a_low = stage[i][0][at.x];
+            let a_high = stage[i][1][at.x];
+            let b_low = stage[i][0][at.y];
+            let b_high = stage[i][1][at.y];
             low_low = plus_outer(low_low, a_low, b_low);
             low_high = plus_outer(low_high, a_low, b_high);
             high_low = plus_outer(high_low, a_high, b_low);

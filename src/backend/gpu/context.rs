@@ -6,6 +6,8 @@ use std::sync::mpsc::{Receiver, TryRecvError};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use wgpu::wgt::PollType;
+
 use super::adapter::Adapter;
 use super::job::Job;
 use super::kernel::Kernel;
@@ -13,6 +15,11 @@ use super::memory::{Ledger, out_of_memory};
 use super::staging::Stage;
 use super::{DeviceInfo, DeviceKind, fork};
 use crate::{Error, Result};
+
+const UNTIL_IDLE: PollType<u64> = PollType::Wait {
+    submission_index: None,
+    timeout: Some(Duration::from_secs(1)),
+};
 
 pub struct Context {
     pub info: DeviceInfo,
@@ -175,8 +182,8 @@ impl Context {
         self.check_alive()?;
         let (result, reported) = self.catching(work);
         if result.is_err() || reported.is_some() {
-            // A loss is announced only when the device is polled.
-            _ = self.poll(wgpu::wgt::PollType::Poll);
+            // A loss may be announced only once the queue has drained.
+            _ = self.poll(UNTIL_IDLE);
         }
         self.check_alive()?;
         match reported {
@@ -187,7 +194,7 @@ impl Context {
     }
 
     /// Through wgpu-core, because `wgpu::Device::poll` panics when the device is lost.
-    fn poll(&self, how: wgpu::wgt::PollType<u64>) -> Result<()> {
+    fn poll(&self, how: PollType<u64>) -> Result<()> {
         let core = (self.device.as_core()).ok_or_else(|| failure("it cannot be polled"))?;
         match core.poll(how) {
             Err(error) if error.to_poll_error().is_none() => Err(failure(error)),
@@ -212,16 +219,13 @@ impl Context {
             } else if wait == Wait::Earlier {
                 std::thread::sleep(Duration::from_micros(100));
             } else {
-                self.poll(wgpu::wgt::PollType::Wait {
-                    submission_index: None,
-                    timeout: Some(Duration::from_secs(1)),
-                })?;
+                self.poll(UNTIL_IDLE)?;
             }
         }
     }
 
     pub fn try_receive<T>(&self, message: &Receiver<T>) -> Result<Option<T>> {
-        self.poll(wgpu::wgt::PollType::Poll)?;
+        self.poll(PollType::Poll)?;
         self.check_alive()?;
         match message.try_recv() {
             Ok(value) => Ok(Some(value)),

@@ -108,6 +108,6 @@ fn a_forked_process_gets_an_error_and_does_not_hang() {
             .ok_or(std::io::ErrorKind::Other.into())
     };
     // SAFETY: the child only allocates and frees, which the C library allows after a fork.
-    let status = unsafe { Command::new("true").pre_exec(in_child) }.status();
+    let status = unsafe { Command::new("true").pre_exec(in_child).status() };
     assert!(status.unwrap().success());
 }
