@@ -12,6 +12,7 @@ mod hard;
 mod input;
 mod invariance;
 mod model_file;
+mod gpu;
 mod paper_command;
 mod predict;
 mod rates_command;

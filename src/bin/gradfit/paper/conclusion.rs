@@ -20,7 +20,7 @@ const LARGE_BATCH: usize = 64;
 /// Each method, with the iterations or epochs after which it is measured.
 const METHODS: [(Solver, &[usize]); 3] = [
     (Solver::Gd, &[1, 2, 4, 8, 16, 32, 64, 128]),
-    (Solver::Sgd, &[1, 2, 4, 8, 16, 32]),
+    (Solver::Sgd, &[1, 2, 4, 8, 16]),
     (Solver::Newton, &[1, 2, 3, 4, 5, 6, 7, 8]),
 ];
 /// `sgd` is also measured within its first epoch, after these updates.
@@ -61,7 +61,7 @@ pub fn run(
     document.paragraph(format!(
         "Here each method fits two generated logistic sets of {COLUMNS} columns, at the rates that \
          gradfit chooses. sgd takes one row a step on the small set, and {LARGE_BATCH} on the large. \
-         A pass uses every row once. Each point is a fit of its own, and its time is the least of \
+         A pass uses every row once. Each point is a fit of its own, and its time is the least of up to \
          {REPEATS} runs of the iterations alone, with the loss measured after each pass. The excess \
          is the float64 loss less that of the optimum."
     ));
@@ -156,8 +156,7 @@ impl Race {
         };
         Some(format!(
             "On the large set, gd matches the first pass of sgd {}, and Newton's method {}. A pass \
-             of Newton's method takes {} times as long as one of gd, and that ratio grows with \
-             the number of columns.",
+             of Newton's method takes {} times as long as one of gd.",
             to_match(gd),
             to_match(newton),
             short(newton.seconds_a_pass()? / gd.seconds_a_pass()?, 2)

@@ -1,7 +1,7 @@
 //! Measuring how near a method gets to the optimum, and how soon.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use gradfit::{Dataset, Device, Family, Features, Fit, FitOptions, Response, Stage};
@@ -9,6 +9,8 @@ use ndarray::Array2;
 use serde::Serialize;
 
 pub const REPEATS: usize = 3;
+/// A fit that takes this long is not repeated, since noise is a small part of it.
+const PATIENCE: Duration = Duration::from_millis(250);
 
 #[derive(Serialize)]
 pub struct Point {
@@ -66,8 +68,9 @@ impl Course {
     }
 
     pub fn timed(&self, options: FitOptions) -> anyhow::Result<Point> {
+        let started = Instant::now();
         let (fit, mut seconds) = self.fit_and_time(&options)?;
-        for _ in 1..REPEATS {
+        for _ in (1..REPEATS).take_while(|_| started.elapsed() < PATIENCE) {
             seconds = seconds.min(self.fit_and_time(&options)?.1);
         }
         Ok(Point {

@@ -1,6 +1,6 @@
 //! Section 1.4, batch against stochastic descent, and section 2, the sigmoid.
 
-use gradfit::internal::output::{Align, Table, significant};
+use gradfit::internal::output::{Align, Table};
 use gradfit::{Dataset, Device, Family, Fit, FitOptions, Response, Solver};
 use ndarray::Array1;
 use serde_json::{Value, json};
@@ -60,17 +60,8 @@ impl Experiment {
         document.table(format!("Table 1. θ after {STEPS} steps"), table);
         document.paragraph(format!(
             "The paper finds that the batch loss falls steadily, and that the stochastic loss \
-             oscillates as it falls. Here, from {}, {} of the batch steps and {} of the stochastic \
+             oscillates as it falls. Here {} of the batch steps and {} of the stochastic \
              steps raise the loss.",
-            significant(
-                self.batch
-                    .report
-                    .loss_history
-                    .first()
-                    .copied()
-                    .unwrap_or(f64::NAN),
-                4
-            ),
             rises(&self.batch),
             rises(&self.stochastic)
         ));

@@ -45,7 +45,7 @@ pub struct PaperArgs {
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// The rows of the large set on which the methods are compared
-    #[arg(long, value_name = "N", default_value = "100000")]
+    #[arg(long, value_name = "N", default_value = "50000")]
     large_rows: NonZeroUsize,
     /// Print the results as one JSON document
     #[arg(long)]

@@ -86,7 +86,7 @@ impl Trials {
             ("Rate", Align::Point),
             ("Iterations", Align::Right),
             ("Final loss", Align::Point),
-            ("Error", Align::Right),
+            ("Coef. error", Align::Right),
             ("Outcome", Align::Left),
             ("", Align::Left),
         ]);
