@@ -131,7 +131,10 @@ pub(super) fn metrics_table(scored: &[(&str, &Metrics)]) -> String {
 
 fn title(fit: &Fit) -> String {
     let name = |text: &str| shorten(text, LABEL_WIDTH);
-    let target = name(fit.model.target());
+    let target = match fit.model.target() {
+        number if number.parse::<usize>().is_ok() => format!("column {number}"),
+        target => name(target),
+    };
     match (fit.model.family(), fit.model.classes().unwrap_or_default()) {
         (Family::Linear, _) => format!("Linear regression of {target}\n"),
         (Family::Poisson, _) => format!("Poisson regression of {target}\n"),
