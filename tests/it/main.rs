@@ -12,7 +12,6 @@ mod hard;
 mod input;
 mod invariance;
 mod model_file;
-mod gpu;
 mod paper_command;
 mod predict;
 mod rates_command;
