@@ -113,11 +113,6 @@ impl CellReader {
         }
     }
 
-    /// Whether a cell that Rust could parse as a finite number simply is that number.
-    pub fn reads_plain_numbers(&self) -> bool {
-        self.notation.decimal == '.' && !self.has_sentinels()
-    }
-
     pub fn has_sentinels(&self) -> bool {
         !self.sentinels.is_empty()
     }

@@ -37,6 +37,14 @@ impl Matrix {
     }
 }
 
+#[inline]
+pub fn cell_of(cells: &Block<'_>, at: [usize; 2]) -> f64 {
+    match cells {
+        Block::F32(cells) => cells[at].into(),
+        Block::F64(cells) => cells[at],
+    }
+}
+
 /// Appends zeros, on all threads since most of the cost is in page faults.
 pub fn grow(cells: &mut Vec<f64>, more: usize, file: &str) -> Result<()> {
     let room = (cells.try_reserve(more)).or_else(|_| cells.try_reserve_exact(more));
@@ -177,11 +185,7 @@ impl Table {
     }
 
     pub fn cell(&self, row: usize, column: usize) -> f64 {
-        let at = [row, self.columns[column].at];
-        match self.matrix.view() {
-            Block::F32(cells) => cells[at].into(),
-            Block::F64(cells) => cells[at],
-        }
+        cell_of(&self.matrix.view(), [row, self.columns[column].at])
     }
 
     /// A copy of a column's cells.

@@ -7,6 +7,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter, memrchr2};
 
+use super::decimal;
+
 /// The delimiter that stands for any run of spaces and tabs.
 pub const ALIGNED: u8 = b' ';
 
@@ -20,6 +22,8 @@ pub struct Cursor<'t> {
     pub at: usize,
     /// The line ends passed so far.
     pub line: usize,
+    /// How many more long numbers it takes to stop trying for short ones first.
+    patience: u32,
 }
 
 /// The line ends in `text`, of any of the three kinds.
@@ -33,10 +37,18 @@ fn is_padding(byte: u8, delimiter: u8) -> bool {
     byte == b' ' || byte == b'\t' && delimiter != b'\t'
 }
 
+/// Where every field is quoted, the next quote is too near to repay a call of `memchr`.
+#[inline]
+fn next_quote(text: &[u8], from: usize) -> Option<usize> {
+    let rest = &text[from..];
+    let near = rest.iter().take(12).position(|&byte| byte == b'"');
+    Some(from + near.or_else(|| memchr(b'"', rest))?)
+}
+
 /// The quote that closes a field whose text starts at `from`.
 fn closing_quote(text: &[u8], mut from: usize) -> Option<usize> {
     loop {
-        let quote = from + memchr(b'"', &text[from..])?;
+        let quote = next_quote(text, from)?;
         if text.get(quote + 1) != Some(&b'"') {
             return Some(quote);
         }
@@ -58,7 +70,7 @@ pub fn whole_records(text: &[u8], delimiter: Option<u8>) -> usize {
     };
     let (mut whole, mut from) = (0, 0);
     loop {
-        let quote = delimiter.and_then(|_| Some(from + memchr(b'"', &text[from..])?));
+        let quote = delimiter.and_then(|_| next_quote(text, from));
         let unquoted = &text[from..quote.unwrap_or(text.len())];
         // Between the quotes of neighbouring fields there is just a delimiter.
         if unquoted.len() > 1 || unquoted.first() != delimiter.as_ref() {
@@ -84,6 +96,7 @@ impl<'t> Cursor<'t> {
             delimiter,
             at: 0,
             line: 0,
+            patience: 500,
         }
     }
 
@@ -104,15 +117,32 @@ impl<'t> Cursor<'t> {
         &rest[..length]
     }
 
-    /// Takes the next field if it is a plain finite number. Also says whether it ends the record.
+    /// Takes the next field if it is a plain finite number with this decimal mark, quoted or not.
+    /// Also says whether it ends the record.
     #[inline]
-    pub fn number(&mut self) -> Option<(f64, bool)> {
+    pub fn number(&mut self, mark: u8) -> Option<(f64, bool)> {
         let start = self.past_padding(self.at);
-        let (number, length) = fast_float2::parse_partial::<f64, _>(&self.text[start..]).ok()?;
-        if !number.is_finite() {
-            return None;
+        let is_quoted = self.text.get(start) == Some(&b'"');
+        let digits = &self.text[start + usize::from(is_quoted)..];
+        let take = |cursor: &mut Self, (number, length): (f64, usize)| {
+            let end = match is_quoted {
+                false => start + length,
+                true if digits.get(length) == Some(&b'"') => start + length + 2,
+                true => return None,
+            };
+            Some((number, cursor.end_field(end)?))
+        };
+        if self.patience > 0
+            && (is_quoted || mark != self.delimiter)
+            && let Some(short) = digits.first_chunk().and_then(|w| decimal::parse(w, mark))
+            && let Some(taken) = take(self, short)
+        {
+            return Some(taken);
         }
-        Some((number, self.end_field(start + length)?))
+        let parsed = (mark == b'.').then(|| fast_float2::parse_partial::<f64, _>(digits));
+        let taken = take(self, parsed?.ok().filter(|(number, _)| number.is_finite())?)?;
+        self.patience = self.patience.saturating_sub(1);
+        Some(taken)
     }
 
     /// Takes the next field. Also says whether it ends the record.

@@ -2,6 +2,7 @@
 
 mod chunks;
 mod cursor;
+mod decimal;
 mod layout;
 mod rows;
 mod sample;

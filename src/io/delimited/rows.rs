@@ -49,7 +49,7 @@ impl<'l> RowParser<'l> {
             fields[layout.columns[column].0].slots.push((slot, reading));
         }
         let direct = fields.iter().map(|field| match field.slots[..] {
-            [(slot, Reading::Numbers)] if layout.cells.reads_plain_numbers() => Some(slot as u32),
+            [(slot, Reading::Numbers)] if !layout.cells.has_sentinels() => Some(slot as u32),
             _ => None,
         });
         Self {
@@ -102,11 +102,11 @@ impl<'l> RowParser<'l> {
         row: &mut [f64],
         words: &mut BTreeMap<usize, Words>,
     ) -> Result<bool, String> {
-        let start = cursor.at;
+        let (start, mark) = (cursor.at, self.layout.cells.notation.decimal as u8);
         let (mut seen, mut last, mut is_empty) = (0, false, true);
         while !last {
             if let Some(&Some(slot)) = self.direct.get(seen)
-                && let Some(number) = cursor.number()
+                && let Some(number) = cursor.number(mark)
             {
                 (row[slot as usize], last) = number;
                 is_empty = false;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{ArrayView2, s};
 
 use crate::Features;
-use crate::data::{Block, RowSource, Scratch};
+use crate::data::{Block, Element, RowSource, Scratch};
 use crate::io::table::Table;
 
 /// Some adjacent features.
@@ -58,36 +58,43 @@ impl Design {
         Features::from_source(self)
     }
 
-    fn encode<T: Copy + Into<f64>>(&self, cells: ArrayView2<'_, T>, first: usize, out: &mut [f64]) {
-        let rows = out.chunks_exact_mut(self.width.max(1)).zip(first..);
-        for (mut out, index) in rows {
+    fn encode<'s, T: Element, Out: Element>(
+        &self,
+        cells: ArrayView2<'_, T>,
+        rows: Range<usize>,
+        scratch: &'s mut Scratch,
+        narrow: impl Fn(f64) -> Out,
+    ) -> Block<'s> {
+        let encoded = scratch.array::<Out>((rows.len(), self.width));
+        let all = encoded.as_slice_mut().unwrap_or_default();
+        for (mut out, index) in all.chunks_exact_mut(self.width.max(1)).zip(rows) {
             let row = cells.row(index);
             let mut next = |width| out.split_off_mut(..width).unwrap_or_default();
             for part in &self.parts {
                 match part {
                     Part::Numbers(run) => {
                         let out = next(run.len()).iter_mut();
+                        let copy = |(out, x): (&mut Out, &T)| *out = narrow((*x).into());
                         match row.as_slice() {
-                            Some(row) => {
-                                out.zip(&row[run.clone()]).for_each(|(o, &x)| *o = x.into())
-                            }
-                            None => out.zip(run.clone()).for_each(|(o, at)| *o = row[at].into()),
+                            Some(row) => out.zip(&row[run.clone()]).for_each(copy),
+                            None => out.zip(run.clone().map(|at| &row[at])).for_each(copy),
                         }
                     }
                     &Part::Imputed { at, value } => {
                         let cell: f64 = row[at].into();
-                        next(1).fill(if cell.is_nan() { value } else { cell });
+                        next(1).fill(narrow(if cell.is_nan() { value } else { cell }));
                     }
                     Part::Indicators { hot, width } => {
                         let out = next(*width);
-                        out.fill(0.0);
+                        out.fill(Out::default());
                         if let Some(level) = hot[index] {
-                            out[level as usize] = 1.0;
+                            out[level as usize] = narrow(1.0);
                         }
                     }
                 }
             }
         }
+        Out::block(encoded.view())
     }
 }
 
@@ -104,13 +111,13 @@ impl RowSource for Design {
                 Block::F64(x) => Block::of(x.slice_move(s![rows, run.clone()]), scratch),
             };
         }
-        let encoded = scratch.array::<f64>((rows.len(), self.width));
-        let out = encoded.as_slice_mut().unwrap_or_default();
+        // Only an imputed mean needs more digits than the file has.
+        let imputes = || (self.parts.iter()).any(|part| matches!(part, Part::Imputed { .. }));
         match cells {
-            Block::F32(x) => self.encode(x, rows.start, out),
-            Block::F64(x) => self.encode(x, rows.start, out),
+            Block::F32(x) if !imputes() => self.encode(x, rows, scratch, |x| x as f32),
+            Block::F32(x) => self.encode(x, rows, scratch, |x| x),
+            Block::F64(x) => self.encode(x, rows, scratch, |x| x),
         }
-        Block::F64(encoded.view())
     }
 
     fn resident(&self) -> Option<Block<'_>> {

@@ -12,7 +12,7 @@ use super::selection::Selection;
 use super::text_columns::Trouble;
 use crate::io::cell::tidy;
 use crate::io::source::check_columns;
-use crate::io::table::Table;
+use crate::io::table::{Table, cell_of};
 use crate::io::wording::{count, flag, list, quote, quote_all};
 use crate::io::{Missing, Roles, limits};
 use crate::model::{Category, Input, LabelIndex};
@@ -103,13 +103,10 @@ impl<'a> FeatureColumns<'a> {
     ) -> Result<(Vec<Input>, Features<'static>)> {
         let (table, imputes) = (self.table, self.roles.missing == Missing::Impute);
         let (mut inputs, mut design, mut filled) = (Vec::new(), Design::new(table), Vec::new());
-        let mut means = vec![None; self.is_labels.len()];
-        if imputes {
-            means = (0..means.len())
-                .into_par_iter()
-                .map(|c| self.mean(c, rows))
-                .collect();
-        }
+        let means = match imputes {
+            true => self.means(rows),
+            false => vec![None; self.missing.len()],
+        };
         for (column, missing) in self.missing.iter().enumerate() {
             let name = table.columns[column].name.clone();
             let gaps = missing.iter().filter(|&&row| rows.kept[row]).count();
@@ -139,15 +136,33 @@ impl<'a> FeatureColumns<'a> {
         Ok((inputs, design.into_features()))
     }
 
-    fn mean(&self, column: usize, rows: &Rows) -> Option<f64> {
-        let cells = self.table.cells(column).into_iter().enumerate();
-        let present = cells.filter(|&(row, cell)| rows.kept[row] && !cell.is_nan());
+    /// The weighted mean of each column's numbers, from one pass over the table.
+    fn means(&self, rows: &Rows) -> Vec<Option<f64>> {
+        const BLOCK_ROWS: usize = 1 << 14;
         // A running mean leaves a constant column exactly constant.
-        let update = |(mean, total): (f64, f64), (row, cell): (usize, f64)| {
-            let total = total + rows.weight(row);
-            (mean + (cell - mean) * (rows.weight(row) / total), total)
+        let add = |(mean, total): &mut (f64, f64), (value, weight): (f64, f64)| {
+            if weight > 0.0 && !value.is_nan() {
+                *total += weight;
+                *mean += (value - *mean) * (weight / *total);
+            }
         };
-        Some(present.fold((0.0, 0.0), update).0).filter(|mean| mean.is_finite())
+        let (table, start) = (self.table, vec![(0.0, 0.0); self.missing.len()]);
+        let of_block = |first: usize| {
+            let (cells, mut means) = (table.matrix.view(), start.clone());
+            for row in first..table.rows().min(first + BLOCK_ROWS) {
+                for (mean, column) in means.iter_mut().zip(&table.columns) {
+                    add(mean, (cell_of(&cells, [row, column.at]), rows.weight(row)));
+                }
+            }
+            means
+        };
+        let firsts = (0..table.rows()).into_par_iter().step_by(BLOCK_ROWS);
+        let mut means = start.clone();
+        for block in firsts.map(of_block).collect::<Vec<_>>() {
+            (means.iter_mut().zip(block)).for_each(|(mean, part)| add(mean, part));
+        }
+        let finite = |(mean, _): (f64, f64)| mean.is_finite().then_some(mean);
+        means.into_iter().map(finite).collect()
     }
 
     fn category(

@@ -128,7 +128,11 @@ impl Rows {
         ) -> Vec<usize> {
             let is_suspect = |&row: &usize| {
                 let row = cells.row(row);
-                at.iter().any(|&at| !row[at].into().is_finite())
+                // Without an early exit, the usual clean row takes a few vector instructions.
+                let all_finite =
+                    |row: &[T]| row.iter().fold(true, |all, &x| all & x.into().is_finite());
+                !row.as_slice().is_some_and(all_finite)
+                    && at.iter().any(|&at| !row[at].into().is_finite())
             };
             let rows = (0..cells.nrows()).into_par_iter().with_min_len(1 << 8);
             rows.filter(is_suspect).collect()

@@ -33,35 +33,38 @@ pub fn row_counter(table: &Table, column: usize) -> Option<Warning> {
 pub fn totals_row(table: &Table) -> Result<Option<Warning>> {
     const COLUMNS_TRIED: usize = 4;
     const FEWEST_ROWS: usize = 6;
+    const ROWS_COMPARED: usize = 1000;
     if table.lines.jumps.is_empty() {
         return Ok(None);
     }
     let (last, columns) = (table.rows() - 1, 0..table.columns.len());
+    let says_so = |column: usize| {
+        let word = table.columns[column].word(table.cell(last, column));
+        let word = word.unwrap_or_default().to_lowercase();
+        let mut parts = word.split(|c: char| !c.is_alphabetic());
+        parts.any(|part| matches!(part, "total" | "totals" | "subtotal" | "sum"))
+    };
+    let is_labelled = columns.clone().any(says_so);
     let is_sum = |&column: &usize| {
-        let (mut cells, total) = (table.cells(column), table.cell(last, column));
+        let total = table.cell(last, column);
+        // An ordinary last row is soon outdone, which spares the sum.
+        let outdoes = |row| table.cell(row, column).abs() >= total.abs();
+        if !is_labelled && last > ROWS_COMPARED && (0..ROWS_COMPARED).any(outdoes) {
+            return false;
+        }
+        let mut cells = table.cells(column);
         cells.truncate(last);
         cells.retain(|cell| cell.is_finite() && *cell != 0.0);
         cells.len() > 1 && (cells.iter().sum::<f64>() - total).abs() < 1e-6 * total.abs()
     };
-    let filled = columns
-        .clone()
-        .rev()
-        .filter(|&c| table.cell(last, c).is_finite());
+    let filled = columns.rev().filter(|&c| table.cell(last, c).is_finite());
     let sums = filled.take(COLUMNS_TRIED).filter(is_sum).count();
-    let says_so = |column: usize| {
-        let word = table.columns[column].word(table.cell(last, column));
-        word.is_some_and(|w| {
-            ["total", "sum"]
-                .iter()
-                .any(|s| w.to_lowercase().contains(s))
-        })
-    };
     let message = format!(
         "{}, {}: the last row holds the totals of the rows above it; remove it",
         table.file,
         table.place(last)
     );
-    if sums > 0 && columns.clone().any(says_so) {
+    if sums > 0 && is_labelled {
         return Err(Error::Data(message));
     }
     let is_likely = sums >= 2 && last >= FEWEST_ROWS;

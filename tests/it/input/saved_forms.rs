@@ -53,6 +53,10 @@ fn forms_that_need_no_word_give_the_clean_fit() {
         ("bars", HOUSES.replace(',', "|")),
         ("aligned", each_cell(" ", |_, cell| format!("{cell:>9}"))),
         ("decimal commas", HOUSES.replace(',', ";").replace('.', ",")),
+        (
+            "quoted decimal commas",
+            each_cell(";", |_, c| format!("\"{}\"", c.replace('.', ","))),
+        ),
         ("quoted", each_cell(",", |_, cell| format!("\"{cell}\""))),
         ("padded", each_cell(",", |_, cell| format!(" {cell}\t"))),
         ("padded quotes", each_cell(", ", |_, c| format!("\"{c}\" "))),
@@ -171,6 +175,14 @@ fn a_doubtful_first_line_is_never_taken_in_silence() {
     assert_eq!(
         model(fit(body.replace(',', "  ").replace('.', ","), "")),
         model(fit(body, ""))
+    );
+    let quoted = each_cell(",", |_, cell| match cell.contains('.') {
+        true => format!("\"{}\"", cell.replace('.', ",")),
+        false => cell.into(),
+    });
+    assert_eq!(
+        model(fit(quoted, "").says("is read as 1204.5")),
+        model(fit(HOUSES, ""))
     );
     fit("a;y\n1.200;1\n950;2\n3.400;4\n", "").says("is read as 1.2");
 }
