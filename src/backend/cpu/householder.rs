@@ -9,8 +9,9 @@ use ndarray::Array2;
 
 use super::simd::{LANES, Line};
 
-/// The rows of an update: enough to hide a reflection's root and divisions, and still in the cache.
-const DEPTH: usize = 32;
+/// The rows of an update: enough to hide a reflection's root and divisions, and few enough for
+/// one column of them to stay in registers.
+const DEPTH: usize = 20;
 /// A squared length that is nothing but rounding, and too small to divide by.
 const NEGLIGIBLE: f64 = 1e-280;
 
