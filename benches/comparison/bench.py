@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parents[2]
 CORRELATION = 0.9
-REHEARSAL_ROWS = 20_000
+# Messy data with much fewer rows are separated.
+REHEARSAL_ROWS = 40_000
 
 Array = NDArray[Any]
 

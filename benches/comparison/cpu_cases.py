@@ -30,24 +30,30 @@ def fused_pass(bench: Bench) -> Iterator[Outcome]:
 
 def logistic(bench: Bench) -> Iterator[Outcome]:
     problem = Problem(bench.data(ROWS), "logistic")
-    lbfgs = entrants.scikit_learn(problem, "lbfgs")
-    yield from against_all(bench, "Logistic", problem, lbfgs, target=4)
+    newton = entrants.scikit_learn(problem.data, "newton-cholesky")
+    peers = [*newton, *entrants.glum(problem), *entrants.scikit_learn(problem.data, "lbfgs")]
+    yield from against_fastest(bench, "Logistic", problem, peers, target=4)
 
 
 def messy(bench: Bench) -> Iterator[Outcome]:
     problem = Problem(bench.data(ROWS, messy=True), "logistic")
-    lbfgs = [entrants.scikit_learn_standardised(problem, "lbfgs")]
-    yield from against_all(bench, "Messy sorted logistic", problem, lbfgs, target=1.5)
+    peers = [
+        entrants.scikit_learn_z_scored(problem.data, "newton-cholesky", np.float64),
+        entrants.scikit_learn_z_scored(problem.data, "newton-cholesky", np.float32),
+        entrants.scikit_learn_z_scored(problem.data, "lbfgs", np.float64),
+        *entrants.scikit_learn(problem.data, "newton-cholesky"),
+        *entrants.glum(problem),
+    ]
+    yield from against_fastest(bench, "Messy sorted logistic", problem, peers, target=1.5)
 
 
-def against_all(
-    bench: Bench, title: str, problem: Problem, lbfgs: list[Entrant], target: float
+def against_fastest(
+    bench: Bench, title: str, problem: Problem, peers: list[Entrant], target: float
 ) -> Iterator[Outcome]:
     race = entrants.race(bench, title, problem)
     own = [entrants.library(problem, backend="cpu"), entrants.process(bench, problem)]
     finishes = [race.run(entrant) for entrant in own]
-    newton = entrants.scikit_learn(problem, "newton-cholesky")
-    peer = race.fastest([*newton, *lbfgs, *entrants.glum(problem)])
+    peer = race.fastest(peers)
     for finish in finishes:
         yield race.outcome(finish, peer, target)
 
@@ -120,7 +126,7 @@ def cross_validation(bench: Bench, backend: Any = "cpu", target: float = 5) -> I
     title = f"Logistic cv {data.shape}, {FOLDS} folds, {len(PENALTIES)} penalties"
     race = Race(title, error, bench.repeats)
     finish = race.run(Entrant("gradfit", own, entrants.OWN_TOLERANCE))
-    best = race.fastest([peer(np.float32, None), peer(np.float32, -1), peer(np.float64, -1)])
+    best = race.fastest([peer(np.float64, -1), peer(np.float32, -1), peer(np.float32, None)])
     gap = np.abs(scores[best.name] - scores["gradfit"]).max()
     print(f"  The mean log losses of the two differ by at most {gap:.0e} along the path.")
     yield race.outcome(finish, best, target)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -16,7 +17,8 @@ from .race import Entrant, Race
 
 # gradfit runs at its default tolerance.
 OWN_TOLERANCE = (1e-6,)
-MAX_ITER = 2000
+# Where Newton's method fails, scikit-learn spends the rest of these on L-BFGS.
+MAX_ITER = {"newton-cholesky": 30, "lbfgs": 500}
 ESTIMATORS: dict[str, Any] = {
     "linear": gradfit.LinearRegression,
     "logistic": gradfit.LogisticRegression,
@@ -66,33 +68,33 @@ def in_both_precisions(
         X, y = np.asarray(data.X, dtype, order), data.y.astype(dtype)
         return Entrant(f"{name}, {X.dtype}", lambda tol: parameters(model(tol).fit(X, y)))
 
-    return [entrant(np.float32), entrant(np.float64)]
+    return [entrant(np.float64), entrant(np.float32)]
 
 
-def scikit_learn(problem: Problem, solver: str) -> list[Entrant]:
-    def model(tol: float) -> Any:
-        settings = {"solver": solver, "tol": tol, "max_iter": MAX_ITER}
-        if problem.family == "poisson":
-            return linear_model.PoissonRegressor(alpha=0, **settings)
-        return linear_model.LogisticRegression(C=np.inf, **settings)
-
-    return in_both_precisions(f"scikit-learn {solver}", problem.data, model)
+def logistic_regression(solver: str, tol: float) -> Any:
+    return linear_model.LogisticRegression(
+        C=np.inf, solver=solver, tol=tol, max_iter=MAX_ITER[solver]
+    )
 
 
-def scikit_learn_standardised(problem: Problem, solver: str) -> Entrant:
-    """On columns that it z-scores first, as L-BFGS needs for unequal scales."""
-    X, y = problem.data.X.astype(np.float64), problem.data.y
+def scikit_learn(data: Data, solver: str) -> list[Entrant]:
+    return in_both_precisions(f"scikit-learn {solver}", data, partial(logistic_regression, solver))
+
+
+def scikit_learn_z_scored(data: Data, solver: str, dtype: Any) -> Entrant:
+    """On columns that it z-scores first, as it needs where their scales are unequal."""
+    X, y = np.asarray(data.X, dtype), data.y.astype(dtype)
 
     def fit(tol: float) -> Array:
         center = X.mean(axis=0)
         z = X - center
         scale = np.sqrt(np.einsum("ij,ij->j", z, z) / len(z))
         z /= scale
-        model = linear_model.LogisticRegression(C=np.inf, solver=solver, tol=tol, max_iter=MAX_ITER)
-        slopes = model.fit(z, y).coef_[0] / scale
+        model = logistic_regression(solver, tol).fit(z, y)
+        slopes = model.coef_[0].astype(np.float64) / scale
         return np.concatenate([model.intercept_ - slopes @ center, slopes])
 
-    return Entrant(f"scikit-learn {solver}, z-scored", fit)
+    return Entrant(f"scikit-learn {solver}, z-scored {X.dtype}", fit)
 
 
 def ridge(data: Data) -> Entrant:
@@ -116,7 +118,7 @@ def glum(problem: Problem, needed: bool = False) -> list[Entrant]:
 
     def model(tol: float) -> Any:
         return GeneralizedLinearRegressor(
-            family=family, alpha=problem.l1, l1_ratio=1, gradient_tol=tol
+            max_iter=30, family=family, alpha=problem.l1, l1_ratio=1, gradient_tol=tol
         )
 
     return in_both_precisions("glum", problem.data, model, order="F")

@@ -78,7 +78,7 @@ def cuml_fits(data: Data, resident: bool) -> list[Entrant]:
     X, y = (cupy.asarray(data.X), cupy.asarray(data.y)) if resident else (data.X, data.y)
 
     def fit(tol: float) -> Array:
-        settings = {"tol": tol, "max_iter": entrants.MAX_ITER, "output_type": "numpy"}
+        settings = {"tol": tol, "max_iter": entrants.MAX_ITER["lbfgs"], "output_type": "numpy"}
         return entrants.parameters(LogisticRegression(penalty=None, **settings).fit(X, y))
 
     return [Entrant("cuML", fit)]
@@ -101,7 +101,7 @@ def from_host(bench: Bench) -> Iterator[Outcome]:
     problem = Problem(data, "logistic")
     race = entrants.race(bench, "Logistic from host memory", problem)
     own = race.run(entrants.library(problem, backend="gpu"))
-    yield race.outcome(own, race.fastest(entrants.scikit_learn(problem, "newton-cholesky")), 50)
+    yield race.outcome(own, race.fastest(entrants.scikit_learn(data, "newton-cholesky")), 50)
     for entrant in cuml_fits(data, resident=False):
         yield race.outcome(own, race.run(entrant), 1)
     torch = require_torch(bench)

@@ -1,5 +1,6 @@
 """Timing fits at equal accuracy."""
 
+import math
 import statistics
 import time
 import warnings
@@ -7,13 +8,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .bench import Array, Outcome
 
 ACCURACY = 1e-5
 # A peer runs at the loosest of these tolerances that gives the accuracy.
 TOLERANCES = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10)
-# Beyond this, one timing says enough, and the remaining tolerances would only take longer.
+# Beyond this, one timing says enough.
 LONG_SECONDS = 10.0
+# A peer is given up once it is this many times slower than an accurate one, and still not accurate.
+HOPELESS = 3
 # BLAS and OpenMP threads spin for a while after their work, which would slow the next entrant.
 SETTLE_SECONDS = 0.3
 
@@ -64,7 +69,7 @@ class Race:
         self.title, self.error, self.repeats = title, error, repeats
         print(f"\n{title}", flush=True)
 
-    def run(self, entrant: Entrant, accuracy: float = ACCURACY) -> Finish:
+    def run(self, entrant: Entrant, accuracy: float = ACCURACY, limit: float = math.inf) -> Finish:
         def once(tolerance: float) -> tuple[float, float]:
             entrant.prepare()
             with warnings.catch_warnings(action="ignore"):
@@ -80,7 +85,7 @@ class Race:
             errors.append(error)
             # Float32 arithmetic has a floor, which no tolerance gets below.
             stuck = len(errors) > 3 and error == errors[-4]
-            if error <= accuracy or stuck or seconds > 30 * LONG_SECONDS:
+            if error <= accuracy or stuck or seconds > limit:
                 break
         times = [seconds]
         if error <= accuracy and seconds < LONG_SECONDS:
@@ -88,15 +93,21 @@ class Race:
         finish = Finish(entrant.name, statistics.median(times), error, error <= accuracy)
         spread = f"{show_seconds(min(times))} to {show_seconds(max(times))}"
         print(
-            f"  {entrant.name:46} {show_seconds(finish.seconds):>9}  {spread:22}"
+            f"  {entrant.name:50} {show_seconds(finish.seconds):>9}  {spread:22}"
             f"error {error:.0e}  tol {tolerance:g}{'' if finish.accurate else '  (not accurate)'}",
             flush=True,
         )
         return finish
 
-    def fastest(self, entrants: Sequence[Entrant], accuracy: float = ACCURACY) -> Finish:
+    def fastest(self, entrants: Sequence[Entrant]) -> Finish:
         """The fastest accurate entrant, or the fastest of all if none is accurate."""
-        finishes = [self.run(entrant, accuracy) for entrant in entrants]
+        finishes: list[Finish] = []
+        for entrant in entrants:
+            best = min((one.seconds for one in finishes if one.accurate), default=math.inf)
+            try:
+                finishes.append(self.run(entrant, limit=HOPELESS * best))
+            except np.linalg.LinAlgError as error:
+                print(f"  {entrant.name:50} fails: {error}", flush=True)
         return min(finishes, key=lambda finish: (not finish.accurate, finish.seconds))
 
     def outcome(self, own: Finish, peer: Finish, target: float) -> Outcome:
