@@ -52,7 +52,8 @@ fn take_step(output: u32, step_number: u32, slots: u32, thread: u32) {
         let slope = (stretch * sum + shift * residual_sum) * job.gradient_scale;
         let moved = value - rate * slope;
         let pull = slope + select(l1, -l1, moved < vec4f()) + l2 * value;
-        let stepped = select(before - rate * pull / (1.0 + rate * l2), -base, abs(moved) < rate * l1);
+        let shrunk = before - rate * pull / (1.0 + rate * l2);
+        let stepped = select(shrunk, -base, abs(moved) < rate * l1);
         let after = select(vec4f(), stepped, state[FREE * plane + at] > vec4f());
         state[DISPLACEMENT * plane + at] = after;
 

@@ -82,7 +82,7 @@ impl Context {
         let request = adapter.handle.request_device(&wgpu::DeviceDescriptor {
             required_features: adapter.handle.features() & wgpu::Features::SUBGROUP,
             required_limits: adapter.handle.limits(),
-            // Small blocks: large buffers get their own, and small data should not pay for big ones.
+            // Large buffers get their own blocks, and small data should not pay for big ones.
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         });
@@ -204,7 +204,7 @@ impl Context {
 
     /// Polls the device until a callback has sent its message.
     pub fn wait<T>(&self, message: &Receiver<T>, wait: Wait) -> Result<T> {
-        // Waking from a sleep doubles the cost of a round trip, but a software adapter needs the core.
+        // Sleeping doubles the cost of a round trip, but a software adapter needs the core.
         let spin = match self.info.kind {
             DeviceKind::Software => Duration::ZERO,
             _ => Duration::from_millis(3),

@@ -7,8 +7,9 @@ use ndarray::{Array2, ArrayViewMut2, s};
 use super::bound::Bound;
 use super::job::{Job, Sampling, VEC4_BYTES};
 use super::kernel::{Kernel, RowLoss};
-use super::shape::{MAX_GROUPS, Predict, THREADS, Tiles, triangle};
+use super::shape::{MAX_GROUPS, Predict, THREADS};
 use super::tally::{Sum, Tally};
+use super::tiles::{Tiles, triangle, triangle_place};
 use super::workspace::{Area, Dispatch, Workspace};
 use crate::backend::{Gram, GramSums, Query, Sample};
 use crate::{Error, Family, Result};
@@ -17,12 +18,6 @@ use crate::{Error, Family, Result};
 const MAX_SIZE: usize = 1 << 15;
 /// A workgroup sums at least this many rows, or writing its tile would dominate.
 const LEAST_ROWS: u32 = 256;
-
-/// The row and column of an entry in a lower triangle, counted row by row.
-fn triangle_place(index: u32) -> (usize, usize) {
-    let row = ((8 * u64::from(index) + 1).isqrt() as u32 - 1) / 2;
-    (row as usize, (index - triangle(row)) as usize)
-}
 
 pub fn gram(
     bound: &Bound<'_>,

@@ -3,7 +3,8 @@
 use std::fmt::Display;
 
 use super::pack::HOLE;
-use super::shape::{Fused, Layout, Predict, THREADS, Tiles};
+use super::shape::{Fused, Layout, Predict, THREADS};
+use super::tiles::Tiles;
 use crate::Family;
 
 macro_rules! wgsl {

@@ -23,6 +23,7 @@ mod staging;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod tiles;
 mod workspace;
 
 use std::fmt;

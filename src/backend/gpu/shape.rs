@@ -1,4 +1,4 @@
-//! How each kernel spreads rows of a given width over threads and registers.
+//! How a pass spreads rows of a given width over threads and registers.
 //!
 //! Shapes depend only on the problem and the device, never on a timing, so sums keep their order.
 
@@ -272,70 +272,5 @@ impl Predict {
 
     pub fn grid(&self, outputs: u32, rows: u32) -> [u32; 2] {
         [outputs.div_ceil(self.block), rows.div_ceil(self.turn())]
-    }
-}
-
-/// The shape of `hessian.wgsl`, for the tiles on the diagonal or for the rest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tiles {
-    pub diagonal: bool,
-    pub panels: u32,
-    /// Half of the vec4s in a panel.
-    pub half: u32,
-    pub threads: u32,
-    pub teams: u32,
-    pub stage_rows: u32,
-}
-
-/// The entries in a lower triangle.
-pub fn triangle(side: u32) -> u32 {
-    side * (side + 1) / 2
-}
-
-impl Tiles {
-    pub fn new(vectors: u32, diagonal: bool, device: &Capacity) -> Self {
-        let panels = vectors.div_ceil(32);
-        let half = vectors.div_ceil(2 * panels);
-        let (blocks, stage_width) = match diagonal {
-            true => (triangle(half), 2 * half),
-            false => (half * half, 4 * half),
-        };
-        // More than the usual threads pay only where they make room for a second team.
-        let teams = match THREADS / blocks {
-            1 => (device.workgroup_threads / blocks).min(2),
-            teams => teams,
-        };
-        let threads = (teams * blocks).next_multiple_of(32);
-        let fitting = (device.workgroup_bytes / 16 - threads) / stage_width;
-        let rows = (4 * (threads / stage_width)).min(fitting);
-        Self {
-            diagonal,
-            panels,
-            half,
-            threads,
-            teams,
-            stage_rows: rows / teams * teams,
-        }
-    }
-
-    pub fn blocks(&self) -> u32 {
-        match self.diagonal {
-            true => triangle(self.half),
-            false => self.half * self.half,
-        }
-    }
-
-    /// The vec4s of a tile's sums, the same on and off the diagonal.
-    pub fn width(&self) -> u32 {
-        let widest = Self {
-            diagonal: self.panels == 1,
-            ..*self
-        };
-        1 + 2 * self.half + 16 * widest.blocks()
-    }
-
-    /// The most rows for one workgroup in one dispatch, which keeps float32 sums short.
-    pub fn rows_per_group(&self) -> u64 {
-        u64::from(1024 * self.teams)
     }
 }
