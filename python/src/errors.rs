@@ -18,27 +18,19 @@ create_exception!(
 );
 
 /// Messages advise in the command line's words. A longer phrase comes before its prefix.
-const WORDING: [(&str, &str); 20] = [
+const WORDING: &[(&str, &str)] = &[
     ("--l2 0", "l2=0"),
     ("--l2", "l2"),
-    ("--l1-ratio", "l1_ratio"),
-    ("--l1", "l1"),
     ("--max-iter", "max_iter"),
-    ("--tol", "tol"),
-    ("--learning-rate", "learning_rate"),
     ("--solver auto", "solver=\"auto\""),
+    ("--solver lbfgs", "solver=\"lbfgs\""),
     ("--standardize", "standardize=True"),
     ("--no-verify", "verify=False"),
     ("--robust-se", "std_errors=\"robust\""),
     ("--backend cpu", "backend=\"cpu\""),
-    ("--backend gpu", "backend=\"gpu\""),
     ("--gpu-memory", "gpu_memory"),
-    ("--device", "device"),
     ("--penalties", "penalties"),
-    ("--folds", "cv"),
-    ("--metric", "metric"),
     ("`gradfit devices`", "gradfit.devices()"),
-    ("use the linear family", "use LinearRegression"),
 ];
 
 pub fn reword(message: &str) -> String {

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import dask
 import dask.array as da
@@ -144,6 +145,16 @@ def test_a_worker_is_killed_in_mid_fit(client, monkeypatch, backend):
     assert killed
     assert calls[5] == calls[4]
     assert_same_model(model, LogisticRegression(tol=1e-10).fit(X, y), 1e-6)
+
+
+def test_a_fit_leaves_nothing_on_the_workers(client):
+    X, y = problem("logistic")
+    model = LogisticRegression().fit(spread(X), y)
+    deadline = time.monotonic() + 30
+    while any(client.has_what().values()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert model.report_["converged"]
+    assert not any(client.has_what().values())
 
 
 def test_errors_come_back_from_workers(client):
