@@ -17,8 +17,9 @@ if [[ ${1-} == lint ]]; then
     ruff format --check .
     mypy
 else
-    # The tests exchange model files with the command line.
-    cargo build --locked --bin gradfit
+    # The tests exchange model files with the command line. Naming a test target gives the
+    # dependencies the features that `cargo test` does, so that its build is reused.
+    cargo build --locked --bin gradfit --test it
     maturin develop --locked --skip-install
     pytest "$@"
 fi

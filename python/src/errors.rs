@@ -30,7 +30,6 @@ const WORDING: &[(&str, &str)] = &[
     ("--backend cpu", "backend=\"cpu\""),
     ("--gpu-memory", "gpu_memory"),
     ("--penalties", "penalties"),
-    ("`gradfit devices`", "gradfit.devices()"),
 ];
 
 pub fn reword(message: &str) -> String {

@@ -96,7 +96,7 @@ def test_warnings_name_parameters_and_point_at_the_caller():
     assert "--" not in model.summary().split("Warning")[1]
     with pytest.warns(gradfit.SeparationWarning, match=r"l2=0\.001"):
         LogisticRegression().fit(X, X[:, 0] > 0)
-    with pytest.warns(gradfit.FitWarning, match="linear combination"):
+    with pytest.warns(gradfit.FitWarning, match="6 is .* of 1, so"):
         LogisticRegression().fit(np.column_stack([X, X[:, 0]]), y)
 
 

@@ -109,7 +109,7 @@ def test_frames_with_text_labels_and_unknown_lengths(client):
 def test_hard_cases_merge_their_factors_and_margins(client):
     X, y = problem("linear")
     X = np.column_stack([X, X[:, 0] + X[:, 1]])
-    with pytest.warns(gradfit.FitWarning, match="6 is a linear combination of 1 and 2"):
+    with pytest.warns(gradfit.FitWarning, match="6 is .* of 1 and 2"):
         assert_same_model(LinearRegression().fit(spread(X), y), LinearRegression().fit(X, y), 1e-6)
     with pytest.warns(gradfit.SeparationWarning):
         LogisticRegression().fit(spread(X[:, :2]), X[:, 0] > -1)
