@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use ndarray::Array1;
 
+use super::line_search::backtrack;
 use super::newton::{self, Refresh};
 use super::{
     Curvature, Level, Limits, Objective, Outcome, Point, Space, Sums, lbfgs, loss_hessian,
@@ -25,16 +26,24 @@ pub fn minimise(
 ) -> Result<Outcome> {
     let wanted = MIN_SAMPLE_ROWS.max(ROWS_PER_COLUMN * objective.space.shape().1);
     let sample = Sample::of(wanted, objective.sums.rows);
+    let mut rough = None;
     if objective.dense && sample.every >= 3 {
-        let (theta, curvature) = fit_sample(objective, sample, start.clone(), observer)?;
-        let point = objective.at(theta)?;
-        // A sample can miss rows that its fit is far wrong for; a Poisson mean then overflows.
-        if point.is_finite() {
-            return resume(objective, point, curvature, limits, observer);
-        }
+        rough = fit_sample(objective, sample, &start, observer)?;
     }
-    let curvature = Curvature::unknown(objective);
-    resume(objective, objective.at(start)?, curvature, limits, observer)
+    let Some(rough) = rough else {
+        let curvature = Curvature::unknown(objective);
+        return resume(objective, objective.at(start)?, curvature, limits, observer);
+    };
+    let mut point = objective.at(rough.theta.clone())?;
+    let mut curvature = rough.curvature;
+    // A sample can miss rows that its fit is far wrong for, and then only its direction is of use.
+    if !(point.is_finite() && point.value <= rough.value_at_start) {
+        let from = objective.at(start)?;
+        let along = |share: f64| &from.theta + (&rough.theta - &from.theta) * share;
+        point = backtrack(objective, &from, along)?.map_or(from, |(point, _)| point);
+        curvature = Curvature::unknown(objective);
+    }
+    resume(objective, point, curvature, limits, observer)
 }
 
 /// Goes on from a warm start.
@@ -56,13 +65,21 @@ pub fn resume(
     newton::minimise(objective, start, curvature, refresh, limits, observer)
 }
 
-/// A rough fit of the sample, and its curvature there.
+/// The fit of a sample.
+struct Rough {
+    theta: Array1<f64>,
+    curvature: Curvature,
+    /// The sample's objective before the fit.
+    value_at_start: f64,
+}
+
+/// `None` if the sample's objective is not finite, as when it has no weight.
 fn fit_sample(
     objective: &Objective<'_>,
     sample: Sample,
-    start: Array1<f64>,
+    start: &Array1<f64>,
     observer: &mut Observer<'_>,
-) -> Result<(Array1<f64>, Curvature)> {
+) -> Result<Option<Rough>> {
     // A sample may be separated, or lack a rare column, where the whole is not. A ridge worth one
     // row keeps its fit finite.
     let one_row = sample.every as f64 / objective.sums.rows as f64;
@@ -80,8 +97,9 @@ fn fit_sample(
     };
     let point = sampled.at(start.clone())?;
     if !point.is_finite() {
-        return Ok((start, Curvature::unknown(objective)));
+        return Ok(None);
     }
+    let value_at_start = point.value;
     // Far from the optimum a Hessian is soon out of date, so a coarse one does as well.
     let coarse = Objective {
         sample: Sample {
@@ -89,7 +107,7 @@ fn fit_sample(
         },
         ..sampled
     };
-    let first = Curvature::borrowed(&sampled, loss_hessian(&coarse, &start, Level::Single)?);
+    let first = Curvature::borrowed(&sampled, loss_hessian(&coarse, start, Level::Single)?);
     let limits = Limits {
         // The sample's own error is of this order, so there is no gain in going closer.
         tol: 4.0 * one_row.sqrt(),
@@ -106,5 +124,9 @@ fn fit_sample(
     let usual = bends[bends.len() / 2];
     let raise = |bend: f64| bend + if bend < 1e-3 * usual { usual } else { 0.0 };
     hessian.diag_mut().mapv_inplace(raise);
-    Ok((rough.theta, Curvature::borrowed(objective, hessian)))
+    Ok(Some(Rough {
+        theta: rough.theta,
+        curvature: Curvature::borrowed(objective, hessian),
+        value_at_start,
+    }))
 }

@@ -132,42 +132,43 @@ impl Curvature {
 
     /// The step from `point` to the minimum of the local model, in better arithmetic if need be.
     pub fn step(&mut self, objective: &Objective<'_>, point: &Point) -> Result<Step> {
+        let mut damped: Option<Step> = None;
         loop {
             let solved = self.solve(objective, point)?;
-            let condition = solved
-                .as_ref()
-                .map_or(f64::NAN, |(_, condition)| *condition);
-            let sound = condition <= self.level.condition_limit();
-            if !sound && !self.is_exact(objective, &point.theta) {
+            let (direction, condition) = solved
+                .filter(|(direction, _)| largest(direction).is_finite())
+                .unwrap_or_else(|| (-objective.space.steepest(point), f64::NAN));
+            let step = |trusted| Step {
+                direction,
+                trusted,
+                escape: None,
+            };
+            if condition <= self.level.condition_limit() {
+                return Ok(step(true));
+            }
+            if !self.is_exact(objective, &point.theta) {
                 self.forget();
                 continue;
             }
-            if let Some(hessian) = self
-                .hessian
-                .as_ref()
-                .filter(|_| !sound && self.level == Level::Double)
-                && let Some((escape, direction)) =
-                    separation::behind_singular_hessian(objective, &hessian.matrix, point)?
-            {
-                return Ok(Step {
-                    direction,
-                    trusted: false,
-                    escape: Some(escape),
-                });
+            if let (Level::Double, Some(hessian)) = (self.level, &self.hessian) {
+                damped = separation::step_despite_singularity(objective, &hessian.matrix, point)?;
+                if let Some(separated) = damped.take_if(|step| step.escape.is_some()) {
+                    return Ok(separated);
+                }
             }
-            if let Some(level) = self.level.next(objective).filter(|_| !sound) {
+            if let Some(level) = self.level.next(objective) {
                 (self.level, self.hessian) = (level, None);
-            } else {
-                // Where there is no QR, float64 serves until it is singular. With L1 even that
-                // will do: the damped directions are ones in which the optimum is not unique.
-                let usable = condition.is_finite() || objective.dense && objective.space.has_l1();
-                let finite = solved.filter(|(direction, _)| largest(direction).is_finite());
-                return Ok(Step {
-                    trusted: finite.is_some() && (sound || self.level == Level::Double && usable),
-                    direction: finite.map_or_else(|| -objective.space.steepest(point), |s| s.0),
-                    escape: None,
-                });
+                continue;
             }
+            // Where there is no QR, float64 serves until it is singular. With L1 even that will
+            // do: the damped directions are ones in which the optimum is not unique.
+            let non_unique = condition.is_infinite() && objective.dense && objective.space.has_l1();
+            if self.level == Level::Double && (condition.is_finite() || non_unique) {
+                return Ok(step(true));
+            }
+            // Rows that have lost their curvature defeat a QR too, so the next step starts over.
+            self.level = self.level.min(Level::Double);
+            return Ok(damped.unwrap_or_else(|| step(false)));
         }
     }
 

@@ -74,7 +74,13 @@ impl Space {
     }
 
     /// The objective at `theta`, given the sums over the rows there.
-    pub fn point(&self, theta: Array1<f64>, sums: LossSums) -> Point {
+    pub fn point(&self, theta: Array1<f64>, mut sums: LossSums) -> Point {
+        if self.shape().0 > 1 {
+            // A softmax's gradient sums to zero over the classes. Only a penalty bends the
+            // objective that way, so the rounding left in that sum would become long steps.
+            let excess = sums.gradient.sum_axis(Axis(0)) / self.shape().0 as f64;
+            sums.gradient -= &excess;
+        }
         let pull = &self.l2 * &theta;
         Point {
             value: sums.loss / sums.weight + 0.5 * pull.dot(&theta) + self.l1.dot(&theta.abs()),

@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Array2};
 
+use super::curvature::Step;
 use super::{Level, Objective, Point, largest};
 use crate::backend::Sample;
 
@@ -40,16 +41,29 @@ fn is_possible(objective: &Objective<'_>) -> bool {
     objective.family != Family::Linear && !objective.space.is_penalised()
 }
 
+/// The step from a singular Hessian, which is damped and so proves no convergence.
+///
 /// One long step can take separated rows so far that their gradient and curvature vanish, and no
-/// Newton step shows them again. The Hessian is then singular, and the part of the parameters that
-/// it cannot see is the way out. Returns that part, and a step in the others.
-pub fn behind_singular_hessian(
+/// Newton step shows them again. The way out is then the part of the parameters that the Hessian
+/// cannot see, or under complete separation all of them.
+pub fn step_despite_singularity(
     objective: &Objective<'_>,
     hessian: &Array2<f64>,
     point: &Point,
-) -> Result<Option<(Array1<f64>, Array1<f64>)>> {
+) -> Result<Option<Step>> {
     if !is_possible(objective) {
         return Ok(None);
+    }
+    let step = |direction, escape| Step {
+        direction,
+        trusted: false,
+        escape,
+    };
+    if examine(objective, &point.theta)? == Evidence::Certain {
+        return Ok(Some(step(
+            Array1::zeros(point.theta.len()),
+            Some(point.theta.clone()),
+        )));
     }
     // The same damping for every z-scored column, so that "the part" is an orthogonal projection.
     let damping = 1e-8 * largest(&hessian.diag().to_owned()).max(1e-200);
@@ -62,5 +76,8 @@ pub fn behind_singular_hessian(
         unseen -= &damped.solve(&hessian.dot(&unseen));
     }
     let separated = examine(objective, &unseen)? == Evidence::Certain;
-    Ok(separated.then(|| (unseen, -damped.solve(&point.gradient))))
+    Ok(Some(step(
+        -damped.solve(&point.gradient),
+        separated.then_some(unseen),
+    )))
 }
