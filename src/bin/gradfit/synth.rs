@@ -106,7 +106,11 @@ pub fn run(args: SynthArgs) -> anyhow::Result<Status> {
     } else if !to_stdout {
         let (rows, features) = (counted(rows, "row"), counted(args.cols, "feature"));
         let (family, path) = (args.family, path.display());
-        let message = format!("{path}: {rows} of {features} and a {family} target");
+        let mut message = format!("{path}: {rows} of {features} and a {family} target");
+        // `fit` would take these numbers for a linear target.
+        if matches!(family, Family::Poisson | Family::Multinomial) {
+            message += &format!("; fit it with --family {family}");
+        }
         console::say("wrote", &message);
     }
     Ok(Status::Done)
