@@ -66,7 +66,7 @@ class Bench:
 
     def run(self, *arguments: object) -> str:
         """The binary's standard output. A fit that does not converge is judged by its error."""
-        command = [self.binary, *map(str, arguments)]
+        command = [str(part) for part in (self.binary, *arguments)]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode not in (0, 3):
             raise RuntimeError(f"gradfit {arguments[0]} failed: {done.stderr}")

@@ -85,11 +85,15 @@ class Race:
             errors.append(error)
             # Float32 arithmetic has a floor, which no tolerance gets below.
             stuck = len(errors) > 3 and error == errors[-4]
-            if error <= accuracy or stuck or seconds > limit:
+            # The first fit also pays for imports and for starting workers.
+            hopeless = len(errors) > 1 and seconds > limit
+            if error <= accuracy or stuck or hopeless:
                 break
         times = [seconds]
-        if error <= accuracy and seconds < LONG_SECONDS:
-            times = [once(tolerance)[0] for _ in range(self.repeats)]
+        if error <= accuracy:
+            times = [
+                once(tolerance)[0] for _ in range(1 if seconds > LONG_SECONDS else self.repeats)
+            ]
         finish = Finish(entrant.name, statistics.median(times), error, error <= accuracy)
         spread = f"{show_seconds(min(times))} to {show_seconds(max(times))}"
         print(
