@@ -23,7 +23,7 @@ impl ExactBackend for CpuBackend<'_> {
         let rows = Rows::sampled(Sample::ALL, self.problem.features.rows());
         // A merge costs as much as `size` rows. Short shares keep rounding from piling up, where
         // it would hide a redundant column.
-        let mut least = (16 * size).max(2048);
+        let mut least = (16 * size).max(256);
         if size > LARGEST_CHEAP_FACTOR {
             least = least.max(rows.len() / (FACTOR_ENTRIES / size / size).max(1));
         }
