@@ -8,18 +8,23 @@ use std::time::{Duration, Instant};
 use criterion::{Criterion, SamplingMode, Throughput};
 use gradfit::internal::backend::cpu::{self, CpuBackend};
 use gradfit::internal::backend::gpu::{DeviceRows, Gpu};
-use gradfit::internal::backend::{Backend, Fold, Gram, Precision, Problem, Query, Sample};
+use gradfit::internal::backend::{
+    Backend, Batches, Descent, Fold, Gram, Penalty, Precision, Problem, Query, Sample,
+};
 use gradfit::internal::data::Frame;
 use gradfit::{DeviceKind, Family, Features, Response, Synthetic};
 use ndarray::Array2;
 use serde::Serialize;
 
 const WIDTHS: [usize; 3] = [16, 128, 1024];
+const DESCENT_STEPS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Kernel {
     Fused,
+    /// Fused passes back to back, which hides the round trip to a GPU as its ceiling does.
+    Descent,
     FiveFolds,
     Hessian,
     HessianF64,
@@ -87,6 +92,20 @@ impl Workload {
         }
     }
 
+    fn descend(&self, backend: &dyn Backend) {
+        let zeros = Array2::zeros(self.theta.dim());
+        let run = Descent {
+            rates: &[0.01; DESCENT_STEPS],
+            batches: Batches::All,
+            penalty: &Penalty {
+                l1: zeros.clone(),
+                l2: zeros,
+                free: self.theta.mapv(|_| true),
+            },
+        };
+        backend.descend(&mut self.theta.clone(), &run).unwrap();
+    }
+
     fn run(&self, kernel: Kernel, backend: &dyn Backend) {
         let query = |fold| Query {
             theta: self.theta.clone(),
@@ -97,6 +116,7 @@ impl Workload {
             |precision| backend.gram(Gram::Hessian, &query(Fold::All), Sample::ALL, precision);
         match kernel {
             Kernel::Fused => losses(&[query(Fold::All)]),
+            Kernel::Descent => self.descend(backend),
             Kernel::FiveFolds => losses(&[0, 1, 2, 3, 4].map(|fold| query(Fold::Without(fold)))),
             Kernel::Hessian => _ = gram(Precision::Single).unwrap(),
             Kernel::HessianF64 => _ = gram(Precision::Double).unwrap(),
@@ -128,12 +148,17 @@ fn bench(criterion: &mut Criterion, place: &Place, kernel: Kernel, cols: usize) 
     };
     let rows = place.values / cols / share;
     let bytes = rows * cols * size_of::<f32>();
+    let passes = if kernel == Kernel::Descent {
+        DESCENT_STEPS
+    } else {
+        1
+    };
     let name = serde_json::to_value(kernel).ok()?.as_str()?.to_owned();
 
     let (mut data, mut uploaded, mut best) = (None, None, Duration::MAX);
     let mut group = criterion.benchmark_group(format!("{}/{name}", place.name));
     group.sampling_mode(SamplingMode::Flat);
-    group.throughput(Throughput::BytesDecimal(bytes as u64));
+    group.throughput(Throughput::BytesDecimal((passes * bytes) as u64));
     group.bench_function(cols.to_string(), |bencher| {
         let data = data.get_or_insert_with(|| Workload::new(rows, cols, place.gpu.is_none()));
         let backend: Box<dyn Backend> = match &place.gpu {
@@ -158,7 +183,7 @@ fn bench(criterion: &mut Criterion, place: &Place, kernel: Kernel, cols: usize) 
     group.finish();
     data?;
     drop(uploaded);
-    let seconds = best.as_secs_f64();
+    let seconds = best.as_secs_f64() / passes as f64;
     Some(Best {
         backend: place.name,
         kernel: name,
@@ -182,22 +207,25 @@ fn main() {
         .configure_from_args();
     let mut results = Vec::new();
     for place in places() {
-        use Kernel::*;
-        let kernels = [Fused, FiveFolds, Hessian, HessianF64];
-        for &kernel in &kernels[..if place.gpu.is_some() { 3 } else { 4 }] {
+        use Kernel::{Descent, FiveFolds, Fused, Hessian, HessianF64};
+        let kernels = match place.gpu {
+            Some(_) => [Fused, Descent, FiveFolds, Hessian],
+            None => [Fused, FiveFolds, Hessian, HessianF64],
+        };
+        for kernel in kernels {
             results.extend(WIDTHS.map(|cols| bench(&mut criterion, &place, kernel, cols)));
         }
     }
     let results: Vec<Best> = results.into_iter().flatten().collect();
 
-    println!("\nBackend   Kernel              Shape        ms     GB/s  of ceiling  GFLOP/s");
+    println!("\nBackend   Kernel           Rows x cols      ms     GB/s  of ceiling  GFLOP/s");
     for best in &results {
         let flops = best.flops.map(|flops| format!("{:.0}", flops / 1e9));
         println!(
-            "{:8}  {:11}  {:>7}k x {:<4} {:7.2}  {:7.2}  {:3.0}% {:5.1}  {:>7}",
+            "{:8}  {:11}  {:>8} x {:<4} {:7.2}  {:7.2}  {:3.0}% {:5.1}  {:>7}",
             best.backend,
             best.kernel,
-            best.rows / 1000,
+            best.rows,
             best.cols,
             best.seconds * 1e3,
             best.bytes_per_second / 1e9,

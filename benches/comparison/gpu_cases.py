@@ -40,13 +40,12 @@ def against_kernel(work: str, best: dict[str, Any], seconds: float, target: floa
 
 def fused_pass(bench: Bench) -> Iterator[Outcome]:
     require_gpu(bench)
-    results = bench.kernels("^(gpu|software)/fused/")
-    for best in results:
+    for best in bench.kernels("^(gpu|software)/descent/"):
         speed, ceiling = best["bytes_per_second"] / 1e9, best["ceiling"] / 1e9
         measured = f"{speed:.4g} GB/s; plain read {ceiling:.4g} GB/s"
         yield Outcome(f"Fused pass, {best['cols']} columns", measured, speed / ceiling, 0.95)
     torch = require_torch(bench)
-    for best in results:
+    for best in bench.kernels("^(gpu|software)/fused/"):
         seconds = torch.kernel_seconds(torch.fused_pass, best["rows"], best["cols"], tf32=False)
         yield against_kernel("Fused pass", best, seconds, 1.9)
 
