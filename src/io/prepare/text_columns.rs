@@ -96,7 +96,7 @@ impl Trouble {
         let cause = if is_numbers {
             let is_second_header = words == 1 && word.count == 1 && word.first_row == 0;
             let remedy = match is_second_header && !is_dressed_number(&word.label) {
-                true => "if that line holds units or more names, remove it".into(),
+                true => remedy(&word.label) + "; if the line holds units or more names, remove it",
                 false => remedy(&word.label),
             };
             format!("has {} where a number belongs: {remedy}", example(word))
