@@ -37,7 +37,9 @@ def cluster():
     settings = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
     # Even without a dashboard the scheduler serves HTTP, by default on a fixed port.
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(2, threads_per_worker=1, scheduler_kwargs=scheduler, **settings) as cluster:
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, scheduler_kwargs=scheduler, **settings
+    ) as cluster:
         yield cluster
 
 

@@ -73,7 +73,8 @@ class Workers:
                     return None
             return answers.result()
         finally:
-            answers.cancel()
+            if not answers.done():
+                self.client.cancel(tasks)
 
     async def gather(self, tasks: list[Any]) -> list[bytes]:
         return list(await self.client.gather(tasks, asynchronous=True))
