@@ -1,6 +1,6 @@
 //! The coordinates that a fit is solved in, and the way there and back.
 
-use ndarray::{Array2, Axis, aview1, s};
+use ndarray::{Array2, Axis, aview1};
 
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
@@ -149,15 +149,13 @@ impl Plan {
         }
     }
 
-    /// Makes a penalised multinomial fit's intercepts sum to zero, and without L1 its
-    /// coefficients too. No prediction changes.
-    pub fn center_classes(&self, theta: &mut Array2<f64>, l1: f64, l2: f64) {
-        if self.outputs > 1 && l1 + l2 > 0.0 {
-            let width = if l1 > 0.0 { 1 } else { theta.ncols() };
-            for mut column in theta.slice_mut(s![.., ..width]).columns_mut() {
-                column -= column.sum() / self.outputs as f64;
-            }
+    /// Makes a penalised multinomial fit's intercepts sum to zero. No prediction changes.
+    pub fn with_centred_intercepts(&self, mut parameters: Array2<f64>) -> Array2<f64> {
+        if self.outputs > 1 && self.options.is_penalised() {
+            let mut intercepts = parameters.column_mut(0);
+            intercepts -= intercepts.sum() / self.outputs as f64;
         }
+        parameters
     }
 
     /// Parameters in the data's own units.

@@ -125,13 +125,8 @@ impl Plan {
         let verdict = verify::verify(&objective, run, correct, options.tol, observer)?;
         stopwatch.lap(|seconds| &mut seconds.verify);
 
-        let mut theta = space.unpack(&run.theta);
-        self.center_classes(&mut theta, options.l1, options.l2);
-        let mut parameters = self.in_own_units(&theta);
-        if options.l2 + options.l1 > 0.0 && self.outputs > 1 {
-            let mut intercepts = parameters.column_mut(0);
-            intercepts -= intercepts.sum() / self.outputs as f64;
-        }
+        let theta = self.with_centred_intercepts(space.unpack(&run.theta));
+        let parameters = self.with_centred_intercepts(self.in_own_units(&theta));
         if !(run.value().is_finite() && parameters.iter().all(|value| value.is_finite())) {
             return Err(Error::Data(
                 "the objective overflows; check for extreme values in the target and the offsets"

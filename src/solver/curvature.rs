@@ -1,9 +1,11 @@
 //! Newton steps, each from the cheapest arithmetic that its conditioning allows.
 
+use std::borrow::Cow;
+
 use ndarray::{Array1, Array2, Axis};
 
 use super::secants::{Secant, Secants};
-use super::{Objective, Point, conjugate, largest, proximal, qr, separation};
+use super::{Objective, Point, conjugate, largest, proximal, qr, separation, shift};
 use crate::backend::{Gram, Precision, Sample};
 use crate::linalg::Cholesky;
 use crate::{Family, Result};
@@ -195,8 +197,12 @@ impl Curvature {
             }
         };
         if objective.space.has_l1() {
-            let l1 = &objective.space.l1;
-            return Ok(proximal::step(&hessian.matrix, point, l1, self.level));
+            let (space, mut matrix) = (objective.space, Cow::Borrowed(&hessian.matrix));
+            let is_smooth = |group: &&Vec<usize>| group.iter().all(|&i| point.theta[i] != 0.0);
+            if !space.shift_groups.is_empty() {
+                shift::pin(matrix.to_mut(), space.shift_groups.iter().filter(is_smooth));
+            }
+            return Ok(proximal::step(&matrix, point, &space.l1, self.level));
         }
         Ok(hessian.factor.as_ref().map(|factor| {
             let direction = hessian.secants.step(&point.gradient, |g| factor.solve(g));
@@ -282,7 +288,7 @@ impl Hessian {
     fn new(objective: &Objective<'_>, mut matrix: Array2<f64>, level: Level) -> Self {
         let space = objective.space;
         if !space.has_l1() {
-            pin_class_sums(objective, &mut matrix);
+            shift::pin(&mut matrix, &space.shift_groups);
         }
         matrix.diag_mut().scaled_add(1.0, &space.l2);
         Self {
@@ -294,27 +300,6 @@ impl Hessian {
             matrix,
             secants: Secants::default(),
             exact_at: None,
-        }
-    }
-}
-
-/// A softmax ignores a shift of one column's coefficient in every class, so only the ridge bends
-/// that way, perhaps by less than rounding. Steps from a zero sum never go there, so curvature can
-/// be added along it without changing them.
-fn pin_class_sums(objective: &Objective<'_>, hessian: &mut Array2<f64>) {
-    let (classes, width) = objective.space.shape();
-    if classes == 1 {
-        return;
-    }
-    let mut by_column = vec![Vec::new(); width];
-    for (packed, flat) in objective.space.free.iter().enumerate() {
-        by_column[flat % width].push(packed);
-    }
-    for entries in by_column.iter().filter(|entries| entries.len() == classes) {
-        let diagonal = entries.iter().map(|&a| hessian[[a, a]]);
-        let added = diagonal.fold(f64::INFINITY, f64::min);
-        for &a in entries {
-            entries.iter().for_each(|&b| hessian[[a, b]] += added);
         }
     }
 }

@@ -15,6 +15,7 @@ pub mod redundancy;
 mod secants;
 mod separation;
 pub mod sgd;
+mod shift;
 mod stop;
 pub mod verify;
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use ndarray::{Array1, Array2, Axis, Zip};
 
-use super::largest;
+use super::{largest, shift};
 use crate::backend::{
     Backend, ExactBackend, Fold, Gram, LossSums, Penalty, Precision, Query, Sample,
 };
@@ -18,6 +18,7 @@ pub struct Space {
     pub free: Vec<usize>,
     pub l1: Array1<f64>,
     pub l2: Array1<f64>,
+    pub(super) shift_groups: Vec<Vec<usize>>,
 }
 
 impl Space {
@@ -27,6 +28,7 @@ impl Space {
         Self {
             l1: penalty.l1.flatten().select(Axis(0), &free),
             l2: penalty.l2.flatten().select(Axis(0), &free),
+            shift_groups: shift::groups(&free, penalty.free.dim()),
             free,
             penalty,
         }
@@ -74,10 +76,10 @@ impl Space {
     }
 
     /// The objective at `theta`, given the sums over the rows there.
-    pub fn point(&self, theta: Array1<f64>, mut sums: LossSums) -> Point {
+    pub fn point(&self, mut theta: Array1<f64>, mut sums: LossSums) -> Point {
         if self.shape().0 > 1 {
-            // A softmax's gradient sums to zero over the classes. Only a penalty bends the
-            // objective that way, so the rounding left in that sum would become long steps.
+            shift::settle(self, &mut theta);
+            // A softmax's gradient sums to zero over the classes, but for rounding.
             let excess = sums.gradient.sum_axis(Axis(0)) / self.shape().0 as f64;
             sums.gradient -= &excess;
         }

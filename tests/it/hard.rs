@@ -251,6 +251,31 @@ fn a_lasso_copes_with_duplicates_and_more_columns_than_rows() {
 }
 
 #[test]
+fn a_multinomial_penalty_that_hardly_bends_a_column_still_converges() {
+    let recipe = Synthetic::new(400, 5)
+        .family(Family::Multinomial)
+        .classes(4);
+    let (x, y) = generate(recipe);
+    let x = x * array![1e7, 1e5, 1e4, 1.0, 1e-2];
+    for (solver, l1) in [
+        (Solver::Auto, 1e-4),
+        (Solver::Auto, 0.0),
+        (Solver::Lbfgs, 0.0),
+    ] {
+        let options = FitOptions::new(Family::Multinomial)
+            .solver(solver)
+            .l1(l1)
+            .l2(1e-5);
+        let [cpu, gpu] = on_both(&options, &x, &y);
+        assert!(
+            cpu.report.converged() && gpu.report.converged(),
+            "{solver} {l1}"
+        );
+        assert!(crate::fitting::error(&gpu, &cpu) < 2e-6, "{solver} {l1}");
+    }
+}
+
+#[test]
 fn the_smallest_shapes_fit() {
     let options = FitOptions::new(Family::Linear);
     for solver in [
