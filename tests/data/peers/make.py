@@ -92,7 +92,11 @@ def cross_validated(family, l1_ratio, metric):
     for penalty in penalties:
         for fold in range(FOLDS):
             model, held = penalised(family, penalty, l1_ratio, folds != fold), folds == fold
-            y, rows, how = targets[family][held], x[held] - x.mean(0), {"sample_weight": weights[held]}
+            y, rows, how = (
+                targets[family][held],
+                x[held] - x.mean(0),
+                {"sample_weight": weights[held]},
+            )
             if metric == "rmse":
                 scores.append(metrics.root_mean_squared_error(y, model.predict(rows), **how))
             elif metric == "deviance":
@@ -109,7 +113,10 @@ def standardized_lasso(penalty):
     rows = np.repeat(np.arange(ROWS), weights)
     sd = x[rows].std(0)
     model = linear_model.Lasso(penalty, tol=1e-14, max_iter=10**6)
-    return {"l1": penalty, "coefficients": model.fit(x[rows] / sd, targets["linear"][rows]).coef_ / sd}
+    return {
+        "l1": penalty,
+        "coefficients": model.fit(x[rows] / sd, targets["linear"][rows]).coef_ / sd,
+    }
 
 
 expected = {
@@ -130,5 +137,7 @@ expected = {
     ],
     "standardized_lasso": standardized_lasso(0.5),
 }
-lines = (f"{json.dumps(k)}: {json.dumps(v, default=np.ndarray.tolist)}" for k, v in expected.items())
+lines = (
+    f"{json.dumps(k)}: {json.dumps(v, default=np.ndarray.tolist)}" for k, v in expected.items()
+)
 Path(__file__).with_name("expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
