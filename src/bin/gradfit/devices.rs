@@ -46,8 +46,10 @@ fn describe(adapter: &DeviceInfo) -> String {
         adapter.max_workgroup_threads,
         BinaryBytes(adapter.max_workgroup_bytes.into())
     );
+    let memory = adapter.memory_bytes.map(|n| BinaryBytes(n).to_string());
     let mut lines = vec![
         ("  Driver", format!("{} {}", adapter.api, adapter.driver)),
+        ("  Memory", memory.unwrap_or_else(|| "unknown".into())),
         (
             "  Binding",
             BinaryBytes(adapter.max_binding_bytes).to_string(),

@@ -1,12 +1,14 @@
 //! `gradfit predict`
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use gradfit::internal::io::{Cells, NewRows, display_name, write_table};
-use gradfit::ndarray::s;
+use gradfit::ndarray::{ArrayView2, s};
 use gradfit::{Family, Model, StopReason, Warning, WarningKind};
+use serde_json::{Value, json};
 
 use crate::console::{self, Status, usage};
 use crate::data_args::{FileArgs, OffsetArgs};
@@ -26,6 +28,9 @@ pub struct PredictArgs {
     /// Write to a .csv, .tsv, .npy or .parquet file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Print the predictions as one JSON document
+    #[arg(long)]
+    json: bool,
     /// Columns to copy to the output, before the predictions
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
@@ -41,6 +46,10 @@ pub struct PredictArgs {
 }
 
 pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
+    let stdout = Path::new("-");
+    if args.json && args.output.as_deref() == Some(stdout) {
+        return Err(usage("only one of --json and -o can have standard output"));
+    }
     let device = args.device.start()?;
     files::check_outputs([&*args.model, &*args.data], args.output.as_deref())?;
     let model = Model::load(&args.model)?;
@@ -57,24 +66,54 @@ pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
     let names = output_names(&model, &new)?;
     let means = new.predict(device)?;
     drop(bar);
-    console::warn(doubt_about(&model).as_slice());
-    console::warn(&new.warnings("no prediction for"));
+    let mut warnings = Vec::from_iter(doubt_about(&model));
+    warnings.extend(new.warnings("no prediction for"));
+    console::warn(&warnings);
 
-    let output = args.output.as_deref().unwrap_or(Path::new("-"));
-    write_table(output, &names, new.rows(), |write| {
-        (0..new.rows()).step_by(BLOCK_ROWS).try_for_each(|start| {
-            let rows = start..new.rows().min(start + BLOCK_ROWS);
-            let (mut block, means) = (new.copied(rows.clone()), means.slice(s![rows, ..]));
-            if let Some(labels) = model.classes() {
-                let classes = model.classify(means, args.threshold.unwrap_or(0.5));
-                let label = |class: Option<usize>| Some(Cow::from(&labels[class?]));
-                block.push(Cells::Text(classes.into_iter().map(label).collect()));
-            }
-            block.push(Cells::F64(means));
-            write(&block)
-        })
-    })?;
+    let cells_of = |rows: Range<usize>| {
+        let (mut block, means) = (new.copied(rows.clone()), means.slice(s![rows, ..]));
+        if let Some(labels) = model.classes() {
+            let classes = model.classify(means, args.threshold.unwrap_or(0.5));
+            let label = |class: Option<usize>| Some(Cow::from(&labels[class?]));
+            block.push(Cells::Text(classes.into_iter().map(label).collect()));
+        }
+        block.push(Cells::F64(means));
+        block
+    };
+    let rows = new.rows();
+    if let Some(output) = args.output.as_deref().or((!args.json).then_some(stdout)) {
+        write_table(output, &names, rows, |write| {
+            let mut starts = (0..rows).step_by(BLOCK_ROWS);
+            starts.try_for_each(|start| write(&cells_of(start..rows.min(start + BLOCK_ROWS))))
+        })?;
+    }
+    if args.json {
+        let columns = cells_of(0..rows).into_iter().flat_map(json_columns);
+        console::print_json(json!({
+            "family": model.family(),
+            "classes": model.classes(),
+            "rows_used": new.rows_used(),
+            "rows_dropped": rows - new.rows_used(),
+            "columns": Value::from_iter(names.into_iter().zip(columns)),
+            "warnings": warnings,
+        }))?;
+    }
     Ok(Status::Done)
+}
+
+/// One list for each column, with null for what is missing.
+fn json_columns(cells: Cells<'_>) -> Vec<Value> {
+    fn numbers<T: Copy + Into<Value>>(cells: ArrayView2<'_, T>) -> Vec<Value> {
+        let columns = cells.columns().into_iter();
+        columns
+            .map(|column| column.iter().copied().collect())
+            .collect()
+    }
+    match cells {
+        Cells::F32(cells) => numbers(cells),
+        Cells::F64(cells) => numbers(cells),
+        Cells::Text(texts) => vec![json!(texts)],
+    }
 }
 
 /// The caveat of a model whose fit did not converge.
