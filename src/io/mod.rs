@@ -20,6 +20,8 @@ mod wording;
 mod write;
 
 pub use options::{Format, Missing, ReadOptions, Roles};
+#[cfg(feature = "parquet")]
+pub use parquet::catches_panics;
 pub use prepare::{NewRows, Training};
 pub use source::display_name;
 pub use write::{Cells, spreadsheet_safe, write_atomically, write_table};

@@ -1,6 +1,7 @@
 //! Parquet files whose columns are flat.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
@@ -27,9 +28,19 @@ pub struct Parquet {
     columns: Vec<(String, Option<usize>)>,
 }
 
+static GUARDED_CALLS: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether a panic would become an error, so that a panic hook need not print it.
+pub fn catches_panics() -> bool {
+    GUARDED_CALLS.load(Ordering::SeqCst) > 0
+}
+
 /// The parquet crate panics on some damaged files.
 fn guarded<T>(file: &str, work: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
-    let cause = match catch_unwind(AssertUnwindSafe(work)) {
+    GUARDED_CALLS.fetch_add(1, Ordering::SeqCst);
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    GUARDED_CALLS.fetch_sub(1, Ordering::SeqCst);
+    let cause = match outcome {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(cause)) => cause.to_string(),
         Err(_) => "it is damaged".into(),

@@ -56,6 +56,8 @@ enum Command {
 
 fn main() -> ExitCode {
     quieten_mesa();
+    #[cfg(feature = "parquet")]
+    quieten_caught_panics();
     console::exit(run(Cli::parse().command))
 }
 
@@ -66,6 +68,17 @@ fn quieten_mesa() {
         // SAFETY: no other thread has started, so nothing reads the environment meanwhile.
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
+}
+
+/// A damaged Parquet file gets one message, and not the parquet crate's panic above it.
+#[cfg(feature = "parquet")]
+fn quieten_caught_panics() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !gradfit::internal::io::catches_panics() {
+            print(panic);
+        }
+    }));
 }
 
 fn run(command: Command) -> anyhow::Result<Status> {
