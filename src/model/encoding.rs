@@ -12,6 +12,9 @@ pub struct Encoding {
     pub missing_markers: Vec<String>,
     /// Whether `Yes` and `yes` are one label.
     pub ignore_case: bool,
+    /// The width of a training file that held the target, and whose columns had only numbers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unnamed_columns: Option<usize>,
 }
 
 /// A column that a model reads.
@@ -61,6 +64,7 @@ impl Encoding {
             }),
             missing_markers: Vec::new(),
             ignore_case: false,
+            unnamed_columns: None,
         }
     }
 

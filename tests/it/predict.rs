@@ -173,3 +173,49 @@ fn score_drops_what_it_cannot_predict_and_refuses_unknown_classes() {
         .says("line 3")
         .says("\"maybe\"");
 }
+
+#[test]
+fn json_holds_the_same_columns_with_null_for_gaps() {
+    let folder = with_model("logistic", "id,size,town\n=a,0,Bern\nb,,Bern\n");
+    let outcome = folder.run("predict model rows --keep id --threshold 0.4 --json -o out.csv");
+    let report = outcome.exits(0).json();
+    let columns = serde_json::json!({
+        "id": ["=a", "b"],
+        "prediction": ["yes", null],
+        "probability": [0.5, null],
+    });
+    assert_eq!(report["columns"], columns);
+    assert_eq!(report["warnings"][0]["kind"], "rows_dropped");
+    assert_eq!(folder.read("out.csv").lines().count(), 3);
+    folder.run("predict model rows --json -o -").exits(2);
+}
+
+#[test]
+fn an_exposure_is_not_taken_for_an_offset_in_silence() {
+    let rows = "size,town,days,log_days\n1,Bern,2,0.7\n";
+    let folder = with_model("poisson", rows);
+    let run = |options| folder.run(&format!("predict model rows {options}"));
+    run("--offset days").exits(2).says("--exposure days");
+    run("--offset log_days").exits(0).says("logarithm");
+    assert_eq!(run("--exposure days").exits(0).stderr, "");
+    let outcome = with_model("linear", rows).run("predict model rows --offset days");
+    outcome.exits(0).says("no offset");
+}
+
+#[test]
+fn unnamed_columns_that_may_have_moved_are_refused() {
+    let folder = Sandbox::new();
+    folder.write("train", "2,1,9\n4,2,5\n6,3,7\n");
+    folder
+        .run("fit train --target 1 --features 2 -o model")
+        .exits(0);
+    assert_table(folder.run("predict model train"), "prediction\n2\n4\n6\n");
+    folder.write("rows", "5,1\n6,1\n");
+    folder
+        .run("predict model rows")
+        .exits(1)
+        .says("--names")
+        .says("2,3");
+    let renamed = folder.run("predict model rows --names 2,3");
+    assert_table(renamed, "prediction\n10\n12\n");
+}

@@ -107,7 +107,7 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
     args.output
         .check(&args.data, &[&args.plot, &args.plot_path])?;
     let group = args.path.group.as_deref();
-    let mut input = Input::load(&args.data, args.model.family, group, args.device.start()?)?;
+    let mut input = Input::load(&args.data, &args.model, group, args.device.start()?)?;
 
     let mut cv = input.work(|training, bar| {
         let plan = args.plan(args.model.options(training.family));

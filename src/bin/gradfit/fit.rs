@@ -67,7 +67,7 @@ impl FitArgs {
 pub fn run(args: FitArgs) -> anyhow::Result<Status> {
     args.apply(args.model.provisional()).validate()?;
     args.output.check(&args.data, &[&args.plot])?;
-    let mut input = Input::load(&args.data, args.model.family, None, args.device.start()?)?;
+    let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
 
     let mut fit = input.work(|training, bar| {
         let options = args.apply(args.model.options(training.family));

@@ -11,7 +11,7 @@ pub struct ModelArgs {
     pub family: Option<Family>,
     /// Fit no intercept
     #[arg(long)]
-    no_intercept: bool,
+    pub no_intercept: bool,
     /// Penalise the coefficients of z-scored columns, as glmnet does
     #[arg(long)]
     standardize: bool,

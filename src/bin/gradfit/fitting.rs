@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
-use gradfit::{Device, Family, Fit, StopReason};
+use gradfit::{Device, Fit, StopReason};
 
 use crate::console::{self, Status, usage};
 use crate::data_args::{DataArgs, Training};
+use crate::fit_args::ModelArgs;
 use crate::plot::PlotFile;
 use crate::progress::Bar;
 use crate::{figures, files};
@@ -22,13 +23,16 @@ pub struct Input {
 impl Input {
     pub fn load(
         data: &DataArgs,
-        family: Option<Family>,
+        model: &ModelArgs,
         group: Option<&str>,
         device: Device,
     ) -> anyhow::Result<Self> {
         let (source, started) = (data.source(), Instant::now());
         let _bar = Bar::start(&format!("reading {source}"));
-        let mut training = data.load(family, group)?;
+        let mut training = data.load(model.family, group)?;
+        if model.no_intercept {
+            training.warn_of_references_without_intercept();
+        }
         training.data = training.data.on(device);
         Ok(Self {
             training,

@@ -7,8 +7,8 @@ use crate::io::cell::Reading;
 use crate::io::names::numbered;
 use crate::io::source::Source;
 use crate::io::table::Wanted;
-use crate::io::wording::{quote, quote_all};
-use crate::model::{Input, Model};
+use crate::io::wording::{flag, list, quote, quote_all};
+use crate::model::{Input, Model, Offset};
 use crate::{Error, Family, Result, Warning, WarningKind};
 
 /// The model's inputs come first in `wanted`. Other indices are into it.
@@ -35,6 +35,7 @@ impl Matched {
         let offset = offset_column(model, source, roles)?;
 
         let mut matched = Self::default();
+        matched.warnings.extend(check_offset_role(model, roles)?);
         let has_index_zero = source.target().is_some() && !names.matches("0").is_empty();
         if has_index_zero && !needed.contains(&"0") {
             let message = format!(
@@ -52,6 +53,7 @@ impl Matched {
             .filter(|n| names.matches(n).is_empty()))
         .collect();
         let columns = if absent.is_empty() {
+            check_positions(model, source)?;
             needed
                 .iter()
                 .map(|name| names.find(name, ""))
@@ -184,4 +186,61 @@ fn offset_column(model: &Model, source: &Source, roles: &Roles) -> Result<Option
             )),
         },
     }
+}
+
+/// An exposure that is read as an offset, or the reverse, makes every prediction wrong.
+fn check_offset_role(model: &Model, roles: &Roles) -> Result<Option<Warning>> {
+    let (name, log) = match (&roles.offset, &roles.exposure) {
+        (_, Some(name)) => (name, true),
+        (Some(name), _) => (name, false),
+        (None, None) => return Ok(None),
+    };
+    let option = |log| if log { "--exposure" } else { "--offset" };
+    let (given, other) = (option(log), option(!log));
+    let message = match &model.encoding.offset {
+        None => format!("the model was fitted with no offset, and {given} now adds one"),
+        Some(Offset {
+            column: Some(own),
+            log: own_log,
+        }) if *own_log != log => {
+            if own.eq_ignore_ascii_case(name) {
+                return Err(Error::Options(format!(
+                    "the model was fitted with {}, so {given} would misread that column; leave \
+                     the option out",
+                    flag(other, &[own])
+                )));
+            }
+            format!(
+                "the model was fitted with {other}, not {given}; an offset is the logarithm of an \
+                 exposure"
+            )
+        }
+        Some(_) => return Ok(None),
+    };
+    Ok(Some(Warning::new(WarningKind::Input, message)))
+}
+
+/// Without a header, leaving out the target renumbers the columns after it.
+fn check_positions(model: &Model, source: &Source) -> Result<()> {
+    let (encoding, names) = (&model.encoding, source.names.all());
+    let (Some(width), Ok(target)) = (encoding.unnamed_columns, model.target().parse::<usize>())
+    else {
+        return Ok(());
+    };
+    let offset = encoding.offset.as_ref().and_then(|o| o.column.as_deref());
+    let mut needed = encoding.inputs.iter().map(Input::name).chain(offset);
+    let may_have_moved = needed.any(|name| name.parse().is_ok_and(|at: usize| at > target));
+    if names.len() == width || names != numbered(names.len()) || !may_have_moved {
+        return Ok(());
+    }
+    let mut without_target = numbered(width);
+    without_target.retain(|name| name != model.target());
+    Err(Error::Data(format!(
+        "{}: the file has no header and {} columns, but the model's had {width}, so their \
+         positions may differ; --names gives each its old number, which with only the target left \
+         out is {}",
+        source.file,
+        names.len(),
+        list(without_target.into_iter()).replace(", ", ",")
+    )))
 }

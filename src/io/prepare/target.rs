@@ -3,7 +3,7 @@
 use super::gaps::{Rows, check_gap};
 use super::levels::Lookalikes;
 use super::text_columns::Trouble;
-use crate::io::table::{Distinct, Table};
+use crate::io::table::{Distinct, Table, Value};
 use crate::io::wording::{flag, quote, quote_all};
 use crate::io::{Roles, limits};
 use crate::model::{LabelIndex, numeric_value};
@@ -200,6 +200,17 @@ impl<'t> Target<'t> {
         Ok(Response::new(target).with_classes(classes))
     }
 
+    /// Many numbers that have fractions, or that seldom repeat.
+    fn is_quantity(&self, distinct: &Distinct) -> bool {
+        const FEW_CLASSES: usize = 20;
+        let values = &distinct.values;
+        let rows: usize = values.iter().map(|value| value.count).sum();
+        let has_fraction = |value: &Value| value.number.is_some_and(|x| x.fract() != 0.0);
+        !(self.is_declared_categorical || self.has_words())
+            && values.len() > FEW_CLASSES
+            && (2 * values.len() > rows || values.iter().any(has_fraction))
+    }
+
     /// The labels in rising order: as numbers if all are, and otherwise by their bytes.
     fn classes(
         &self,
@@ -216,6 +227,14 @@ impl<'t> Target<'t> {
                  use --family linear"
             );
             return Err(Error::Limit(self.error(&fault).to_string()));
+        }
+        if asked == Some(Family::Multinomial) && self.is_quantity(distinct) {
+            return Err(self.error(&format!(
+                "has {} different numbers, and looks like a quantity; use --family linear (if each \
+                 value really is a class, add {})",
+                values.len(),
+                flag("--categorical", &[self.name()])
+            )));
         }
         let lookalikes = Lookalikes::new(roles.ignore_case, self.is_declared_categorical);
         let mut labels = lookalikes.labels(self.table, self.column, values, warnings)?;

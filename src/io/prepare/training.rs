@@ -8,11 +8,13 @@ use super::gaps::{Rows, rows_without_label};
 use super::oddities;
 use super::selection::{Selection, read_target_file};
 use super::target::Target;
+use crate::io::names::numbered;
 use crate::io::source::Source;
 use crate::io::table::{Matrix, Table};
+use crate::io::wording::{list, quote};
 use crate::io::{Missing, ReadOptions, Roles};
-use crate::model::{Encoding, Offset};
-use crate::{Dataset, Error, Family, Model, Response, Result, Warning};
+use crate::model::{Encoding, Input, Offset};
+use crate::{Dataset, Error, Family, Model, Response, Result, Warning, WarningKind};
 
 /// Rows that are ready to fit. A dropped row stays in place, with weight 0.
 pub struct Training {
@@ -39,6 +41,7 @@ struct Loaded {
     roles: Roles,
     family: Option<Family>,
     missing_markers: Vec<String>,
+    unnamed_columns: Option<usize>,
 }
 
 impl Training {
@@ -57,6 +60,9 @@ impl Training {
         }
         let source = Source::open(path, options, roles.target_file.is_some())?;
         let selection = Selection::new(&source, roles)?;
+        let names = source.names.all();
+        let is_unnamed = selection.target.is_some() && names == numbered(names.len());
+        let unnamed_columns = is_unnamed.then_some(names.len());
         let table = source.read(&selection.wanted)?;
         let shape = (table.file.as_str(), table.rows());
         let read_target = |path| read_target_file(path, roles.target.as_deref(), options, shape);
@@ -67,6 +73,7 @@ impl Training {
             roles: roles.clone(),
             family,
             missing_markers: options.missing_markers.clone(),
+            unnamed_columns,
         };
         // A search would cost a mapped file a whole pass, and the fit's first pass does one anyway.
         let can_wait = matches!(loaded.table.matrix, Matrix::Mapped(_))
@@ -104,6 +111,24 @@ impl Training {
             *self = searched;
         }
         Ok(has_changed)
+    }
+
+    /// R gives every level an indicator when there is no intercept, so its users expect that.
+    pub fn warn_of_references_without_intercept(&mut self) {
+        let reference = |input: &Input| match input {
+            Input::Category(c) => Some(quote(&format!("{}={}", c.name, c.reference))),
+            Input::Number { .. } => None,
+        };
+        let references: Vec<String> = self.encoding.inputs.iter().filter_map(reference).collect();
+        if !references.is_empty() {
+            let message = format!(
+                "with --no-intercept, the effect of {} is held at 0, since a reference level has \
+                 no indicator; leave the option out to give each level its own",
+                list(references.into_iter())
+            );
+            self.warnings
+                .push(Warning::new(WarningKind::Input, message));
+        }
     }
 
     /// Tells a model that was fitted to these rows how to treat new ones.
@@ -164,6 +189,7 @@ impl Loaded {
             }),
             missing_markers: self.missing_markers.clone(),
             ignore_case: roles.ignore_case,
+            unnamed_columns: self.unnamed_columns,
         };
         Ok(Training {
             data: Dataset::new(features).with_names(unique_names(&encoding, &table.file)?),

@@ -189,3 +189,9 @@ fn a_target_file_pairs_with_the_rows() {
         .json();
     assert_eq!(report["classes"], json!(["not spam", "spam"]));
 }
+
+#[test]
+fn a_reference_level_without_an_intercept_gets_a_warning() {
+    let outcome = fit(HOUSES, "--no-intercept").exits(0);
+    outcome.says("\"town=Bern\" is held at 0");
+}

@@ -159,3 +159,15 @@ fn limits_are_refused_before_they_cost_anything() {
     let endless = [b"a,y\n1,2\n3,4\n\"".to_vec(), vec![b'x'; 65 << 20]].concat();
     refuses(endless, "", &["line 4", "64 MiB"]);
 }
+
+#[test]
+fn a_quantity_is_no_set_of_classes() {
+    let mut table = String::from("x,y\n");
+    (0..90).for_each(|row| writeln!(table, "{},{}.5", row % 7, row % 30).unwrap());
+    refuses(
+        &table,
+        "--family multinomial",
+        &["30 different", "--family linear"],
+    );
+    fit(&table, "--family multinomial --categorical y --l2 1").exits(0);
+}

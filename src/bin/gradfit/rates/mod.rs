@@ -78,7 +78,7 @@ pub fn run(args: RatesArgs) -> anyhow::Result<Status> {
             .validate()?;
     }
     files::check_outputs(args.data.paths(), args.plot.iter().map(PlotFile::path))?;
-    let mut input = Input::load(&args.data, args.model.family, None, args.device.start()?)?;
+    let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
 
     let mut trials = input.work(|training, bar| {
         let options = args.apply(args.model.options(training.family));
