@@ -1,6 +1,6 @@
 //! The tuned CPU backend: threads, SIMD and float64 sums.
 //!
-//! [`schedule`] shares the rows among threads, and [`reader`] brings them into the cache, centred and
+//! `schedule` shares the rows among threads, and `reader` brings them into the cache, centred and
 //! scaled. Every summary is then made of a few kernels over tiles, each of which picks its
 //! instruction set at run time.
 
