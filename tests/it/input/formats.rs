@@ -200,3 +200,12 @@ fn a_failed_write_leaves_the_old_file() {
     assert_eq!(folder.read("out"), "old");
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 1);
 }
+
+#[cfg(feature = "parquet")]
+#[test]
+fn a_panic_in_the_parquet_crate_is_one_message() {
+    let mut file = include_bytes!("../../fixtures/types.parquet").to_vec();
+    file[304] = 2;
+    let outcome = fit(file, "--ignore id,day,tags").exits(1).says("damaged");
+    assert_eq!(outcome.stderr.lines().count(), 1, "{outcome:?}");
+}
