@@ -28,7 +28,8 @@ fn add_header(slot: u32, at: u32, loss: f32, weight: f32, rows: f32) {
     var header = vec4f(loss, weight, 0.0, 0.0);
     if slot < job.used_slots {
         header += partials[index];
-    } else if slot == 0u {
+    } else {
+        // A slot that still holds an earlier pass's sums then spoils the count.
         header.z = f32(job.stamp);
     }
     partials[index] = with_rows(header, rows);

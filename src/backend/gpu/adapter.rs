@@ -64,6 +64,12 @@ impl Adapter {
             (wgpu::Features::SHADER_F16, "f16"),
             (wgpu::Features::SHADER_F64, "f64"),
         ];
+        // wgpu gives 4 to 64 for every Metal device, which would rule out most shuffles.
+        let lanes = match about.backend == wgpu::Backend::Metal && about.name.starts_with("Apple M")
+        {
+            true => (32, 32),
+            false => (about.subgroup_min_size, about.subgroup_max_size),
+        };
         let info = DeviceInfo {
             kind: match about.device_type {
                 wgpu::DeviceType::DiscreteGpu => DeviceKind::Discrete,
@@ -81,8 +87,7 @@ impl Adapter {
             max_workgroup_bytes: limits.max_compute_workgroup_storage_size,
             max_workgroup_threads: (limits.max_compute_invocations_per_workgroup)
                 .min(limits.max_compute_workgroup_size_x),
-            subgroup_lanes: (features.contains(wgpu::Features::SUBGROUP))
-                .then_some((about.subgroup_min_size, about.subgroup_max_size)),
+            subgroup_lanes: (features.contains(wgpu::Features::SUBGROUP)).then_some(lanes),
             features: (notable.into_iter())
                 .filter(|(feature, _)| features.contains(*feature))
                 .map(|(_, name)| name.into())

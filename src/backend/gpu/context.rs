@@ -16,6 +16,8 @@ use super::staging::Stage;
 use super::{DeviceInfo, DeviceKind, fork};
 use crate::{Error, Result};
 
+const COHERENT: wgpu::Features = wgpu::Features::MEMORY_DECORATION_COHERENT;
+
 const UNTIL_IDLE: PollType<u64> = PollType::Wait {
     submission_index: None,
     timeout: Some(Duration::from_secs(1)),
@@ -79,8 +81,10 @@ impl Context {
     }
 
     fn new(adapter: &Adapter) -> Result<Self> {
+        let mut wanted = wgpu::Features::SUBGROUP;
+        wanted.set(COHERENT, adapter.info.api == "vulkan");
         let request = adapter.handle.request_device(&wgpu::DeviceDescriptor {
-            required_features: adapter.handle.features() & wgpu::Features::SUBGROUP,
+            required_features: adapter.handle.features() & wanted,
             required_limits: adapter.handle.limits(),
             // Large buffers get their own blocks, and small data should not pay for big ones.
             memory_hints: wgpu::MemoryHints::MemoryUsage,
@@ -247,7 +251,11 @@ impl Context {
 
     fn compile(&self, kernel: Kernel) -> wgpu::ComputePipeline {
         let label = Some(kernel.entry_point());
-        let source = wgpu::ShaderSource::Wgsl(kernel.source().into());
+        let source = match self.device.features().contains(COHERENT) {
+            true => kernel.coherent_source(),
+            false => kernel.source(),
+        };
+        let source = wgpu::ShaderSource::Wgsl(source.into());
         let descriptor = wgpu::ShaderModuleDescriptor { label, source };
         // Loop counters stop Mesa's AMD compiler from unrolling, and gradients then spill from
         // registers to memory. Bounds checks stay on.

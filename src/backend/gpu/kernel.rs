@@ -135,6 +135,18 @@ impl Kernel {
         }
     }
 
+    /// Vulkan promises threads each other's writes to storage only if it is marked coherent. One
+    /// kernel relies on that, and the others keep their caching.
+    pub fn coherent_source(self) -> String {
+        const WRITABLE: &str = "var<storage, read_write>";
+        match self {
+            Self::SmallBatches(..) => self
+                .source()
+                .replace(WRITABLE, &format!("@coherent {WRITABLE}")),
+            _ => self.source(),
+        }
+    }
+
     pub fn source(self) -> String {
         let plain = Source::plain(THREADS);
         let source = match self {

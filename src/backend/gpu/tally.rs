@@ -17,6 +17,8 @@ pub type Sum = [f64; 4];
 pub struct Tally {
     slot_width: u32,
     used_slots: u32,
+    /// Each adds the stamp to the count of rows.
+    stamped_slots: u32,
     stamp: u32,
     rows: u64,
 }
@@ -29,6 +31,7 @@ impl Tally {
         Ok(Self {
             slot_width,
             used_slots: 0,
+            stamped_slots: 0,
             stamp: workspace.next_stamp(),
             rows: 0,
         })
@@ -47,6 +50,7 @@ impl Tally {
     /// Notes that rows have been summed into the first `slots` slots.
     pub fn add(&mut self, slots: u32, rows: u32) {
         self.used_slots = self.used_slots.max(slots);
+        self.stamped_slots = self.used_slots;
         self.rows += u64::from(rows);
     }
 
@@ -99,7 +103,8 @@ impl Tally {
 
     /// A watchdog can end a pass early without any error, and a zero gradient looks like success.
     pub fn check(&self, header: &Sum) -> Result<()> {
-        let counted = header[2] + COUNT_BASE * header[3] - f64::from(self.stamp);
+        let stamps = f64::from(self.stamp) * f64::from(self.stamped_slots);
+        let counted = header[2] + COUNT_BASE * header[3] - stamps;
         if counted == self.rows as f64 {
             return Ok(());
         }
@@ -132,5 +137,20 @@ mod tests {
         assert!(is_cut(pass(Some(99.0))));
         assert_eq!(pass(Some(100.0)).unwrap(), 7.0);
         assert!(is_cut(pass(None)));
+    }
+
+    #[test]
+    fn one_slot_of_an_earlier_pass_is_an_error() {
+        let gpu = Gpu::open(None).unwrap();
+        let workspace = &mut Workspace::new(&gpu.context, &gpu.budget(None)).unwrap();
+        let mut pass = |fresh_slots: usize| {
+            let mut tally = Tally::new(workspace, 1, 2)?;
+            tally.add(2, 100);
+            let header = [0.0, 0.0, 50.0 + tally.stamp as f32, 0.0];
+            workspace.write(Area::Partials, &header.repeat(fresh_slots))?;
+            tally.read(workspace, 1)
+        };
+        assert!(pass(2).is_ok());
+        assert!(pass(1).is_err());
     }
 }
