@@ -49,6 +49,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=5, help="timings of each fit (default 5)")
     parser.add_argument("--binary", type=Path, help="default: build target/release/gradfit")
     parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser.add_argument("--plot", type=Path, help="draw the fits' times; needs matplotlib")
     parser.add_argument(
         "--rehearse",
         action="store_true",
@@ -75,6 +76,9 @@ def describe_machine() -> str:
 
 def main() -> None:
     arguments = parse_arguments()
+    if arguments.plot:
+        # Before the long run, since matplotlib may be missing.
+        from comparison import chart
     binary = arguments.binary
     if binary is None:
         subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
@@ -82,7 +86,7 @@ def main() -> None:
     machine = describe_machine()
     print(machine)
 
-    table, results = [], []
+    table, results, outcomes = [], [], []
     for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
             bench = Bench(binary.resolve(), Path(folder), arguments.repeats, arguments.rehearse)
@@ -90,11 +94,14 @@ def main() -> None:
                 for outcome in CASES[name](bench):
                     table.append(f"| {name} | {outcome.row(judged=not arguments.rehearse)} |")
                     results.append({"case": name, **asdict(outcome)})
+                    outcomes.append(outcome)
             except (Unavailable, ModuleNotFoundError) as reason:
                 table.append(f"| {name} | | | | | not yet measured: {reason} |")
 
     print("\n| Case | Work | Measured | Ratio | Target | Result |\n" + "| --- " * 6 + "|")
     print("\n".join(table))
+    if arguments.plot:
+        chart.draw(outcomes, machine, arguments.plot)
     if arguments.json:
         document = {"machine": machine, "rehearsal": arguments.rehearse, "results": results}
         arguments.json.write_text(json.dumps(document, indent=2) + "\n")

@@ -23,6 +23,21 @@ class Unavailable(Exception):
 
 
 @dataclass(frozen=True)
+class Finish:
+    name: str
+    seconds: float
+    error: float
+    accurate: bool
+
+    def __str__(self) -> str:
+        return f"{self.name} {show_seconds(self.seconds)}, error {self.error:.0e}"
+
+
+def show_seconds(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
+
+
+@dataclass(frozen=True)
 class Outcome:
     """One ratio, and the target that it should reach."""
 
@@ -32,6 +47,8 @@ class Outcome:
     target: float
     at_most: bool = False
     accurate: bool = True
+    # gradfit and its peer, where the ratio is that of two fits.
+    finishes: tuple[Finish, Finish] | None = None
 
     def row(self, judged: bool) -> str:
         reached = self.ratio <= self.target if self.at_most else self.ratio >= self.target

@@ -11,9 +11,9 @@ import numpy as np
 import gradfit
 
 from . import cpu_cases, entrants
-from .bench import Array, Bench, Data, Outcome, Unavailable
+from .bench import Array, Bench, Data, Outcome, Unavailable, show_seconds
 from .optimum import Problem
-from .race import TOLERANCES, Entrant, median_seconds, show_seconds
+from .race import TOLERANCES, Entrant, median_seconds
 
 ROWS = 4_000_000
 BATCH_SIZE, LEARNING_RATE, EPOCHS = 1024, 0.05, 3

@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from .bench import Bench, Outcome
+from .bench import Bench, Outcome, show_seconds
 from .cpu_cases import ROWS
-from .race import median_seconds, show_seconds
+from .race import median_seconds
 
 # A child's peak counts its parent's memory up to the exec, so a small parent starts it.
 PEAK_OF_CHILD = """

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .bench import Array, Outcome
+from .bench import Array, Finish, Outcome, show_seconds
 
 ACCURACY = 1e-5
 # A peer runs at the loosest of these tolerances that gives the accuracy.
@@ -32,21 +32,6 @@ class Entrant:
     tolerances: Sequence[float] = TOLERANCES
     # Runs before each fit, off the clock.
     prepare: Callable[[], object] = lambda: None
-
-
-@dataclass(frozen=True)
-class Finish:
-    name: str
-    seconds: float
-    error: float
-    accurate: bool
-
-    def __str__(self) -> str:
-        return f"{self.name} {show_seconds(self.seconds)}, error {self.error:.0e}"
-
-
-def show_seconds(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
 def clock(work: Callable[[], Any]) -> float:
@@ -116,4 +101,7 @@ class Race:
 
     def outcome(self, own: Finish, peer: Finish, target: float) -> Outcome:
         ratio = peer.seconds / own.seconds
-        return Outcome(self.title, f"{own}; {peer}", ratio, target, accurate=own.accurate)
+        measured = f"{own}; {peer}"
+        return Outcome(
+            self.title, measured, ratio, target, accurate=own.accurate, finishes=(own, peer)
+        )
