@@ -1,8 +1,8 @@
 """The races of a run, as one bar chart."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from textwrap import fill
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -31,9 +31,14 @@ def draw(outcomes: Sequence[Outcome], machine: str, path: Path) -> None:
         ]:
             bar = axes.barh(at, width, BAR, color=colour, label=label if row == 0 else None)
             text = f"{finish.name}: {show_seconds(finish.seconds)}"
-            inside = width > 60
-            axes.bar_label(bar, [text], label_type="center" if inside else "edge", padding=4)
-    axes.set_yticks(range(len(races)), [fill(work, 28) for work in races])
+            if width < 60:
+                axes.bar_label(bar, [text], padding=4)
+            else:
+                ink = "white" if finish is own else "black"
+                axes.bar_label(bar, [text], label_type="center", color=ink)
+    axes.set_yticks(
+        range(len(races)), [re.sub(r",? (?=\d)", "\n", work, count=1) for work in races]
+    )
     axes.invert_yaxis()
     axes.set_xlabel("Time, as a percentage of the fastest peer's")
     axes.set_title(machine, fontsize=8, color="dimgrey")
