@@ -91,4 +91,21 @@ impl Sample {
     pub fn contains(self, row: usize) -> bool {
         (row / Self::RUN).is_multiple_of(self.every)
     }
+
+    /// The rows from the start of one run to the start of the next.
+    #[inline]
+    pub fn period(self) -> usize {
+        self.every.max(1).saturating_mul(Self::RUN)
+    }
+
+    /// The row that comes `index`th in the sample.
+    #[inline]
+    pub fn row(self, index: usize) -> usize {
+        index / Self::RUN * self.period() + index % Self::RUN
+    }
+
+    /// How many sampled rows come before `row`.
+    pub fn before(self, row: usize) -> usize {
+        row / self.period() * Self::RUN + (row % self.period()).min(Self::RUN)
+    }
 }

@@ -23,9 +23,7 @@ pub enum Rows<'a> {
 impl Rows<'_> {
     /// The whole of a sample of `rows` rows.
     pub fn sampled(sample: Sample, rows: usize) -> Self {
-        let period = Sample::RUN.saturating_mul(sample.every.max(1));
-        let count = rows / period * Sample::RUN + (rows % period).min(Sample::RUN);
-        Self::Sampled(sample, 0..count)
+        Self::Sampled(sample, 0..sample.before(rows))
     }
 
     pub fn len(&self) -> usize {
@@ -57,10 +55,7 @@ impl Rows<'_> {
         }
         (0..self.len()).step_by(step).map(move |skipped| {
             let first = match self {
-                Self::Sampled(sample, all) => {
-                    let (position, run) = (all.start + skipped, Sample::RUN);
-                    position / run * run * sample.every.max(1) + position % run
-                }
+                Self::Sampled(sample, all) => sample.row(all.start + skipped),
                 Self::Listed(rows) => rows[skipped],
             };
             first..first + step.min(self.len() - skipped)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, ArrayViewMut2, s};
 
 use super::bound::Bound;
-use super::job::{Job, Sampling, VEC4_BYTES};
+use super::job::{Job, VEC4_BYTES};
 use super::kernel::{Kernel, RowLoss};
 use super::shape::{MAX_GROUPS, Predict, THREADS};
 use super::tally::{Sum, Tally};
@@ -121,7 +121,7 @@ impl<'b> GramJob<'b> {
         let predict = Predict::new(bound.vectors(), outputs, device);
 
         // The tiles off the diagonal are most of the work, so they alone should fill the device.
-        let rows = Sampling::new(self.sample).before(bound.row_count()).max(1) as u64;
+        let rows = self.sample.before(bound.row_count()).max(1) as u64;
         let main = self.off_diagonal.unwrap_or(self.diagonal);
         let main_items = count
             - self

@@ -83,41 +83,18 @@ impl Span {
     }
 }
 
-/// Numbers the rows of a [`Sample`] consecutively.
-#[derive(Clone, Copy)]
-pub struct Sampling {
-    /// The rows from the start of one run to the start of the next.
-    period: usize,
-}
-
-impl Sampling {
-    pub fn new(sample: Sample) -> Self {
-        Self {
-            period: sample.every.max(1).saturating_mul(Sample::RUN),
-        }
-    }
-
-    /// The row that comes `index`th in the sample.
-    pub fn row(self, index: usize) -> usize {
-        index / Sample::RUN * self.period + index % Sample::RUN
-    }
-
-    /// How many sampled rows come before `row`.
-    pub fn before(self, row: usize) -> usize {
-        row / self.period * Sample::RUN + (row % self.period).min(Sample::RUN)
-    }
-
+impl Sample {
     /// The most sampled rows whose distance from the first fits a shader's index.
-    pub fn longest_span(self) -> usize {
-        ((1 << 30) / self.period * Sample::RUN).max(1)
+    pub(super) fn longest_span(self) -> usize {
+        ((1 << 30) / self.period() * Self::RUN).max(1)
     }
 
     /// `count` sampled rows from the `index`th on, which is row `first` of its buffer.
-    pub fn span(self, index: usize, count: usize, first: usize) -> Span {
+    pub(super) fn span(self, index: usize, count: usize, first: usize) -> Span {
         Span {
-            phase: (index % Sample::RUN) as u32,
+            phase: (index % Self::RUN) as u32,
             // A gap this long is never crossed within a span.
-            gap: u32::try_from(self.period - Sample::RUN).unwrap_or(0),
+            gap: u32::try_from(self.period() - Self::RUN).unwrap_or(0),
             ..Span::contiguous(first, count)
         }
     }

@@ -10,7 +10,7 @@ use super::context::lock;
 use super::conversion::Conversion;
 use super::fork::Held;
 use super::generate::Recipe;
-use super::job::{Sampling, Span};
+use super::job::Span;
 use super::memory::Budget;
 use super::pack::{FeaturePacker, ResponsePacker};
 use super::shape::Capacity;
@@ -72,8 +72,7 @@ impl<'a> DeviceRows<'a> {
         rows.recipe.0 = rows.working(|workspace| Recipe::new(workspace, &rows.packer))?;
         rows.working(|workspace| {
             for chunk in &rows.chunks.0 {
-                let all = Sampling::new(Sample::ALL);
-                rows.fill(workspace, &chunk.features, all, chunk.rows.clone())?;
+                rows.fill(workspace, &chunk.features, Sample::ALL, chunk.rows.clone())?;
             }
             workspace.finish()
         })?;
@@ -128,16 +127,16 @@ impl<'a> DeviceRows<'a> {
         &self,
         workspace: &mut Workspace,
         target: &wgpu::Buffer,
-        sampling: Sampling,
+        sample: Sample,
         indices: Range<usize>,
     ) -> Result<()> {
         let (first, count) = (indices.start, indices.len());
         if let Some(recipe) = &self.recipe.0 {
-            let rows = (sampling.row(first), sampling.span(first, count, 0));
+            let rows = (sample.row(first), sample.span(first, count, 0));
             return recipe.generate(workspace, &self.device, target, rows);
         }
         self.packer
-            .upload(workspace, target, count, |i| Some(sampling.row(first + i)))
+            .upload(workspace, target, count, |i| Some(sample.row(first + i)))
     }
 
     /// Shows `visit` every sampled row once, in order.
@@ -148,26 +147,25 @@ impl<'a> DeviceRows<'a> {
         sample: Sample,
         mut visit: impl FnMut(&mut Workspace, Piece<'_>) -> Result<()>,
     ) -> Result<()> {
-        let sampling = Sampling::new(sample);
         for (chunk, group) in self.chunks.0.iter().zip(bindings.groups) {
-            let [start, end] = [chunk.rows.start, chunk.rows.end].map(|row| sampling.before(row));
+            let [start, end] = [chunk.rows.start, chunk.rows.end].map(|row| sample.before(row));
             if start < end {
-                let first = sampling.row(start) - chunk.rows.start;
-                let span = sampling.span(start, end - start, first);
+                let first = sample.row(start) - chunk.rows.start;
+                let span = sample.span(start, end - start, first);
                 visit(workspace, Piece { group, span })?;
             }
         }
 
-        let start = sampling.before(self.resident_rows());
-        let end = sampling.before(self.packer.features.rows());
-        let most = self.window_rows().min(sampling.longest_span());
+        let start = sample.before(self.resident_rows());
+        let end = sample.before(self.packer.features.rows());
+        let most = self.window_rows().min(sample.longest_span());
         for first in (start..end).step_by(most) {
             let count = most.min(end - first);
             // One window is enough: the queue runs in order, and the host works ahead in staging.
             let window = workspace.window(count, self.packer.vectors)?;
-            self.fill(workspace, &window.features, sampling, first..first + count)?;
+            self.fill(workspace, &window.features, sample, first..first + count)?;
             if let Some(response) = bindings.response {
-                let row_of = |i| Some(sampling.row(first + i));
+                let row_of = |i| Some(sample.row(first + i));
                 response.upload(workspace, &window.response, count, row_of)?;
             }
             let (group, span) = (&window.group, Span::contiguous(0, count));

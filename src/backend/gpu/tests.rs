@@ -7,7 +7,7 @@ use naga::back::{hlsl, msl};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::generate::ScaledColumn;
-use super::job::{Fields, Job, Sampling, Span};
+use super::job::{Fields, Job, Span};
 use super::kernel::{Kernel, RowLoss};
 use super::shape::{Capacity, Fused, Predict};
 use super::tiles::Tiles;
@@ -179,12 +179,12 @@ fn structs_are_laid_out_as_in_the_shaders() {
 #[test]
 fn spans_visit_exactly_the_sampled_rows() {
     for every in [1, 2, 5, usize::MAX] {
-        let (sample, sampling) = (Sample { every }, Sampling::new(Sample { every }));
+        let sample = Sample { every };
         for chunk in [0..1, 0..1000, 63..65, 70..128, 130..999] {
-            let [start, end] = [chunk.start, chunk.end].map(|row| sampling.before(row));
+            let [start, end] = [chunk.start, chunk.end].map(|row| sample.before(row));
             let wanted: Vec<_> = chunk.filter(|&row| sample.contains(row)).collect();
             assert_eq!(end - start, wanted.len());
-            let span = sampling.span(start, end - start, wanted.first().map_or(0, |&row| row));
+            let span = sample.span(start, end - start, wanted.first().map_or(0, |&row| row));
             let rows = |part: Span| (0..part.count).map(move |i| part.first + part.distance(i));
             let got = span.parts(37).flat_map(rows).map(|row| row as usize);
             assert_eq!(got.collect::<Vec<_>>(), wanted);
