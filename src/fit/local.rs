@@ -7,6 +7,7 @@ use crate::backend::Problem;
 use crate::backend::cpu::{self, CpuBackend};
 use crate::data::{Frame, split};
 use crate::progress::Observer;
+use crate::solver::{auto, newton};
 use crate::{Dataset, Error, Metrics, Progress, Response, Result, Stage};
 
 /// Checked rows, with the plan for fitting them.
@@ -99,8 +100,9 @@ impl<'d, 'r> LocalRows<'d, 'r> {
     /// The solver's cost in passes over the rows, roughly.
     pub fn expected_passes(&self) -> f64 {
         let (options, (outputs, width)) = (&self.plan.options, self.plan.shape());
-        let hessian = 1.0 + (outputs * width) as f64 / 40.0;
-        let sampled = (512.0 * width as f64 / self.plan.summary.rows as f64).min(1.0);
+        let hessian = newton::hessian_in_passes(outputs * width);
+        let sampled =
+            ((auto::ROWS_PER_COLUMN * width) as f64 / self.plan.summary.rows as f64).min(1.0);
         let at_most = |usual: usize| options.max_iter.unwrap_or(usual).min(usual) as f64;
         let passes = match options.solver {
             Solver::Auto if self.plan.dense => 6.0 + 2.0 * sampled * hessian,

@@ -15,7 +15,7 @@ use crate::progress::Observer;
 
 /// A Hessian from this many rows a column is within about 10% in every direction, so each full
 /// pass gains more than a digit.
-const ROWS_PER_COLUMN: usize = 512;
+pub const ROWS_PER_COLUMN: usize = 512;
 const MIN_SAMPLE_ROWS: usize = 16_384;
 
 pub fn minimise(

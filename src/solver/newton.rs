@@ -126,6 +126,11 @@ pub fn minimise(
     })
 }
 
+/// What a Hessian of this many parameters costs, in passes over the same rows.
+pub fn hessian_in_passes(parameters: usize) -> f64 {
+    1.0 + parameters as f64 / 40.0
+}
+
 /// How fast the steps are shrinking.
 #[derive(Default)]
 struct Pace {
@@ -175,10 +180,9 @@ impl Pace {
         }
         let contraction = (size / before).sqrt().max(0.5 * size / last);
         let passes_left = (tol.max(1e-15) / size).ln() / contraction.ln();
-        let hessian_in_passes = 1.0 + objective.space.size() as f64 / 40.0;
         contraction >= 0.9
             || size <= tol
             || self.stalls >= 2
-            || passes_left > 3.0 + hessian_in_passes
+            || passes_left > 3.0 + hessian_in_passes(objective.space.size())
     }
 }
