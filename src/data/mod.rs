@@ -17,3 +17,4 @@ pub use moments::Moments;
 pub use response::Response;
 pub use shuffle::Shuffle;
 pub use synthetic::{Column, Generator, Synthetic, SyntheticBlocks};
+pub use validate::MAX_CLASSES;

@@ -4,7 +4,7 @@ use super::Response;
 use crate::{Error, Family, Result};
 
 /// The most classes of a multinomial fit. More is nearly always a numeric target by mistake.
-const MAX_CLASSES: usize = 1000;
+pub const MAX_CLASSES: usize = 1000;
 
 impl Response<'_> {
     /// Checks every row of positive weight. For a family with classes, the result holds indices.

@@ -33,6 +33,11 @@ impl Names {
         &self.names
     }
 
+    /// Whether the columns have only their numbers for names, as without a header.
+    pub fn are_numbered(&self) -> bool {
+        self.names == numbered(self.names.len())
+    }
+
     /// The columns of exactly this name or, failing that, of this name in another case.
     pub fn matches(&self, name: &str) -> Vec<usize> {
         let name = tidy(name);
@@ -76,7 +81,7 @@ impl Names {
     }
 
     fn absent(&self, name: &str, purpose: &str) -> Error {
-        let known = if self.names == numbered(self.names.len()) {
+        let known = if self.are_numbered() {
             let last = self.names.len();
             format!("the file has no header, so its columns are named 1 to {last}")
         } else {

@@ -84,6 +84,13 @@ impl Encoding {
     }
 }
 
+impl Category {
+    /// The number of its indicators.
+    pub fn width(&self) -> usize {
+        self.levels.len() + usize::from(self.missing_level)
+    }
+}
+
 impl Input {
     pub fn name(&self) -> &str {
         match self {
@@ -95,7 +102,7 @@ impl Input {
     pub fn width(&self) -> usize {
         match self {
             Self::Number { .. } => 1,
-            Self::Category(category) => category.levels.len() + usize::from(category.missing_level),
+            Self::Category(category) => category.width(),
         }
     }
 }

@@ -215,7 +215,7 @@ impl<'a> FeatureColumns<'a> {
             levels,
             missing_level,
         };
-        let width = category.levels.len() + usize::from(missing_level);
+        let width = category.width();
         if width == 0 {
             let (name, level) = (quote(name), quote(&category.reference));
             let message = format!("column {name} is {level} in every row, so it has no effect");

@@ -61,7 +61,7 @@ impl Matched {
         } else {
             let target = roles.target.as_deref().unwrap_or(model.target());
             let mut others = names.matches(target);
-            others.retain(|_| roles.target.is_some() || names.all() != numbered(names.all().len()));
+            others.retain(|_| roles.target.is_some() || !names.are_numbered());
             others.extend(weights.into_iter().chain(offset.map(|(column, _)| column)));
             matched.by_position(source, &needed, &absent, &others)?
         };
@@ -96,7 +96,7 @@ impl Matched {
     ) -> Result<Vec<usize>> {
         let (file, names) = (&source.file, source.names.all());
         let mut columns: Vec<usize> = (0..names.len()).filter(|c| !others.contains(c)).collect();
-        let file_is_unnamed = names == numbered(names.len());
+        let file_is_unnamed = source.names.are_numbered();
         let model_is_unnamed = needed == numbered(needed.len());
         let mut note = "";
         if file_is_unnamed && !model_is_unnamed && columns.len() == needed.len() + 1 {
@@ -135,7 +135,7 @@ impl Matched {
         let column = match (&roles.target, source.target(), &spare[..]) {
             (Some(name), ..) => names.find(name, "for --target")?,
             (None, Some(column), _) => column,
-            (None, None, &[only]) if own.is_err() && names.all() == numbered(names.all().len()) => {
+            (None, None, &[only]) if own.is_err() && names.are_numbered() => {
                 let name = quote(&names.all()[only]);
                 let message =
                     format!("column {name} is taken for the target; --target names another");
@@ -230,7 +230,7 @@ fn check_positions(model: &Model, source: &Source) -> Result<()> {
     let offset = encoding.offset.as_ref().and_then(|o| o.column.as_deref());
     let mut needed = encoding.inputs.iter().map(Input::name).chain(offset);
     let may_have_moved = needed.any(|name| name.parse().is_ok_and(|at: usize| at > target));
-    if names.len() == width || names != numbered(names.len()) || !may_have_moved {
+    if names.len() == width || !source.names.are_numbered() || !may_have_moved {
         return Ok(());
     }
     let mut without_target = numbered(width);

@@ -8,7 +8,6 @@ use super::gaps::{Rows, rows_without_label};
 use super::oddities;
 use super::selection::{Selection, read_target_file};
 use super::target::Target;
-use crate::io::names::numbered;
 use crate::io::source::Source;
 use crate::io::table::{Matrix, Table};
 use crate::io::wording::{list, quote};
@@ -60,9 +59,8 @@ impl Training {
         }
         let source = Source::open(path, options, roles.target_file.is_some())?;
         let selection = Selection::new(&source, roles)?;
-        let names = source.names.all();
-        let is_unnamed = selection.target.is_some() && names == numbered(names.len());
-        let unnamed_columns = is_unnamed.then_some(names.len());
+        let is_unnamed = selection.target.is_some() && source.names.are_numbered();
+        let unnamed_columns = is_unnamed.then_some(source.names.all().len());
         let table = source.read(&selection.wanted)?;
         let shape = (table.file.as_str(), table.rows());
         let read_target = |path| read_target_file(path, roles.target.as_deref(), options, shape);
