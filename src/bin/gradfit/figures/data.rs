@@ -5,6 +5,7 @@ use gradfit::{Dataset, Device, Family, Features, Model, Response};
 use ndarray::{Array1, Array2, ArrayView1};
 
 use super::boundary::boundary;
+use super::describe_model;
 use crate::plot::{Axis, Chart, Colour, Series};
 
 const MOST_ROWS: usize = 2000;
@@ -31,8 +32,7 @@ pub fn data_chart(
         (drawn, all) if drawn < all => format!("{} of {} rows", count(drawn), count(all)),
         (_, all) => format!("{} rows", count(all)),
     };
-    let (family, target) = (model.family(), shorten(model.target(), 32));
-    Ok(chart.subtitle(format!("{family} regression of {target}; {rows}")))
+    Ok(chart.subtitle(format!("{}; {rows}", describe_model(model))))
 }
 
 /// The least and the greatest.

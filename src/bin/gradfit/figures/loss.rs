@@ -1,8 +1,9 @@
 //! The objective, iteration by iteration.
 
 use gradfit::Fit;
-use gradfit::internal::output::{describe_device, short, shorten};
+use gradfit::internal::output::{describe_device, short};
 
+use super::describe_model;
 use crate::plot::{Axis, Chart, Series};
 
 /// `step` names what the history counts: "Iteration", "Epoch" or "Update".
@@ -14,9 +15,8 @@ pub fn loss_chart(title: &str, fit: &Fit, step: &str) -> Chart {
         label += &format!(", rate {}", short(rate, 3));
     }
     let subtitle = format!(
-        "{} regression of {}; {}",
-        model.family(),
-        shorten(model.target(), 32),
+        "{}; {}",
+        describe_model(model),
         describe_device(report.device.as_ref())
     );
     Chart::new(title, Axis::count(step), loss_axis(history))

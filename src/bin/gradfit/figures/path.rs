@@ -1,8 +1,9 @@
 //! A cross-validation, along its path of penalties.
 
-use gradfit::internal::output::{count, metric_label, short, shorten};
+use gradfit::internal::output::{count, metric_label, short};
 use gradfit::{CvFit, Family, PathPoint};
 
+use super::describe_model;
 use crate::plot::{Axis, Chart, Colour, Series};
 
 const NAMED_PATHS: usize = 12;
@@ -61,12 +62,8 @@ pub fn coefficient_paths(cv: &CvFit) -> Chart {
 }
 
 fn subject(cv: &CvFit) -> String {
-    let model = &cv.fit.model;
-    let (target, ratio) = (shorten(model.target(), 32), short(cv.l1_ratio, 3));
-    format!(
-        "{} regression of {target}; l1 ratio {ratio}",
-        model.family()
-    )
+    let ratio = short(cv.l1_ratio, 3);
+    format!("{}; l1 ratio {ratio}", describe_model(&cv.fit.model))
 }
 
 fn penalty_axis(cv: &CvFit) -> Axis {

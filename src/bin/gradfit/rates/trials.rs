@@ -2,11 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use gradfit::internal::output::{Align, Table, count, fit_json, short, shorten, significant};
+use gradfit::internal::output::{Align, Table, count, fit_json, short, significant};
 use gradfit::{Dataset, Error, Family, Fit, FitOptions, Response, StopReason, WarningKind};
 use serde_json::{Value, json};
 
-use crate::figures::{loss_axis, loss_points};
+use crate::figures::{describe_model, loss_axis, loss_points};
 use crate::plot::{Axis, Chart, Series};
 use crate::progress::Bar;
 
@@ -150,12 +150,7 @@ impl Trials {
                 Some(_) => Series::line(format!("rate {rate}"), points),
             }
         });
-        let model = &self.start.model;
-        let mut subtitle = format!(
-            "{} regression of {}",
-            model.family(),
-            shorten(model.target(), 32)
-        );
+        let mut subtitle = describe_model(&self.start.model);
         if let Some(limit) = self.start.report.stability_limit {
             subtitle += &format!("; stability limit {}", significant(limit, 4));
         }
