@@ -86,24 +86,25 @@ def main() -> None:
     machine = describe_machine()
     print(machine)
 
-    table, results, outcomes = [], [], []
+    table: list[str] = []
+    results: list[tuple[str, Outcome]] = []
     for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
             bench = Bench(binary.resolve(), Path(folder), arguments.repeats, arguments.rehearse)
             try:
                 for outcome in CASES[name](bench):
                     table.append(f"| {name} | {outcome.row(judged=not arguments.rehearse)} |")
-                    results.append({"case": name, **asdict(outcome)})
-                    outcomes.append(outcome)
+                    results.append((name, outcome))
             except (Unavailable, ModuleNotFoundError) as reason:
                 table.append(f"| {name} | | | | | not yet measured: {reason} |")
 
     print("\n| Case | Work | Measured | Ratio | Target | Result |\n" + "| --- " * 6 + "|")
     print("\n".join(table))
     if arguments.plot:
-        chart.draw(outcomes, machine, arguments.plot)
+        chart.draw([outcome for _, outcome in results], machine, arguments.plot)
     if arguments.json:
-        document = {"machine": machine, "rehearsal": arguments.rehearse, "results": results}
+        rows = [{"case": name, **asdict(outcome)} for name, outcome in results]
+        document = {"machine": machine, "rehearsal": arguments.rehearse, "results": rows}
         arguments.json.write_text(json.dumps(document, indent=2) + "\n")
 
 
