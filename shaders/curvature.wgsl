@@ -4,15 +4,14 @@
 // For each pair and row: the root of |weight x curvature|, and the weight.
 @group(1) @binding(4) var<storage, read_write> roots: array<vec2f>;
 
-@compute @workgroup_size(THREADS)
-fn curvature(id: Invocation) {
-    let row = id.group.x * THREADS + id.thread;
+fn run_curvature(group: vec3u, groups: vec3u, thread: u32) {
+    let row = group.x * THREADS + thread;
     if row >= job.span.count {
         return;
     }
-    let pair = triangle_place(job.first_item + id.group.y);
+    let pair = triangle_place(job.first_item + group.y);
     let seen = observe(job.span, row, theta[0]);
     let root = sqrt(seen.weight * abs(row_curvature(row, seen.offset, pair.x, pair.y)));
     let kept = select(0.0, root, seen.weight > 0.0);
-    roots[id.group.y * job.span.count + row] = vec2f(kept, seen.weight);
+    roots[group.y * job.span.count + row] = vec2f(kept, seen.weight);
 }

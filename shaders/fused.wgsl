@@ -80,7 +80,6 @@ fn sum_rows(span: Span, slot: u32, slots: u32, thread: u32) {
     }
 }
 
-@compute @workgroup_size(THREADS)
-fn fused(id: Invocation) {
-    sum_rows(job.span, id.group.x, id.groups.x, thread_of(id));
+fn run_fused(group: vec3u, groups: vec3u, thread: u32) {
+    sum_rows(job.span, group.x, groups.x, thread);
 }

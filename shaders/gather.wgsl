@@ -8,9 +8,8 @@
 @group(1) @binding(3) var<storage, read_write> gathered_features: array<vec4f>;
 @group(1) @binding(4) var<storage, read_write> gathered_response: array<f32>;
 
-@compute @workgroup_size(THREADS)
-fn gather(id: Invocation) {
-    let item = id.group.x * THREADS + id.thread;
+fn run_gather(group: vec3u, groups: vec3u, thread: u32) {
+    let item = group.x * THREADS + thread;
     let index = item / (job.vectors + 1u);
     let column = item % (job.vectors + 1u);
     if index >= job.span.count {

@@ -59,9 +59,8 @@ fn next_value(keys: vec2u, column: Column) -> f32 {
     return (value - column.center - column.center_rest) * column.inverse_spread;
 }
 
-@compute @workgroup_size(THREADS)
-fn generate(id: Invocation) {
-    let index = id.group.x * THREADS + id.thread;
+fn run_generate(group: vec3u, groups: vec3u, thread: u32) {
+    let index = group.x * THREADS + thread;
     if index >= job.span.count {
         return;
     }

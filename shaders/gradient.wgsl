@@ -6,12 +6,11 @@
 
 var<workgroup> room: array<vec4f, 1>;
 
-@compute @workgroup_size(THREADS)
-fn gradient(id: Invocation) {
+fn run_gradient(group: vec3u, groups: vec3u, thread: u32) {
     let span = job.span;
-    let slot = id.group.y;
+    let slot = group.y;
     let planes = job.items * OUTPUTS;
-    let item = id.group.x * THREADS + id.thread;
+    let item = group.x * THREADS + thread;
     let column = item % (job.vectors + 1u);
     let first_plane = item / (job.vectors + 1u) * BLOCK;
     let is_intercept = column == job.vectors;
@@ -23,7 +22,7 @@ fn gradient(id: Invocation) {
     var z: mat4x4f;
     var residuals: vec4f;
     var rows = 0.0;
-    for (var start = slot * 4u; start < span.count; start += id.groups.y * 4u) {
+    for (var start = slot * 4u; start < span.count; start += groups.y * 4u) {
         for (var r = 0u; r < 4u; r++) {
             let at = row_of(span, start + r) * job.vectors + min(column, job.vectors - 1u);
             z[r] = select(features[at], vec4f(1.0, 0.0, 0.0, 0.0), is_intercept);

@@ -42,15 +42,13 @@ fn plus_outer(sum: mat4x4f, a: vec4f, b: vec4f) -> mat4x4f {
     return mat4x4f(sum[0] + a.x * b, sum[1] + a.y * b, sum[2] + a.z * b, sum[3] + a.w * b);
 }
 
-@compute @workgroup_size(THREADS)
-fn hessian(id: Invocation) {
-    let item = job.first_item + id.group.x;
+fn run_hessian(group: vec3u, groups: vec3u, thread: u32) {
+    let item = job.first_item + group.x;
     let panels = triangle_place(item % TILES);
     if (panels.x == panels.y) != DIAGONAL {
         return;
     }
-    let thread = id.thread;
-    let slot = id.group.y;
+    let slot = group.y;
     let first_root = (item / TILES - job.first_item / TILES) * job.span.count;
     let place = thread % STAGE_WIDTH;
     let column = select(panels.y, panels.x, place < PANEL) * PANEL + place % PANEL;
@@ -68,7 +66,7 @@ fn hessian(id: Invocation) {
     var border = vec4f();
     // Curvature, weight and rows.
     var totals = vec4f();
-    let stride = id.groups.y * STAGE_ROWS;
+    let stride = groups.y * STAGE_ROWS;
     load_stage(slot * STAGE_ROWS, first_row, column, first_root);
     for (var start = slot * STAGE_ROWS; start < job.span.count; start += stride) {
         for (var i = 0u; i < LOADS; i++) {
@@ -98,7 +96,7 @@ fn hessian(id: Invocation) {
         workgroupBarrier();
     }
 
-    let tile = id.group.x * TILE_WIDTH;
+    let tile = group.x * TILE_WIDTH;
     // A copy, so that the index below cannot push the sums above out of registers.
     var sums = array(low_low, low_high, high_low, high_high);
     for (var plane = 0u; plane < 16u; plane++) {

@@ -9,12 +9,10 @@ const DOTS = 4u * BLOCK;
 // Marks a row that has a hole, and cannot overflow when the lanes are summed.
 const UNKNOWN = 1e35;
 
-@compute @workgroup_size(THREADS)
-fn predict(id: Invocation) {
-    let thread = thread_of(id);
+fn run_predict(group: vec3u, groups: vec3u, thread: u32) {
     let lane = thread % LANES;
-    let first_row = id.group.y * 4u * TEAMS + thread / LANES;
-    let first_output = id.group.x * BLOCK;
+    let first_row = group.y * 4u * TEAMS + thread / LANES;
+    let first_output = group.x * BLOCK;
     var starts: vec4u;
     for (var r = 0u; r < 4u; r++) {
         starts[r] = row_of(job.span, first_row + r * TEAMS) * job.vectors;
@@ -49,7 +47,7 @@ fn predict(id: Invocation) {
         }
     }
     // After the last plane, a sign that the dispatch got to its end.
-    if thread == 0u && all(id.group + 1u == id.groups) {
+    if thread == 0u && all(group + 1u == groups) {
         set_output(0u, job.items, f32(job.stamp));
     }
 }

@@ -3,21 +3,20 @@
 
 var<workgroup> room: array<vec4f, THREADS>;
 
-@compute @workgroup_size(THREADS)
-fn reduce(id: Invocation) {
+fn run_reduce(group: vec3u, groups: vec3u, thread: u32) {
     let teams = THREADS / job.lanes;
-    let team = id.thread / job.lanes;
-    let kept = id.groups.y;
-    let stride = id.groups.x * job.lanes;
-    for (var first = id.group.x * job.lanes; first < job.slot_width; first += stride) {
-        let column = min(first + id.thread % job.lanes, job.slot_width - 1u);
+    let team = thread / job.lanes;
+    let kept = groups.y;
+    let stride = groups.x * job.lanes;
+    for (var first = group.x * job.lanes; first < job.slot_width; first += stride) {
+        let column = min(first + thread % job.lanes, job.slot_width - 1u);
         var sum = vec4f();
-        for (var slot = id.group.y + team * kept; slot < job.used_slots; slot += teams * kept) {
+        for (var slot = group.y + team * kept; slot < job.used_slots; slot += teams * kept) {
             sum += partials[slot * job.slot_width + column];
         }
-        sum = sum_over_teams(sum, id.thread, job.lanes, teams);
-        if team == 0u && first + id.thread < job.slot_width {
-            partials[id.group.y * job.slot_width + column] = sum;
+        sum = sum_over_teams(sum, thread, job.lanes, teams);
+        if team == 0u && first + thread < job.slot_width {
+            partials[group.y * job.slot_width + column] = sum;
         }
     }
 }

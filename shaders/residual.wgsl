@@ -4,20 +4,19 @@
 
 var<workgroup> room: array<vec4f, THREADS>;
 
-@compute @workgroup_size(THREADS)
-fn residual(id: Invocation) {
-    let record = (job.first_item + id.group.y) * OUTPUTS * (COEFFICIENTS + job.vectors);
+fn run_residual(group: vec3u, groups: vec3u, thread: u32) {
+    let record = (job.first_item + group.y) * OUTPUTS * (COEFFICIENTS + job.vectors);
     let query = theta[record];
     var totals = vec4f();
-    let first = id.group.x * THREADS + id.thread;
-    for (var row = first; row < job.span.count; row += id.groups.x * THREADS) {
+    let first = group.x * THREADS + thread;
+    for (var row = first; row < job.span.count; row += groups.x * THREADS) {
         let seen = observe(job.span, row, query);
-        let loss = weighted_loss(id.group.y * OUTPUTS * job.span.count + row, seen);
+        let loss = weighted_loss(group.y * OUTPUTS * job.span.count + row, seen);
         totals += vec4f(loss, seen.weight, 0.0, 0.0);
     }
-    totals = sum_over_teams(totals, id.thread, 1u, THREADS);
-    if id.thread == 0u {
+    totals = sum_over_teams(totals, thread, 1u, THREADS);
+    if thread == 0u {
         // The rows are counted by gradient.wgsl, which runs last.
-        add_header(id.group.x, record, totals.x, totals.y, 0.0);
+        add_header(group.x, record, totals.x, totals.y, 0.0);
     }
 }

@@ -1,9 +1,7 @@
 // Many descent steps in one dispatch, where a batch is too small to occupy more than a workgroup.
 // It follows fused.wgsl or fused_many.wgsl. The span holds the batches, one after another.
 
-@compute @workgroup_size(THREADS)
-fn small_batches(id: Invocation) {
-    let thread = thread_of(id);
+fn run_small_batches(group: vec3u, groups: vec3u, thread: u32) {
     var step_number = job.first_step;
     for (var start = 0u; start < job.span.count; start += job.batch_size) {
         let count = min(job.batch_size, job.span.count - start);

@@ -3,7 +3,6 @@
 
 var<workgroup> room: array<vec4f, THREADS>;
 
-@compute @workgroup_size(THREADS)
-fn descent_step(id: Invocation) {
-    take_step(id.group.x, job.first_step, job.used_slots, id.thread);
+fn run_descent_step(group: vec3u, groups: vec3u, thread: u32) {
+    take_step(group.x, job.first_step, job.used_slots, thread);
 }

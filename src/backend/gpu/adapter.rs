@@ -103,8 +103,12 @@ impl Adapter {
         fork::check()?;
         Ok(ALL.get_or_init(|| {
             let backends = wgpu::Backends::PRIMARY;
+            let mut backend_options = wgpu::BackendOptions::default();
+            // The older FXC fails or hangs on several kernels, so without DXC there is no DirectX.
+            backend_options.dx12.shader_compiler = wgpu::Dx12Compiler::default_dynamic_dxc();
             let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
                 backends,
+                backend_options,
                 flags: wgpu::InstanceFlags::empty().with_env(),
                 ..wgpu::InstanceDescriptor::new_without_display_handle()
             });
@@ -167,7 +171,9 @@ fn memory_bytes(adapter: &wgpu::Adapter) -> Option<u64> {
 const DRIVER_ADVICE: &str = if cfg!(target_vendor = "apple") {
     "gradfit needs Metal, which some virtual machines lack."
 } else if cfg!(windows) {
-    "Install your GPU maker's current driver, for DirectX 12 or Vulkan."
+    "Install your GPU maker's current driver, which has Vulkan. For DirectX 12, put \
+     dxcompiler.dll from Microsoft's DirectXShaderCompiler beside gradfit or on the PATH: \
+     Windows' own FXC cannot compile the shaders."
 } else {
     "Install a Vulkan driver; CUDA alone is not one. On Debian or Ubuntu, \
      `apt install libvulkan1 mesa-vulkan-drivers` covers AMD, Intel and a software adapter. \

@@ -58,16 +58,11 @@ impl Source {
         self.constant(name, format_args!("{value}u"))
     }
 
-    /// For a kernel whose threads do not share rows.
-    fn plain(threads: u32) -> Self {
-        Self::new(threads).with(wgsl!("shared/invocation"))
-    }
-
     /// For a kernel that sums across the lanes that share a row.
     fn with_lanes(threads: u32, subgroups: bool) -> Self {
         match subgroups {
             true => Self::new(threads).with(wgsl!("shared/lanes_subgroup")),
-            false => Self::plain(threads).with(wgsl!("shared/lanes_portable")),
+            false => Self::new(threads).with(wgsl!("shared/lanes_portable")),
         }
     }
 
@@ -99,7 +94,7 @@ impl Source {
                 round,
                 queries,
                 ..
-            } => Self::plain(shape.threads)
+            } => Self::new(shape.threads)
                 .count("TEAMS", teams)
                 .count("ROUND", round)
                 .count("QUERIES", queries)
@@ -148,7 +143,7 @@ impl Kernel {
     }
 
     pub fn source(self) -> String {
-        let plain = Source::plain(THREADS);
+        let plain = Source::new(THREADS);
         let source = match self {
             Self::Fused(loss, shape) => Source::fused(loss, shape),
             Self::SmallBatches(loss, shape) => Source::fused(loss, shape)
@@ -174,7 +169,7 @@ impl Kernel {
                 .with(wgsl!("shared/eta"))
                 .with(wgsl!("shared/triangle"))
                 .with(wgsl!("curvature")),
-            Self::Hessian(tiles) => (Source::plain(tiles.threads).summing())
+            Self::Hessian(tiles) => (Source::new(tiles.threads).summing())
                 .constant("DIAGONAL", tiles.diagonal)
                 .count("PANELS", tiles.panels)
                 .count("HALF", tiles.half)
@@ -191,6 +186,20 @@ impl Kernel {
             Self::Generate => plain.with(wgsl!("generate")),
             Self::Read => plain.summing().with(wgsl!("read")),
         };
-        source.0
+        let entry = match self.uses_subgroups() {
+            true => wgsl!("shared/entry_subgroup"),
+            false => wgsl!("shared/entry_portable"),
+        };
+        source.with(&entry.replace("KERNEL", self.entry_point())).0
+    }
+
+    pub fn uses_subgroups(self) -> bool {
+        match self {
+            Self::Fused(_, shape) | Self::SmallBatches(_, shape) => {
+                matches!(shape.layout, Layout::One { subgroups, .. } if subgroups)
+            }
+            Self::Predict(shape) => shape.subgroups,
+            _ => false,
+        }
     }
 }

@@ -1,9 +1,11 @@
 //! What can be checked of the shaders without running them. `tests/it/gpu` runs them.
 
 use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::mem::offset_of;
+use std::path::Path;
 
-use naga::back::{hlsl, msl};
+use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::generate::ScaledColumn;
@@ -84,8 +86,15 @@ fn translate(kernel: Kernel, module: &naga::Module, info: &ModuleInfo) {
         "{kernel:?}"
     );
 
+    // As `Pipelines` asks of wgpu.
     let options = hlsl::Options {
         shader_model: hlsl::ShaderModel::V6_0,
+        force_loop_bounding: false,
+        zero_initialize_workgroup_memory: false,
+        special_constants_binding: Some(hlsl::BindTarget {
+            space: 2,
+            ..Default::default()
+        }),
         ..Default::default()
     };
     let (mut directx, pipeline) = (String::new(), Default::default());
@@ -96,6 +105,30 @@ fn translate(kernel: Kernel, module: &naga::Module, info: &ModuleInfo) {
         "{kernel:?}"
     );
     assert!(metal.contains(kernel.entry_point()) && directx.contains(kernel.entry_point()));
+    save(kernel, "hlsl", || directx.into());
+}
+
+fn spirv(module: &naga::Module, info: &ModuleInfo) -> Vec<u8> {
+    let mut options = spv::Options {
+        lang_version: (1, 3),
+        force_loop_bounding: false,
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+        ..Default::default()
+    };
+    options.bounds_check_policies.index = naga::proc::BoundsCheckPolicy::Restrict;
+    // wgpu leaves these to the driver.
+    options.bounds_check_policies.buffer = naga::proc::BoundsCheckPolicy::Unchecked;
+    let words = spv::write_vec(module, info, &options, None).unwrap();
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+/// Writes `ENTRY-HASH.EXTENSION` to the folder `GRADFIT_VARIANTS`, for the vendors' compilers.
+fn save(kernel: Kernel, extension: &str, contents: impl FnOnce() -> Vec<u8>) {
+    if let Some(folder) = std::env::var_os("GRADFIT_VARIANTS") {
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(kernel) as u32;
+        let name = format!("{}-{hash:08x}.{extension}", kernel.entry_point());
+        std::fs::write(Path::new(&folder).join(name), contents()).unwrap();
+    }
 }
 
 #[test]
@@ -124,6 +157,9 @@ fn every_variant_fits_its_device_and_translates_to_metal_and_directx() {
                         let (module, info) = parse(kernel);
                         check_limits(kernel, &module, device);
                         translate(kernel, &module, &info);
+                        let described = || format!("// {kernel:?}\n{}", kernel.source()).into();
+                        save(kernel, "wgsl", described);
+                        save(kernel, "spv", || spirv(&module, &info));
                     }
                 }
             }
