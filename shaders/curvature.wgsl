@@ -11,7 +11,5 @@ fn run_curvature(group: vec3u, groups: vec3u, thread: u32) {
     }
     let pair = triangle_place(job.first_item + group.y);
     let seen = observe(job.span, row, theta[0]);
-    let root = sqrt(seen.weight * abs(row_curvature(row, seen.offset, pair.x, pair.y)));
-    let kept = select(0.0, root, seen.weight > 0.0);
-    roots[group.y * job.span.count + row] = vec2f(kept, seen.weight);
+    roots[group.y * job.span.count + row] = root_and_weight(row, seen, pair);
 }

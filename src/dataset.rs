@@ -1,19 +1,19 @@
 //! Rows that are uploaded once and fitted many times.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
+
+use crate::backend::cost::Demand;
 use crate::backend::cpu;
 use crate::backend::gpu::{DeviceRows, Gpu};
 use crate::data::{Frame, Moments};
+use crate::work::Meter;
 use crate::{Device, Features, Result};
 
-// The cost model of `Device::auto`. docs/performance.md gives the measurements behind it.
-const CELLS_PER_THREAD_SECOND: f64 = 1.5e9;
-const THREADS_TO_FILL_MEMORY_BUS: usize = 16;
-const SETUP_SECONDS: f64 = 0.5;
-const ROUND_TRIP_SECONDS: f64 = 0.005;
-const UPLOAD_PASSES: f64 = 4.0;
-const VERIFY_PASSES: f64 = 1.5;
+/// The sets of weights whose moments are remembered: enough for the folds of a grid search.
+const REMEMBERED_WEIGHTS: usize = 16;
 
 /// Features on a device. The first fit on a GPU uploads them, and later fits find them there.
 ///
@@ -42,7 +42,8 @@ pub struct Dataset<'a> {
 
 #[derive(Default)]
 struct Cache<'a> {
-    unweighted_moments: OnceLock<Moments>,
+    /// By the [`fingerprint`] of their weights.
+    moments: Mutex<Vec<(Option<u64>, Moments)>>,
     uploaded: Mutex<Option<Arc<DeviceRows<'a>>>>,
 }
 
@@ -85,46 +86,97 @@ impl<'a> Dataset<'a> {
         }
     }
 
-    pub(crate) fn moments(&self, weights: Option<&[f64]>) -> Moments {
-        let measure = || cpu::moments(&self.features, weights);
-        if weights.is_some() {
-            return measure();
-        }
-        // Not `get_or_init`: a rayon thread that waits inside it may pick up a task that re-enters.
-        let known = &self.cache.unweighted_moments;
-        let moments = known.get().cloned().unwrap_or_else(measure);
-        known.get_or_init(|| moments).clone()
+    /// The same rows and upload, with all work on them counted by `meter`.
+    pub(crate) fn metered(mut self, meter: &Arc<Meter>) -> Self {
+        self.features = self.features.metered(meter);
+        self
     }
 
-    /// Whether work that costs the CPU this many passes would end sooner on a hardware GPU.
-    /// The rule is fixed, not timed, so that a rerun takes the same path.
-    pub(crate) fn repays_a_gpu(&self, passes: f64) -> bool {
-        let cells = self.features.rows() as f64 * self.features.columns() as f64;
-        let threads = rayon::current_num_threads().min(THREADS_TO_FILL_MEMORY_BUS);
-        let pass = cells / (threads as f64 * CELLS_PER_THREAD_SECOND);
-        let gpu_seconds = match self.uploaded().is_some() {
-            true => ROUND_TRIP_SECONDS + VERIFY_PASSES * pass,
-            false => SETUP_SECONDS + (UPLOAD_PASSES + VERIFY_PASSES) * pass,
-        };
-        passes * pass > gpu_seconds
+    pub(crate) fn moments(&self, weights: Option<&[f64]>) -> Moments {
+        let measure = || cpu::moments(&self.features, weights);
+        match weights {
+            Some(_) => measure(),
+            None => (self.recall(None)).unwrap_or_else(|| self.remember(None, measure())),
+        }
+    }
+
+    fn recall(&self, key: Option<u64>) -> Option<Moments> {
+        let known = lock(&self.cache.moments);
+        let found = known.iter().find(|(other, _)| *other == key);
+        found.map(|(_, moments)| moments.clone())
+    }
+
+    fn remember(&self, key: Option<u64>, moments: Moments) -> Moments {
+        let mut known = lock(&self.cache.moments);
+        known.insert(0, (key, moments.clone()));
+        known.truncate(REMEMBERED_WEIGHTS);
+        moments
+    }
+
+    /// The GPU for this work, if any. With `is_open`, the time to open one does not count.
+    pub(crate) fn choose_gpu(&self, demand: &Demand, is_open: bool) -> Result<Option<Gpu>> {
+        let is_uploaded = lock(&self.cache.uploaded).is_some();
+        (self.device).choose(&self.features, demand, (is_uploaded, is_open))
+    }
+
+    /// The rows that are on `gpu` already, in whatever scaling.
+    pub(crate) fn uploaded(&self, gpu: &Gpu) -> Option<Arc<DeviceRows<'a>>> {
+        let mut uploaded = lock(&self.cache.uploaded);
+        uploaded.take_if(|rows| !rows.gpu.is(gpu));
+        uploaded.clone()
+    }
+
+    pub(crate) fn forget_upload(&self) {
+        *lock(&self.cache.uploaded) = None;
     }
 
     /// The rows on `gpu`, uploaded now unless they are there already in a suitable scaling.
     pub(crate) fn upload(&self, gpu: &Gpu, storage: &Frame) -> Result<Arc<DeviceRows<'a>>> {
-        // Taking the old rows out first frees their memory for the new.
-        let old = self.uploaded().take().filter(|rows| rows.suits(storage));
-        let rows = match old {
-            Some(rows) => rows,
-            None => Arc::new(DeviceRows::upload(gpu, &self.features, storage)?),
-        };
-        *self.uploaded() = Some(rows.clone());
-        Ok(rows)
+        if let Some(rows) = self.uploaded(gpu).filter(|rows| rows.suits(storage)) {
+            return Ok(rows);
+        }
+        // This frees the old rows' memory for the new.
+        self.forget_upload();
+        Ok(self.keep(DeviceRows::upload(gpu, &self.features, storage)?))
     }
 
-    fn uploaded(&self) -> std::sync::MutexGuard<'_, Option<Arc<DeviceRows<'a>>>> {
-        let uploaded = &self.cache.uploaded;
-        uploaded.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The rows on `gpu` and their moments, once `check` has accepted those. A first fit reads the
+    /// rows once for both, and a later one with the same weights not at all.
+    pub(crate) fn upload_measuring(
+        &self,
+        gpu: &Gpu,
+        weights: Option<&[f64]>,
+        check: impl Fn(&Moments) -> Result<()>,
+    ) -> Result<(Arc<DeviceRows<'a>>, Moments)> {
+        let key = weights.map(fingerprint);
+        let moments = match self.recall(key) {
+            Some(moments) => moments,
+            None if self.uploaded(gpu).is_some() => {
+                self.remember(key, cpu::moments(&self.features, weights))
+            }
+            None => {
+                let (rows, moments) = DeviceRows::upload_measuring(gpu, &self.features, weights)?;
+                check(&moments)?;
+                return Ok((self.keep(rows), self.remember(key, moments)));
+            }
+        };
+        check(&moments)?;
+        Ok((self.upload(gpu, &Frame::of(&moments, true))?, moments))
     }
+
+    fn keep(&self, rows: DeviceRows<'a>) -> Arc<DeviceRows<'a>> {
+        lock(&self.cache.uploaded).insert(Arc::new(rows)).clone()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn fingerprint(weights: &[f64]) -> u64 {
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    let hash = |block: &[f64]| hasher.hash_one(bytemuck::cast_slice::<_, u8>(block));
+    hasher.hash_one(weights.par_chunks(1 << 15).map(hash).collect::<Vec<_>>())
 }
 
 impl<'a, F: Into<Features<'a>>> From<F> for Dataset<'a> {

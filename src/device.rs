@@ -1,7 +1,11 @@
 //! The choice between CPU and GPU.
 
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use crate::backend::cost::{Demand, Load, Machine, could_repay_a_gpu};
 use crate::backend::gpu::Gpu;
-use crate::{DeviceInfo, DeviceKind, Result};
+use crate::{DeviceInfo, DeviceKind, Error, Features, Result, Warning, WarningKind};
 
 /// Where the sums over rows are made. Nothing is opened until a fit needs it.
 #[derive(Clone, Debug, Default)]
@@ -9,6 +13,7 @@ pub struct Device {
     choice: Choice,
     name: Option<String>,
     memory_limit: Option<u64>,
+    pinned: Option<Arc<AssertUnwindSafe<Gpu>>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,7 +25,8 @@ enum Choice {
 }
 
 impl Device {
-    /// Whichever is expected to be faster for each fit, and never a software adapter.
+    /// Whichever is expected to be faster for each fit, and never a software adapter. If a GPU
+    /// fails, the CPU makes the fit, with a warning.
     pub fn auto() -> Self {
         Self::default()
     }
@@ -41,7 +47,8 @@ impl Device {
         }
     }
 
-    /// Considers only adapters whose name contains this text, in any case.
+    /// Considers only the adapter with this [index](DeviceInfo::index), as in `"1"`, or if the text
+    /// is no index, those whose name contains it, in any case.
     pub fn named(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
         self
@@ -58,21 +65,85 @@ impl Device {
         Gpu::adapters()
     }
 
-    /// The GPU to use, if any. `worthwhile` says whether the work would repay opening one.
-    pub(crate) fn open(&self, worthwhile: bool) -> Result<Option<Gpu>> {
-        let open = || Gpu::open(self.name.as_deref());
-        let gpu = match self.choice {
-            Choice::Gpu => Some(open()?),
-            // A name that matches nothing is the user's mistake, and no reason to fall back.
-            Choice::Auto if worthwhile && self.name.is_some() => Some(open()?),
-            Choice::Auto if worthwhile => open().ok(),
-            Choice::Auto | Choice::Cpu => None,
+    /// For tests: takes this device wherever a GPU may be used, however slow it is.
+    #[doc(hidden)]
+    pub fn pinned(mut self, gpu: Gpu) -> Self {
+        self.pinned = Some(Arc::new(AssertUnwindSafe(gpu)));
+        self
+    }
+
+    /// The GPU, if nothing else will do.
+    pub(crate) fn demanded(&self) -> Result<Option<Gpu>> {
+        (self.choice == Choice::Gpu)
+            .then(|| self.open())
+            .transpose()
+    }
+
+    /// The GPU for this work, if any. [`Load`] explains the two flags.
+    pub(crate) fn choose(
+        &self,
+        features: &Features<'_>,
+        demand: &Demand,
+        (is_uploaded, is_open): (bool, bool),
+    ) -> Result<Option<Gpu>> {
+        let load = &Load {
+            rows: features.rows(),
+            columns: features.columns(),
+            is_uploaded,
+            is_open,
+            memory_limit: self.memory_limit,
         };
-        let wanted =
-            |gpu: &Gpu| self.choice == Choice::Gpu || gpu.info().kind != DeviceKind::Software;
-        Ok(gpu.filter(wanted).map(|gpu| match self.memory_limit {
+        features.meter.setup.timing(|| match self.choice {
+            Choice::Auto if self.pinned.is_some() => self.open().map(Some),
+            Choice::Auto if could_repay_a_gpu(load, demand) => self.if_faster(load, demand),
+            _ => self.demanded(),
+        })
+    }
+
+    fn if_faster(&self, load: &Load, demand: &Demand) -> Result<Option<Gpu>> {
+        let name = self.name.as_deref();
+        let known = Machine::recall(name);
+        if known
+            .as_ref()
+            .is_some_and(|known| !known.prefers_gpu(load, demand))
+        {
+            return Ok(None);
+        }
+        let info = match Gpu::find(name) {
+            // A name that matches nothing is the user's mistake, and no reason to fall back.
+            Err(error) if name.is_some() => return Err(error),
+            found => found.ok().filter(|info| info.kind != DeviceKind::Software),
+        };
+        let Some(gpu) = info.and_then(|_| self.open().ok()) else {
+            return Ok(None);
+        };
+        let machine = known.filter(|known| known.describes(&gpu));
+        let machine = machine.or_else(|| Machine::learn(name, &gpu).ok());
+        Ok(machine
+            .is_some_and(|machine| machine.prefers_gpu(load, demand))
+            .then_some(gpu))
+    }
+
+    fn open(&self) -> Result<Gpu> {
+        let gpu = match &self.pinned {
+            Some(gpu) => gpu.0.clone(),
+            None => Gpu::open(self.name.as_deref())?,
+        };
+        Ok(match self.memory_limit {
             Some(bytes) => gpu.with_memory_limit(bytes),
             None => gpu,
-        }))
+        })
+    }
+
+    /// Where the CPU may take over from a GPU that has failed, the warning that says so.
+    pub(crate) fn excuse(&self, error: Error) -> Result<Warning> {
+        if !(self.choice == Choice::Auto && matches!(error, Error::Device(_) | Error::Limit(_))) {
+            return Err(error);
+        }
+        // After the cause comes advice, which is being followed.
+        let text = error.to_string();
+        let cause = text.rsplit_once("; ").map_or(&*text, |(cause, _)| cause);
+        let message = format!("{cause}, so the CPU made the fit");
+        Ok(Warning::new(WarningKind::FinishedOnCpu, message))
     }
 }

@@ -45,6 +45,7 @@ mod progress;
 mod simd;
 mod solver;
 mod warning;
+mod work;
 
 pub use backend::gpu::{DeviceInfo, DeviceKind};
 pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
@@ -62,6 +63,7 @@ pub use ndarray;
 pub use progress::{Progress, Stage};
 pub use solver::StopReason;
 pub use warning::{Warning, WarningKind};
+pub use work::Work;
 
 /// What this project's own binary, benchmarks, tests and Python package need beyond the public
 /// API. Any release may change it.

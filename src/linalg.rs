@@ -88,6 +88,20 @@ impl Cholesky {
         Array1::from_shape_fn(b.len(), |i| x[i] * self.scale[i])
     }
 
+    /// `R⁻¹` times each row, which makes noise of equal size in the matrix's own measure.
+    pub fn stretch(&self, rows: &Array2<f64>) -> Array2<f64> {
+        let mut columns = to_faer(rows.t());
+        (self.factor.L().transpose()).solve_upper_triangular_in_place(&mut columns);
+        from_faer(columns.transpose()) * &self.scale
+    }
+
+    /// `R⁻ᵀ` times each row, which undoes [`Self::stretch`] once the matrix has multiplied it.
+    pub fn shrink(&self, rows: &Array2<f64>) -> Array2<f64> {
+        let mut columns = to_faer((rows * &self.scale).t());
+        (self.factor.L()).solve_lower_triangular_in_place(&mut columns);
+        from_faer(columns.transpose())
+    }
+
     /// The upper triangular `R` with `Rᵀ R` equal to the matrix.
     pub fn upper(&self) -> Array2<f64> {
         from_faer(self.factor.L().transpose()) / &self.scale
@@ -109,6 +123,12 @@ pub fn invert_upper(r: ArrayView2<'_, f64>) -> Array2<f64> {
 /// A start for power iteration that no regular pattern of columns is orthogonal to.
 pub fn irregular_vector(size: usize) -> Array1<f64> {
     Array1::from_shape_fn(size, |i| 0.25 + libm::sin(((i + 1) * (i + 1)) as f64))
+}
+
+/// Fixed numbers of mean 0 and variance 1, with no pattern.
+pub fn noise(shape: (usize, usize)) -> Array2<f64> {
+    let value = |(i, j)| libm::sin(((i * shape.1 + j + 1) as f64).powi(2));
+    Array2::from_shape_fn(shape, value) * std::f64::consts::SQRT_2
 }
 
 /// A few steps of power iteration: enough for the order of magnitude.

@@ -38,6 +38,12 @@ fn weighted_loss(row: u32, seen: Observation) -> f32 {
     return select(0.0, seen.weight * loss, counts);
 }
 
+// The root of |weight x curvature| in a pair of outputs, and the weight.
+fn root_and_weight(row: u32, seen: Observation, pair: vec2u) -> vec2f {
+    let root = sqrt(seen.weight * abs(row_curvature(row, seen.offset, pair.x, pair.y)));
+    return vec2f(select(0.0, root, seen.weight > 0.0), seen.weight);
+}
+
 // log(1 + t) for t in [0, 1], as 2 atanh(t / (2 + t)). A GPU's own log is poor near 1.
 fn log1p(t: f32) -> f32 {
     let s = t / (2.0 + t);

@@ -4,9 +4,13 @@
 //! is outputs x (1 + columns), and `eta = theta z + offset`. A row of weight 0 adds nothing to
 //! any summary, whatever it holds.
 
+pub mod check;
+pub mod cost;
 pub mod cpu;
 mod descent;
 pub mod gpu;
+mod kept;
+pub mod predict;
 mod problem;
 pub mod reference;
 pub mod remote;
@@ -20,8 +24,10 @@ pub use problem::{Fold, Observation, Problem, Sample};
 use crate::Result;
 
 /// The arithmetic that a sum is made in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Precision {
+    /// Float16 factors, as tensor cores take them, summed in float32.
+    Half,
     Single,
     Double,
 }
@@ -60,8 +66,10 @@ pub enum Gram {
 pub struct GramSums {
     /// `Σ weight`.
     pub weight: f64,
-    /// Symmetric, with both triangles filled.
+    /// Symmetric, with both triangles filled; or its products with some vectors, one a row.
     pub matrix: Array2<f64>,
+    /// Whether any of it was summed in [`Precision::Half`].
+    pub is_half: bool,
 }
 
 /// The extremes of [`Family::margin_range`](crate::Family) over the rows, and 0.
@@ -79,7 +87,7 @@ pub trait Backend {
     /// The loss and gradient of each query, all from one read of the rows.
     fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>>;
 
-    /// A sum of outer products. `Precision::Single` allows, but does not demand, float32 products.
+    /// A sum of outer products. A low `precision` allows, but does not demand, such products.
     fn gram(
         &self,
         kind: Gram,
@@ -87,6 +95,20 @@ pub trait Backend {
         sample: Sample,
         precision: Precision,
     ) -> Result<GramSums>;
+
+    /// The loss over `sample` and a rough Hessian over `for_hessian`, which are one round trip to
+    /// a device.
+    fn loss_and_hessian(
+        &self,
+        query: &Query,
+        sample: Sample,
+        for_hessian: Sample,
+    ) -> Result<(Vec<LossSums>, GramSums)> {
+        Ok((
+            self.losses(std::slice::from_ref(query), sample)?,
+            self.gram(Gram::Hessian, query, for_hessian, Precision::Half)?,
+        ))
+    }
 
     /// Takes a run of descent steps from `theta`, which it updates.
     ///
@@ -105,6 +127,16 @@ pub trait ExactBackend: Backend {
     /// is 1 and the residual is 0. Otherwise there is one output, and `h` is
     /// [`working_curvature`]. Two factors merge by the QR of one stacked on the other.
     fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>>;
+
+    /// What [`Backend::gram`] would sum, times each row of `vectors`, at the cost of a pass and
+    /// not of the matrix. `kind` is [`Gram::Design`] or [`Gram::Hessian`].
+    fn products(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        vectors: &Array2<f64>,
+    ) -> Result<GramSums>;
 
     /// How the rows' margins change when the parameters move by `direction.theta`.
     fn margins(&self, direction: &Query) -> Result<MarginRange>;
@@ -139,12 +171,14 @@ impl GramSums {
         Self {
             weight: 0.0,
             matrix: Array2::zeros((size, size)),
+            is_half: false,
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.weight += other.weight;
         self.matrix += &other.matrix;
+        self.is_half |= other.is_half;
     }
 }
 

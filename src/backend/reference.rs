@@ -152,6 +152,18 @@ impl ExactBackend for Reference<'_> {
         Ok(linalg::triangular_factor(stacked.view()))
     }
 
+    fn products(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        vectors: &Array2<f64>,
+    ) -> Result<GramSums> {
+        let mut sums = self.gram(kind, query, sample, Precision::Double)?;
+        sums.matrix = vectors.dot(&sums.matrix);
+        Ok(sums)
+    }
+
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
         let mut range = MarginRange::default();
         for (row, change) in self.predict(&direction.theta).outer_iter().enumerate() {

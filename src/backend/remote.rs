@@ -14,6 +14,7 @@ pub enum Request {
     Losses(Vec<Query>, Sample),
     Gram(Gram, Query, Sample, Precision),
     TriangularFactor(Gram, Query),
+    Products(Gram, Query, Sample, Array2<f64>),
     Margins(Query),
 }
 
@@ -36,6 +37,9 @@ impl Request {
             }
             Self::TriangularFactor(kind, query) => {
                 Reply::TriangularFactor(exact.triangular_factor(*kind, query)?)
+            }
+            Self::Products(kind, query, sample, vectors) => {
+                Reply::Gram(exact.products(*kind, query, *sample, vectors)?)
             }
             Self::Margins(direction) => Reply::Margins(exact.margins(direction)?),
         })
@@ -102,6 +106,24 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
     fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>> {
         match (self.send)(Request::TriangularFactor(kind, query.clone()))? {
             Reply::TriangularFactor(factor) => Ok(factor),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    fn products(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        vectors: &Array2<f64>,
+    ) -> Result<GramSums> {
+        match (self.send)(Request::Products(
+            kind,
+            query.clone(),
+            sample,
+            vectors.clone(),
+        ))? {
+            Reply::Gram(sums) => Ok(sums),
             _ => Err(wrong_reply()),
         }
     }

@@ -9,7 +9,8 @@ use crate::backend::Precision;
 use crate::backend::remote::{Remote, Reply};
 use crate::data::Frame;
 use crate::fit::{Backends, Plan, Stopwatch, Summary};
-use crate::{DeviceInfo, Error, Fit, FitOptions, Progress, Response, Result, Solver};
+use crate::work::Meter;
+use crate::{DeviceInfo, Error, Fit, FitOptions, Progress, Response, Result, Solver, Warning};
 
 /// Gives a call to every partition, and returns their answers, always in the same order.
 pub type Exchange<'e> = dyn Fn(Vec<u8>) -> Result<Vec<Vec<u8>>> + 'e;
@@ -41,6 +42,7 @@ pub fn fit(
         outputs: plan.outputs,
         frame: plan.frame.clone(),
         storage: Frame::of(plan.moments(), true),
+        demand: plan.demand(None),
     };
     let upload = Call::Upload(setting.clone());
     let device = merged(exchange, &upload, |first: &mut Option<DeviceInfo>, next| {
@@ -64,7 +66,17 @@ pub fn fit(
         exact,
         device: device.as_ref(),
     };
-    Ok(plan.solve(backends, stopwatch, &mut observer)?.fit)
+    let mut fit = plan.solve(backends, stopwatch, &mut observer)?.fit;
+    let add = |all: &mut (Meter, Option<Warning>), (meter, failure): (Meter, Option<Warning>)| {
+        all.0.merge(&meter);
+        all.1 = all.1.take().or(failure);
+        Ok(())
+    };
+    let (meter, failure) = merged(exchange, &Call::Account, add)?;
+    stopwatch.meter.merge(&meter);
+    stopwatch.stamp(&mut fit.report);
+    fit.report.warnings.extend(failure);
+    Ok(fit)
 }
 
 /// The answers to a call, merged in the partitions' order so that a rerun is bit-identical.

@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::backend::cost::Demand;
 use crate::backend::remote::Request;
 use crate::data::Frame;
 use crate::{Error, Result};
@@ -20,6 +21,8 @@ pub enum Call {
     Search(Setting, Request),
     /// Answered by a `Reply`, from the CPU.
     Exact(Setting, Request),
+    /// Answered by a `Meter`, and the warning of a GPU that failed.
+    Account,
 }
 
 /// The part of the plan that a partition needs.
@@ -30,6 +33,7 @@ pub struct Setting {
     pub frame: Frame,
     /// The coordinates that a GPU stores rows in.
     pub storage: Frame,
+    pub demand: Demand,
 }
 
 /// The format is binary because sums may be infinite or NaN, which JSON cannot carry.

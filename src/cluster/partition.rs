@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use super::message::{Call, Setting, decode, encode};
 use crate::backend::cpu::CpuBackend;
-use crate::backend::gpu::DeviceRows;
+use crate::backend::gpu::{DeviceRows, Forecast};
 use crate::backend::{Backend, Problem};
 use crate::fit::Summary;
-use crate::{Dataset, DeviceInfo, Family, Response, Result};
+use crate::{Dataset, DeviceInfo, Family, Response, Result, Warning};
 
 /// Some of a fit's rows. There may be none, and they may all be of one class.
 pub struct Partition {
     rows: Arc<Rows>,
     bound: Option<Bound>,
+    /// Why the CPU has taken over from the GPU.
+    failure: Option<Warning>,
 }
 
 struct Rows {
@@ -48,18 +50,28 @@ impl Partition {
     ) -> Result<Self> {
         let response = response.checked(family, data.features().rows())?;
         let rows = Rows {
-            data,
+            data: data.metered(&Arc::default()),
             response,
             family,
         };
         Ok(Self {
             rows: Arc::new(rows),
             bound: None,
+            failure: None,
         })
     }
 
     /// Answers one of the driver's calls.
     pub fn answer(&mut self, call: &[u8]) -> Result<Vec<u8>> {
+        self.try_answer(call).or_else(|error| {
+            let failure = self.rows.data.device.excuse(error)?;
+            (self.bound, self.failure) = (None, Some(failure));
+            self.rows.data.forget_upload();
+            self.try_answer(call)
+        })
+    }
+
+    fn try_answer(&mut self, call: &[u8]) -> Result<Vec<u8>> {
         let rows = &self.rows.clone();
         let (setting, request, bound) = match decode(call)? {
             Call::Summarise => {
@@ -74,6 +86,7 @@ impl Partition {
                 (setting, request, bound)
             }
             Call::Exact(setting, request) => (setting, request, None),
+            Call::Account => return encode(&(&*rows.data.features().meter, &self.failure)),
         };
         let exact = &CpuBackend::new(rows.problem(&setting));
         encode(&match bound {
@@ -87,15 +100,21 @@ impl Partition {
         self.bound
             .take_if(|bound| bound.borrow_owner().setting != *setting);
         let Rows { data, response, .. } = &*self.rows;
-        // A worker opens its GPU once for all partitions and fits, so that is always worthwhile.
+        // A worker opens its GPU once for all partitions and fits, so that time does not count.
         if self.bound.is_none()
+            && self.failure.is_none()
             && response.used_rows().next().is_some()
-            && let Some(gpu) = data.device.open(true)?
+            && let Some(gpu) = data.choose_gpu(&setting.demand, true)?
         {
+            let forecast = Forecast {
+                hessians: setting.demand.hessians > 0.0,
+                ..Forecast::of(self.rows.family, setting.outputs, response)
+            };
+            let upload = || data.upload(&gpu, &setting.storage);
             let uploaded = Uploaded {
                 rows: self.rows.clone(),
                 setting: setting.clone(),
-                on_device: data.upload(&gpu, &setting.storage)?,
+                on_device: gpu.preparing(data.features(), &forecast, upload)?,
                 device: gpu.info().clone(),
             };
             self.bound = Some(Bound::try_new(uploaded, |uploaded| {

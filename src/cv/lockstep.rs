@@ -71,7 +71,7 @@ fn serve(
 ) -> Result<()> {
     let backend = |precision| -> &dyn Backend {
         match precision {
-            Precision::Single => backends.search,
+            Precision::Half | Precision::Single => backends.search,
             Precision::Double => backends.exact,
         }
     };

@@ -15,7 +15,7 @@ use folds::Assignment;
 pub use options::{CrossValidation, CvFit, Metric, PathPoint};
 use path::Path;
 
-use crate::fit::{Backends, LocalRows, Plan, Solved, Stopwatch};
+use crate::fit::{Backends, LocalRows, PathShape, Place, Plan, Stopwatch};
 use crate::progress::Observer;
 use crate::{Dataset, Progress, Response, Result, Warning, WarningKind};
 
@@ -47,39 +47,39 @@ impl CrossValidation {
     ) -> Result<CvFit> {
         self.validate()?;
         let stopwatch = &mut Stopwatch::start();
-        let mut rows = LocalRows::new(&self.options, data, response)?;
+        let rows = LocalRows::new(&self.options, data, response, stopwatch)?;
         let assignment = Assignment::new(self, &rows.response)?;
         let metric = self.metric.unwrap_or(Metric::of(self.options.family)[0]);
-        let penalties = self.penalties.as_ref().map_or(self.path_length, Vec::len);
-        let passes = rows.expected_passes() * (1 + penalties) as f64;
-
-        let work =
-            |backends: Backends<'_>, stopwatch: &mut Stopwatch, observer: &mut Observer<'_>| {
-                let search = self.search(&rows, &assignment, metric, backends, observer)?;
-                let best = best_of(&search.path, metric);
-                let plan = Plan {
-                    options: self.options_at(search.path[best].penalty),
-                    ..rows.plan.clone()
-                };
-                let mut solved: Solved = plan.solve(backends, stopwatch, observer)?;
-                let report = &mut solved.fit.report;
-                report.passes += search.passes;
-                report.warnings.extend(search.warnings(best, metric));
-                Ok((search.path, best, plan, solved))
+        let folds = assignment.rows_of_fold.len();
+        let shape = PathShape {
+            fold_of_row: &assignment.fold_of_row,
+            folds,
+            at_once: folds.min(path::FOLDS_AT_ONCE),
+            penalties: self.penalties.as_ref().map_or(self.path_length, Vec::len),
+        };
+        let task = |rows: &LocalRows<'_, '_>,
+                    place: &Place<'_>,
+                    stopwatch: &mut Stopwatch,
+                    observer: &mut Observer<'_>| {
+            let search = self.search(rows, &assignment, metric, place.backends, observer)?;
+            let best = best_of(&search.path, metric);
+            let plan = Plan {
+                options: self.options_at(search.path[best].penalty),
+                ..rows.plan.clone()
             };
-        let folds = Some(&assignment.fold_of_row[..]);
-        let (path, best, plan, solved) =
-            rows.with_backends(folds, passes, stopwatch, observer, work)?;
-        rows.plan = plan;
-        let mut fit = rows.score(solved);
-        fit.report.seconds = stopwatch.read();
-        Ok(CvFit {
-            metric,
-            l1_ratio: self.l1_ratio,
-            path,
-            best,
-            fit,
-        })
+            let mut solved = plan.solve(place.backends, stopwatch, observer)?;
+            let report = &mut solved.fit.report;
+            report.passes += search.passes;
+            report.warnings.extend(search.warnings(best, metric));
+            Ok(CvFit {
+                metric,
+                l1_ratio: self.l1_ratio,
+                path: search.path,
+                best,
+                fit: rows.score(&plan, solved, place),
+            })
+        };
+        rows.run(Some(shape), stopwatch, observer, &task, |cv| &mut cv.fit)
     }
 
     fn search(

@@ -10,11 +10,11 @@ use super::quadratic::{Quadratic, QuadraticBackend};
 use crate::backend::{Backend, Fold, LossSums, Precision, Sample};
 use crate::fit::{Backends, Plan};
 use crate::progress::Observer;
-use crate::solver::{Curvature, Level, Objective, Space, auto, largest, loss_hessian, verify};
-use crate::{Family, Progress, Result, Stage, StopReason};
+use crate::solver::{Curvature, Level, LossHessian, Objective, Space, auto, largest, verify};
+use crate::{Progress, Result, Stage, StopReason};
 
 /// The most folds that share a pass. More gain little, and each holds a thread and a Hessian.
-const FOLDS_AT_ONCE: usize = 10;
+pub const FOLDS_AT_ONCE: usize = 10;
 /// A float32 fit this close changes no score that matters, so the CPU need not correct it.
 const CLOSE_ENOUGH: f64 = 1e-4;
 /// How far the parameters may move before the shared Hessian is measured again.
@@ -62,11 +62,12 @@ impl Path<'_> {
                 let sums = self.plan.sums(backends, self.passes);
                 let (space, _) = self.plan.space(l1, l2, &sums)?;
                 let objective = self.plan.objective(sums, &space, Fold::All);
+                let is_last = index + 1 == self.penalties.len();
                 let step = Step {
                     plan: self.plan,
                     space: &space,
-                    hessian: shared.near_next_fit(self.plan, &objective, &paths)?,
-                    is_last: index + 1 == self.penalties.len(),
+                    hessian: shared.near_next_fit(self.plan, &objective, &paths, is_last)?,
+                    is_last,
                 };
                 let between = &mut || progress.tell(observer);
                 let work = &|path: &mut FoldPath, backends: Backends<'_>| step.take(path, backends);
@@ -81,7 +82,7 @@ impl Path<'_> {
 
     fn start(&self, backends: Backends<'_>, folds: &[u32]) -> Result<Vec<FoldPath>> {
         let mut quadratics = Vec::new().into_iter();
-        if self.plan.options.family == Family::Linear && self.plan.dense {
+        if self.plan.has_quadratic_path() {
             let width = self.plan.shape().1;
             quadratics =
                 Quadratic::of_training_rows(backends, folds, width, self.passes)?.into_iter();
@@ -99,7 +100,7 @@ impl Path<'_> {
 
 /// The folds have most rows in common, so one Hessian of all the rows is close to each one's own.
 #[derive(Default)]
-struct SharedHessian(Option<(Array2<f64>, Array2<f64>)>);
+struct SharedHessian(Option<(Array2<f64>, LossHessian)>);
 
 impl SharedHessian {
     fn near_next_fit(
@@ -107,7 +108,8 @@ impl SharedHessian {
         plan: &Plan,
         objective: &Objective<'_>,
         paths: &[FoldPath],
-    ) -> Result<Option<&Array2<f64>>> {
+        is_last: bool,
+    ) -> Result<Option<&LossHessian>> {
         let space = objective.space;
         if !objective.dense || objective.is_small() || paths[0].quadratic.is_some() {
             return Ok(None);
@@ -117,8 +119,8 @@ impl SharedHessian {
             [(only, _)] => only.clone(),
             [.., (before, _), (last, _)] => last * 2.0 - before,
         };
-        let serves = |(at, hessian): &(Array2<f64>, Array2<f64>)| {
-            hessian.nrows() == space.size()
+        let serves = |(at, hessian): &(Array2<f64>, LossHessian)| {
+            hessian.matrix.nrows() == space.size()
                 && largest(&space.pack(&(at - &expected))) <= HESSIAN_REACH
         };
         if !self.0.as_ref().is_some_and(serves) {
@@ -127,8 +129,12 @@ impl SharedHessian {
                 sample: Sample::of(wanted, objective.sums.rows),
                 ..*objective
             };
-            let hessian = loss_hessian(&sampled, &space.pack(&expected), Level::Single)?;
+            let hessian = LossHessian::measure(&sampled, &space.pack(&expected), Level::Single)?;
             self.0 = Some((expected, hessian));
+        }
+        // Each fold's verification would otherwise check it again.
+        if let Some((_, hessian)) = self.0.as_mut().filter(|_| is_last) {
+            hessian.is_confirmed(objective)?;
         }
         Ok(self.0.as_ref().map(|(_, hessian)| hessian))
     }
@@ -138,7 +144,7 @@ impl SharedHessian {
 struct Step<'a> {
     plan: &'a Plan,
     space: &'a Space,
-    hessian: Option<&'a Array2<f64>>,
+    hessian: Option<&'a LossHessian>,
     is_last: bool,
 }
 

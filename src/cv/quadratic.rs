@@ -60,6 +60,7 @@ impl Quadratic {
             let mut gram = GramSums {
                 weight: at_zero.weight,
                 matrix: &all.matrix - gram_of(Fold::Only(fold))?.matrix,
+                is_half: false,
             };
             // Where a fold holds nearly all of a column's spread, the difference is only rounding.
             let left = &gram.matrix.diag() / &all.matrix.diag();
@@ -108,6 +109,16 @@ impl Backend for QuadraticBackend<'_> {
 impl ExactBackend for QuadraticBackend<'_> {
     fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>> {
         self.rows.triangular_factor(kind, query)
+    }
+
+    fn products(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        vectors: &Array2<f64>,
+    ) -> Result<GramSums> {
+        self.rows.products(kind, query, sample, vectors)
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {

@@ -8,6 +8,7 @@ use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
 
 use super::Generator;
 use super::gather::gather;
+use crate::work::Meter;
 
 /// Rows x columns of `f32` or `f64`, borrowed or owned, and never copied whole.
 ///
@@ -15,7 +16,9 @@ use super::gather::gather;
 /// Cloning shares the rows.
 #[derive(Clone)]
 pub struct Features<'a> {
-    source: Arc<dyn RowSource + 'a>,
+    pub(super) source: Arc<dyn RowSource + 'a>,
+    /// Counts the reads of these rows, and the work of the backends on them.
+    pub(crate) meter: Arc<Meter>,
 }
 
 /// Where rows come from: an array, a mapped file or a generator.
@@ -113,6 +116,13 @@ impl<'s> Block<'s> {
         T::block(gathered.view())
     }
 
+    pub fn shape(self) -> (usize, usize) {
+        match self {
+            Self::F32(rows) => rows.dim(),
+            Self::F64(rows) => rows.dim(),
+        }
+    }
+
     /// A float64 copy.
     pub fn to_f64(self) -> Array2<f64> {
         match self {
@@ -162,6 +172,15 @@ impl<'a> Features<'a> {
     pub fn from_source(source: impl RowSource + 'a) -> Self {
         Self {
             source: Arc::new(source),
+            meter: Arc::default(),
+        }
+    }
+
+    /// The same rows, counted by `meter`.
+    pub(crate) fn metered(&self, meter: &Arc<Meter>) -> Self {
+        Self {
+            source: self.source.clone(),
+            meter: meter.clone(),
         }
     }
 
@@ -183,6 +202,7 @@ impl<'a> Features<'a> {
     }
 
     pub(crate) fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        self.meter.host_rows.add(rows.len());
         self.source.read(rows, scratch)
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// The first two moments of each column, over the rows of positive weight.
 ///
 /// A column that holds a non-finite value in such a row has non-finite moments.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
     /// The sum of the weights.
     pub weight: f64,

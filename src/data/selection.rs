@@ -18,7 +18,7 @@ impl RowSource for Selection<'_> {
         let gathered = scratch.array::<f64>((rows.len(), self.all.columns()));
         let one_row = &mut Scratch::default();
         for (mut out, &row) in gathered.outer_iter_mut().zip(&self.rows[rows]) {
-            match self.all.read(row..row + 1, one_row) {
+            match self.all.source.read(row..row + 1, one_row) {
                 Block::F32(x) => out.zip_mut_with(&x.row(0), |out, &x| *out = x.into()),
                 Block::F64(x) => out.assign(&x.row(0)),
             }
@@ -27,10 +27,31 @@ impl RowSource for Selection<'_> {
     }
 }
 
+/// The rows from `first` on.
+struct Tail<'s> {
+    all: Features<'s>,
+    first: usize,
+}
+
+impl RowSource for Tail<'_> {
+    fn shape(&self) -> (usize, usize) {
+        (self.all.rows() - self.first, self.all.columns())
+    }
+
+    fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        (self.all.source).read(self.first + rows.start..self.first + rows.end, scratch)
+    }
+}
+
 impl Features<'_> {
+    pub(crate) fn skip(&self, first: usize) -> Features<'_> {
+        let all = self.clone();
+        Features::from_source(Tail { all, first }).metered(&self.meter)
+    }
+
     pub(crate) fn select<'s>(&'s self, rows: &'s [usize]) -> Features<'s> {
         let all = self.clone();
-        Features::from_source(Selection { all, rows })
+        Features::from_source(Selection { all, rows }).metered(&self.meter)
     }
 }
 

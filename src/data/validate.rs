@@ -1,10 +1,24 @@
 //! Checking a response, and numbering its classes.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use super::Response;
 use crate::{Error, Family, Result};
 
 /// The most classes of a multinomial fit. More is nearly always a numeric target by mistake.
 pub const MAX_CLASSES: usize = 1000;
+const BLOCK_ROWS: usize = 1 << 15;
+
+/// Without a branch for each value, so that it runs on vectors.
+fn all(values: &[f64], holds: impl Fn(f64) -> bool) -> bool {
+    values.iter().fold(true, |all, &value| all & holds(value))
+}
+
+fn is_binary(values: &[f64]) -> bool {
+    all(values, |y| (y == 0.0) | (y == 1.0))
+}
 
 impl Response<'_> {
     /// Checks every row of positive weight. For a family with classes, the result holds indices.
@@ -32,7 +46,11 @@ impl Response<'_> {
                 self.name
             )));
         }
-        (0..rows).try_for_each(|row| self.check_row(family, row))?;
+        let check = |mut rows: Range<usize>| match self.is_plainly_valid(family, rows.clone()) {
+            true => Ok(()),
+            false => rows.try_for_each(|row| self.check_row(family, row)),
+        };
+        self.map_blocks(check).into_iter().collect::<Result<()>>()?;
         if family.has_classes() && self.classes.is_none() {
             self.number_classes()?;
         }
@@ -42,6 +60,36 @@ impl Response<'_> {
     /// The rows of positive weight.
     pub(crate) fn used_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.target.len()).filter(|&row| self.weight(row) > 0.0)
+    }
+
+    /// The results for fixed blocks of rows, in order, from all threads.
+    pub(crate) fn map_blocks<T: Send>(&self, each: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+        let rows = self.target.len();
+        let block = |index: usize| each(index * BLOCK_ROWS..rows.min((index + 1) * BLOCK_ROWS));
+        (0..rows.div_ceil(BLOCK_ROWS))
+            .into_par_iter()
+            .map(block)
+            .collect()
+    }
+
+    /// A quick test that the usual rows pass. The rest are judged one by one.
+    fn is_plainly_valid(&self, family: Family, rows: Range<usize>) -> bool {
+        let within = |values: Option<&[f64]>, least: f64| {
+            values
+                .is_none_or(|values| all(&values[rows.clone()], |x| (x >= least) & (x <= f64::MAX)))
+        };
+        let least = if family == Family::Poisson {
+            0.0
+        } else {
+            f64::MIN
+        };
+        let is_target = match &self.classes {
+            Some(classes) => classes.len() >= 2 && is_binary(&self.target[rows.clone()]),
+            None => within(Some(&self.target), least),
+        };
+        is_target
+            && within(self.weights.as_deref(), 0.0)
+            && within(self.offsets.as_deref(), f64::MIN)
     }
 
     #[inline]
@@ -84,33 +132,52 @@ impl Response<'_> {
     }
 
     fn number_classes(&mut self) -> Result<()> {
-        let mut values: Vec<f64> = Vec::new();
         let place = |values: &[f64], y: f64| values.partition_point(|&value| value < y);
-        for row in self.used_rows() {
-            // Adding 0 turns -0 into 0.
-            let y = self.target[row] + 0.0;
+        let insert = |mut values: Vec<f64>, y: f64| {
             let at = place(&values, y);
-            if values.get(at) != Some(&y) {
-                values.insert(at, y);
+            if values.get(at) != Some(&y) && values.len() <= MAX_CLASSES {
+                // Adding 0 turns -0 into 0.
+                values.insert(at, y + 0.0);
             }
-            if values.len() > MAX_CLASSES {
-                return Err(Error::Limit(format!(
-                    "{} has more than {MAX_CLASSES} distinct values, too many to be classes; \
-                     for a quantity, use the linear family",
-                    self.name
-                )));
+            values
+        };
+        let distinct = |rows: Range<usize>| {
+            let most = if is_binary(&self.target[rows.clone()]) {
+                2
+            } else {
+                MAX_CLASSES + 1
+            };
+            let mut values = Vec::new();
+            for row in rows.filter(|&row| self.weight(row) > 0.0) {
+                values = insert(values, self.target[row]);
+                if values.len() == most {
+                    break;
+                }
             }
+            values
+        };
+        let values = self
+            .map_blocks(distinct)
+            .into_iter()
+            .flatten()
+            .fold(Vec::new(), insert);
+        if values.len() > MAX_CLASSES {
+            return Err(Error::Limit(format!(
+                "{} has more than {MAX_CLASSES} distinct values, too many to be classes; \
+                 for a quantity, use the linear family",
+                self.name
+            )));
         }
         if values
             .iter()
             .zip(0..)
             .any(|(&value, index)| value != f64::from(index))
         {
-            self.target = self
-                .target
-                .iter()
+            let target = self.target.par_iter().with_min_len(BLOCK_ROWS);
+            self.target = target
                 .map(|&y| place(&values, y) as f64)
-                .collect();
+                .collect::<Vec<_>>()
+                .into();
         }
         self.classes = Some(values.iter().map(f64::to_string).collect());
         Ok(())

@@ -8,7 +8,7 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::{Covariance, Estimate, Inference, Plan};
 use crate::backend::{Gram, Precision, Sample};
 use crate::linalg::{self, Cholesky};
-use crate::solver::{Level, Objective, loss_hessian};
+use crate::solver::{Level, LossHessian, Objective};
 use crate::{Family, Result, Warning, WarningKind};
 
 /// Up to this condition number, an inverse Hessian keeps eight digits.
@@ -46,10 +46,10 @@ pub fn estimate(
         Covariance::Classical => spread.pow2().sum_axis(Axis(1)) / weight,
         Covariance::Robust => {
             let query = objective.query(theta);
+            objective.sums.count(Sample::ALL);
             let scores =
-                objective
-                    .sums
-                    .mean_gram(Gram::Scores, &query, Sample::ALL, Precision::Double)?;
+                (objective.sums.main).gram(Gram::Scores, &query, Sample::ALL, Precision::Double)?;
+            let scores = scores.matrix / scores.weight;
             let filling = root.t().dot(&space.pack_matrix(scores)).dot(&root);
             (spread.dot(&filling) * &spread).sum_axis(Axis(1)) / freedom
         }
@@ -86,7 +86,7 @@ fn inverse_hessian_root(
     weight: f64,
     covariance: Covariance,
 ) -> Result<Option<Array2<f64>>> {
-    let hessian = loss_hessian(objective, theta, Level::Double)?;
+    let hessian = LossHessian::measure(objective, theta, Level::Double)?.matrix;
     let cholesky = Cholesky::new(hessian.view(), ILL_CONDITIONED, 1.0);
     let cholesky = cholesky.filter(|factor| factor.condition.is_finite());
     let needs_qr = cholesky

@@ -1,27 +1,44 @@
 //! A fit of rows that this process holds.
 
-use ndarray::Array2;
-
-use super::{Backends, Fit, FitOptions, Plan, Solved, Solver, Stopwatch, Summary, warnings};
+use super::summary::check_finite;
+use super::{Backends, Fit, FitOptions, PathShape, Plan, Stopwatch, Summary};
 use crate::backend::Problem;
 use crate::backend::cpu::{self, CpuBackend};
-use crate::data::{Frame, split};
+use crate::backend::gpu::{DeviceRows, Gpu};
+use crate::data::{Moments, split};
 use crate::progress::Observer;
-use crate::solver::{auto, newton};
-use crate::{Dataset, Error, Metrics, Progress, Response, Result, Stage};
+use crate::{Dataset, Error, Progress, Response, Result, Stage};
 
 /// Checked rows, with the plan for fitting them.
 pub struct LocalRows<'d, 'r> {
     pub data: Dataset<'d>,
     /// Rows that are held out have weight 0 here.
     pub response: Response<'r>,
+    /// Without the features' moments, until [`Self::run`] has read them.
     pub plan: Plan,
-    held_out: Option<(Vec<usize>, Response<'static>)>,
+    pub(super) held_out: Option<(Vec<usize>, Response<'static>)>,
 }
 
+/// Where the work on some rows runs.
+pub struct Place<'p> {
+    pub backends: Backends<'p>,
+    pub(super) exact: &'p CpuBackend<'p>,
+    pub(super) on_device: Option<&'p DeviceRows<'p>>,
+}
+
+/// A fit or a cross-validation, which may have to be started again on another backend.
+type Task<'t, T> =
+    dyn Fn(&LocalRows<'_, '_>, &Place<'_>, &mut Stopwatch, &mut Observer<'_>) -> Result<T> + 't;
+
 impl<'d, 'r> LocalRows<'d, 'r> {
-    pub fn new(options: &FitOptions, data: Dataset<'d>, response: Response<'r>) -> Result<Self> {
+    pub fn new(
+        options: &FitOptions,
+        data: Dataset<'d>,
+        response: Response<'r>,
+        stopwatch: &Stopwatch,
+    ) -> Result<Self> {
         options.validate()?;
+        let data = data.metered(&stopwatch.meter);
         let (names, features) = (data.names(), data.features());
         if names.len() != features.columns() {
             return Err(Error::Data(format!(
@@ -33,9 +50,13 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         let mut response = response.checked(options.family, features.rows())?;
         let mut held_out = None;
         if let Some(fraction) = options.holdout {
-            // The rows that the fit will not read must be finite too.
-            Summary::of(&data, &response, options.family)?;
             let rows = split::holdout(&response, fraction, options.seed)?;
+            // The rows that the fit will not read must be finite too.
+            check_finite(
+                &cpu::moments(&features.select(&rows), None),
+                &data,
+                &response,
+            )?;
             let mut weights: Vec<f64> = (0..features.rows())
                 .map(|row| response.weight(row))
                 .collect();
@@ -44,7 +65,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             held_out = Some((rows, scored));
             response = response.with_weights(weights);
         }
-        let summary = Summary::of(&data, &response, options.family)?;
+        let summary = Summary::of_response(&response, options.family, features.columns());
         Ok(Self {
             plan: Plan::new(options, summary, names, &response)?,
             data,
@@ -53,106 +74,80 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         })
     }
 
-    /// Calls `work` with the backends, opening a GPU and uploading first if that is called for.
-    /// `passes` is what the work is expected to cost.
-    pub fn with_backends<T>(
-        &self,
-        folds: Option<&[u32]>,
-        passes: f64,
+    /// Runs `task` on the device of the data set, and finishes the report of the fit in its result.
+    pub fn run<T>(
+        mut self,
+        path: Option<PathShape<'_>>,
         stopwatch: &mut Stopwatch,
         observer: &mut Observer<'_>,
-        work: impl FnOnce(Backends<'_>, &mut Stopwatch, &mut Observer<'_>) -> Result<T>,
+        task: &Task<'_, T>,
+        fit_in: fn(&mut T) -> &mut Fit,
     ) -> Result<T> {
+        let gpu = self.data.choose_gpu(&self.plan.demand(path), false)?;
+        let mut outcome = self.run_on(gpu.as_ref(), path, stopwatch, observer, task);
+        if let (Some(_), Err(Error::Device(_) | Error::Limit(_))) = (&gpu, &outcome) {
+            self.data.forget_upload();
+            outcome = outcome.or_else(|error| {
+                let warning = self.data.device.excuse(error)?;
+                let mut result = self.run_on(None, path, stopwatch, observer, task)?;
+                fit_in(&mut result).report.warnings.push(warning);
+                Ok(result)
+            });
+        }
+        let mut result = outcome?;
+        stopwatch.stamp(&mut fit_in(&mut result).report);
+        Ok(result)
+    }
+
+    fn run_on<T>(
+        &mut self,
+        gpu: Option<&Gpu>,
+        path: Option<PathShape<'_>>,
+        stopwatch: &mut Stopwatch,
+        observer: &mut Observer<'_>,
+        task: &Task<'_, T>,
+    ) -> Result<T> {
+        let (data, weights) = (&self.data, self.response.weights.as_deref());
+        let check = |moments: &Moments| check_finite(moments, data, &self.response);
+        let (on_device, moments) = match gpu {
+            Some(gpu) => {
+                Progress::starting(Stage::Upload).tell(observer)?;
+                let forecast = self.plan.forecast(&self.response, path);
+                let upload = || data.upload_measuring(gpu, weights, check);
+                let (rows, moments) = gpu.preparing(data.features(), &forecast, upload)?;
+                (Some(rows), moments)
+            }
+            None => (None, data.moments(weights)),
+        };
+        check(&moments)?;
+        self.plan.adopt(moments);
+
         let problem = Problem {
             features: self.data.features(),
             response: &self.response,
-            folds,
+            folds: path.map(|path| path.fold_of_row),
             family: self.plan.options.family,
             outputs: self.plan.outputs,
             frame: &self.plan.frame,
         };
-        let exact = &CpuBackend::new(problem);
-        stopwatch.lap(|seconds| &mut seconds.upload);
-        let Some(gpu) = self.data.device.open(self.data.repays_a_gpu(passes))? else {
-            let backends = Backends {
-                search: exact,
-                exact,
-                device: None,
-            };
-            return work(backends, stopwatch, observer);
-        };
-        stopwatch.lap(|seconds| &mut seconds.setup);
-        stopwatch.watch(&gpu);
-        Progress::starting(Stage::Upload).tell(observer)?;
-        let rows = self
-            .data
-            .upload(&gpu, &Frame::of(self.plan.moments(), true))?;
-        let search = rows.bind(problem)?;
-        stopwatch.lap(|seconds| &mut seconds.upload);
-        let backends = Backends {
-            search: &*search,
-            exact,
-            device: Some(gpu.info()),
-        };
-        work(backends, stopwatch, observer)
-    }
-
-    /// The solver's cost in passes over the rows, roughly.
-    pub fn expected_passes(&self) -> f64 {
-        let (options, (outputs, width)) = (&self.plan.options, self.plan.shape());
-        let hessian = newton::hessian_in_passes(outputs * width);
-        let sampled =
-            ((auto::ROWS_PER_COLUMN * width) as f64 / self.plan.summary.rows as f64).min(1.0);
-        let at_most = |usual: usize| options.max_iter.unwrap_or(usual).min(usual) as f64;
-        let passes = match options.solver {
-            Solver::Auto if self.plan.dense => 6.0 + 2.0 * sampled * hessian,
-            Solver::Auto | Solver::Lbfgs => at_most(100),
-            Solver::Newton => at_most(6) * (1.0 + hessian),
-            Solver::Gd => at_most(1000),
-            // One CPU thread takes the steps of sgd.
-            Solver::Sgd => at_most(10) * rayon::current_num_threads() as f64,
-        };
-        passes * (outputs as f64 / 4.0).max(1.0)
-    }
-
-    /// Adds the metrics, which need the rows themselves.
-    pub fn score(&self, solved: Solved) -> Fit {
-        let Solved {
-            mut fit,
-            theta,
-            parameters,
-        } = solved;
-        let (options, report) = (&self.plan.options, &mut fit.report);
-        if options.metrics {
-            let eta = self.linear_predictors(self.data.features(), &theta);
-            let parameters = (!options.is_penalised()).then_some(parameters);
-            let metrics = Metrics::measure(options.family, eta.view(), &self.response, parameters);
-            report
-                .warnings
-                .extend(warnings::about_dispersion(&self.plan, &metrics));
-            report.metrics = Some(metrics);
+        let search = on_device
+            .as_ref()
+            .map(|rows| rows.bind(problem))
+            .transpose()?;
+        let mut exact = CpuBackend::new(problem);
+        if gpu.is_some() && self.plan.options.metrics {
+            exact = exact.recording();
         }
-        if let Some((rows, response)) = &self.held_out {
-            let eta = self.linear_predictors(&self.data.features().select(rows), &theta);
-            report.holdout_metrics =
-                Some(Metrics::measure(options.family, eta.view(), response, None));
-            report.rows_held_out = rows.len();
-            report.rows_dropped -= rows.len();
-        }
-        fit
-    }
-
-    /// In float64 and in the target's own units, without offsets.
-    pub fn linear_predictors(
-        &self,
-        features: &crate::Features<'_>,
-        theta: &Array2<f64>,
-    ) -> Array2<f64> {
-        let frame = &self.plan.frame;
-        let mut theta = theta * frame.target_scale;
-        theta
-            .column_mut(0)
-            .mapv_inplace(|intercept| intercept + frame.target_center);
-        cpu::predict(features, frame, &theta)
+        stopwatch.lap(|seconds| &mut seconds.upload);
+        let place = Place {
+            backends: Backends {
+                search: search.as_ref().map_or(&exact, |search| &**search),
+                exact: &exact,
+                device: gpu.map(Gpu::info),
+            },
+            exact: &exact,
+            on_device: on_device.as_deref(),
+        };
+        task(self, &place, stopwatch, observer)
     }
 }

@@ -1,10 +1,12 @@
 //! Options in, model and report out: summarise, plan, solve, verify, score.
 
+mod expected;
 mod inference;
 mod local;
 mod options;
 mod plan;
 mod report;
+mod scoring;
 mod solve;
 mod stopwatch;
 mod summary;
@@ -12,7 +14,8 @@ mod warnings;
 
 use std::ops::ControlFlow;
 
-pub use local::LocalRows;
+pub use expected::PathShape;
+pub use local::{LocalRows, Place};
 pub use options::{Covariance, FitOptions, Solver};
 pub use plan::Plan;
 pub use report::{Estimate, Fit, Inference, Report, Seconds, Verification};
@@ -52,16 +55,16 @@ fn fit(
     observer: &mut crate::progress::Observer<'_>,
 ) -> Result<Fit> {
     let stopwatch = &mut Stopwatch::start();
-    let rows = LocalRows::new(options, data, response)?;
-    let passes = rows.expected_passes();
-    let solved = rows.with_backends(
-        None,
-        passes,
-        stopwatch,
-        observer,
-        |backends, stopwatch, observer| rows.plan.solve(backends, stopwatch, observer),
-    )?;
-    let mut fit = rows.score(solved);
-    fit.report.seconds = stopwatch.read();
-    Ok(fit)
+    let rows = LocalRows::new(options, data, response, stopwatch)?;
+    rows.run(None, stopwatch, observer, &solve_and_score, |fit| fit)
+}
+
+fn solve_and_score(
+    rows: &LocalRows<'_, '_>,
+    place: &Place<'_>,
+    stopwatch: &mut Stopwatch,
+    observer: &mut crate::progress::Observer<'_>,
+) -> Result<Fit> {
+    let solved = rows.plan.solve(place.backends, stopwatch, observer)?;
+    Ok(rows.score(&rows.plan, solved, place))
 }

@@ -49,20 +49,21 @@ impl Plan {
                  auto, without standard errors"
             )));
         }
-        let mut frame = Frame::of(&summary.features, options.intercept);
-        if family == Family::Linear {
-            let target = Frame::of(&summary.target, options.intercept);
-            (frame.target_center, frame.target_scale) = (target.center[0], target.scale[0]);
-        }
         Ok(Self {
             options: options.clone(),
             labels: response.select(&[]),
             dense: needs_hessian || parameters <= DENSE_LIMIT,
+            frame: frame_of(&summary, options),
             summary,
             names,
             outputs,
-            frame,
         })
+    }
+
+    /// Completes a plan that was made before the features were read.
+    pub fn adopt(&mut self, features: Moments) {
+        self.summary.features = features;
+        self.frame = frame_of(&self.summary, &self.options);
     }
 
     pub fn shape(&self) -> (usize, usize) {
@@ -195,6 +196,15 @@ impl Plan {
     pub fn in_own_objective(&self, value: f64) -> f64 {
         value * self.frame.target_scale * self.frame.target_scale
     }
+}
+
+fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {
+    let mut frame = Frame::of(&summary.features, options.intercept);
+    if options.family == Family::Linear {
+        let target = Frame::of(&summary.target, options.intercept);
+        (frame.target_center, frame.target_scale) = (target.center[0], target.scale[0]);
+    }
+    frame
 }
 
 /// Refuses rows that no model of this family fits.

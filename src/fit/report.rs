@@ -4,7 +4,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{Covariance, Solver};
-use crate::{DeviceInfo, Metrics, Model, StopReason, Warning};
+use crate::{DeviceInfo, Metrics, Model, StopReason, Warning, Work};
 
 /// A model, and the account of how it was found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -60,6 +60,9 @@ pub struct Report {
     pub verification: Option<Verification>,
     /// What the user should know.
     pub warnings: Vec<Warning>,
+    /// How much was read, copied and dispatched.
+    #[serde(default)]
+    pub work: Work,
     /// Where the time went.
     pub seconds: Seconds,
 }
@@ -90,7 +93,7 @@ pub struct Verification {
 pub struct Seconds {
     /// Reading the input file. The library leaves this at 0.
     pub read: f64,
-    /// Opening the device and compiling shaders.
+    /// Opening the device, and waiting for shaders that compile beside the upload.
     pub setup: f64,
     /// Measuring the columns, and copying rows to the device.
     pub upload: f64,
@@ -98,6 +101,9 @@ pub struct Seconds {
     pub solve: f64,
     /// Checking and correcting in float64.
     pub verify: f64,
+    /// The time blocked on the device, which is part of the others.
+    #[serde(default)]
+    pub waiting: f64,
     /// Everything, metrics and standard errors included.
     pub total: f64,
 }

@@ -13,7 +13,7 @@ use crate::solver::{
     Curvature, DescentSettings, Limits, Objective, Outcome, Space, Sums, auto, gd, lbfgs, newton,
     sgd, verify,
 };
-use crate::{DeviceInfo, Error, Model, Progress, Result, Stage, StopReason};
+use crate::{DeviceInfo, Error, Model, Progress, Result, Stage, StopReason, Work};
 
 /// The backends of one set of rows.
 #[derive(Clone, Copy)]
@@ -48,6 +48,7 @@ impl Plan {
             exact: (!own_result).then_some(backends.exact),
             rows: self.summary.rows,
             passes,
+            mismatch: None,
         }
     }
 
@@ -65,9 +66,7 @@ impl Plan {
     /// The free parameters under a penalty. With none, redundant columns are held at 0.
     pub fn space(&self, l1: f64, l2: f64, sums: &Sums<'_>) -> Result<(Space, Vec<Redundant>)> {
         let mut penalty = self.penalty(l1, l2);
-        let screened =
-            l1 + l2 == 0.0 && (self.dense || self.outputs > 1 && self.names.len() < 1000);
-        let redundant = if screened {
+        let redundant = if l1 + l2 == 0.0 && self.can_screen() {
             self.screen(&mut penalty, sums)?
         } else {
             Vec::new()
@@ -79,6 +78,10 @@ impl Plan {
                     .into(),
             )),
         }
+    }
+
+    pub fn can_screen(&self) -> bool {
+        self.dense || self.outputs > 1 && self.names.len() < 1000
     }
 
     fn screen(&self, penalty: &mut Penalty, sums: &Sums<'_>) -> Result<Vec<Redundant>> {
@@ -184,6 +187,7 @@ impl Plan {
                     finished_on_cpu: verdict.finished_on_cpu,
                 }),
             warnings,
+            work: Work::default(),
             seconds: stopwatch.read(),
         };
         let model = Model::new(

@@ -1,51 +1,49 @@
 //! Splitting a fit's wall-clock time into its parts.
 
+use std::sync::Arc;
 use std::time::Instant;
 
-use super::Seconds;
-use crate::backend::gpu::Gpu;
+use super::{Report, Seconds};
+use crate::work::Meter;
 
-/// Times the parts of a fit. Shaders compile when first used, and that time is moved to `setup`.
+/// Times the parts of a fit. Waiting for the driver or a compiler counts as `setup` in all of them.
 pub struct Stopwatch {
-    pub seconds: Seconds,
+    /// Whoever works for this fit adds to it.
+    pub meter: Arc<Meter>,
+    seconds: Seconds,
     started: Instant,
     lap_started: Instant,
-    /// With its setup time at the start of the lap.
-    gpu: Option<(Gpu, f64)>,
 }
 
 impl Stopwatch {
     pub fn start() -> Self {
         Self {
+            meter: Arc::default(),
             seconds: Seconds::default(),
             started: Instant::now(),
             lap_started: Instant::now(),
-            gpu: None,
         }
-    }
-
-    pub fn watch(&mut self, gpu: &Gpu) {
-        self.gpu = Some((gpu.clone(), gpu.setup_seconds()));
     }
 
     /// Adds the time since the last lap to one part.
     pub fn lap(&mut self, part: impl FnOnce(&mut Seconds) -> &mut f64) {
-        let mut lap = std::mem::replace(&mut self.lap_started, Instant::now())
-            .elapsed()
-            .as_secs_f64();
-        if let Some((gpu, before)) = &mut self.gpu {
-            let now = gpu.setup_seconds();
-            let compiling = (now - std::mem::replace(before, now)).min(lap);
-            self.seconds.setup += compiling;
-            lap -= compiling;
-        }
-        *part(&mut self.seconds) += lap;
+        let lap = std::mem::replace(&mut self.lap_started, Instant::now()).elapsed();
+        let before = std::mem::replace(&mut self.seconds.setup, self.meter.setup.seconds());
+        let own = lap.as_secs_f64() - (self.seconds.setup - before);
+        *part(&mut self.seconds) += own.max(0.0);
     }
 
     pub fn read(&self) -> Seconds {
         Seconds {
+            waiting: self.meter.waiting.seconds(),
             total: self.started.elapsed().as_secs_f64(),
             ..self.seconds
         }
+    }
+
+    /// Gives a finished report its times and counts.
+    pub fn stamp(&self, report: &mut Report) {
+        let rows = report.rows_used + report.rows_dropped + report.rows_held_out;
+        (report.work, report.seconds) = (self.meter.work(rows), self.read());
     }
 }

@@ -1,5 +1,7 @@
 //! What a fit must know of the rows before it starts. Summaries of parts merge.
 
+use std::ops::Range;
+
 use ndarray::{Axis, aview1};
 use serde::{Deserialize, Serialize};
 
@@ -25,27 +27,26 @@ pub struct Summary {
 impl Summary {
     /// `response` has been checked. The error names a feature that is not finite.
     pub fn of(data: &Dataset<'_>, response: &Response<'_>, family: Family) -> Result<Self> {
-        let weights = response.weights.as_deref();
-        let features = data.moments(weights);
-        if let Some(column) = features.first_non_finite() {
-            return Err(non_finite_feature(data, response, column));
-        }
-        let mut summary = Self {
-            rows: response.target.len(),
-            rows_used: 0,
+        let features = data.moments(response.weights.as_deref());
+        check_finite(&features, data, response)?;
+        let summary = Self::of_response(response, family, features.mean.len());
+        Ok(Self {
             features,
-            target: Moments::empty(1),
-            classes: vec![0.0; response.classes.as_ref().map_or(0, Vec::len)],
-            exposure: 0.0,
-        };
-        for row in response.used_rows() {
-            summary.rows_used += 1;
-            if family.has_classes() {
-                summary.classes[response.target[row] as usize] += response.weight(row);
-            } else if family == Family::Poisson {
-                summary.exposure += response.weight(row) * response.offset(row).exp();
-            }
+            ..summary
+        })
+    }
+
+    /// All that needs no read of the features. Of their moments it has only the weight.
+    pub fn of_response(response: &Response<'_>, family: Family, columns: usize) -> Self {
+        let weights = response.weights.as_deref();
+        let mut summary = Self::count(response, family, 0..0);
+        for block in response.map_blocks(|rows| Self::count(response, family, rows)) {
+            summary.merge(&block);
         }
+        summary.features = Moments {
+            weight: summary.features.weight,
+            ..Moments::empty(columns)
+        };
         if !family.has_classes() {
             let mut target = ndarray::CowArray::from(aview1(&response.target));
             if let Some(offsets) = response
@@ -57,7 +58,39 @@ impl Summary {
             }
             summary.target = cpu::moments(&Features::from(target.insert_axis(Axis(1))), weights);
         }
-        Ok(summary)
+        summary
+    }
+
+    fn count(response: &Response<'_>, family: Family, rows: Range<usize>) -> Self {
+        let mut summary = Self {
+            rows: rows.len(),
+            rows_used: rows.len(),
+            features: Moments::empty(0),
+            target: Moments::empty(1),
+            classes: vec![0.0; response.classes.as_ref().map_or(0, Vec::len)],
+            exposure: 0.0,
+        };
+        summary.features.weight = rows.len() as f64;
+        if let Some(weights) = &response.weights {
+            summary.rows_used = weights[rows.clone()].iter().filter(|&&w| w > 0.0).count();
+            summary.features.weight = aview1(&weights[rows.clone()]).sum();
+        }
+        let used = rows.clone().filter(|&row| response.weight(row) > 0.0);
+        match &mut summary.classes[..] {
+            [zeros, ones] if response.weights.is_none() => {
+                *ones = aview1(&response.target[rows.clone()]).sum();
+                *zeros = rows.len() as f64 - *ones;
+            }
+            [] if family == Family::Poisson => {
+                let exposure = |row| response.weight(row) * response.offset(row).exp();
+                summary.exposure = used.map(exposure).sum();
+            }
+            [] => {}
+            classes => {
+                used.for_each(|row| classes[response.target[row] as usize] += response.weight(row))
+            }
+        }
+        summary
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -73,15 +106,23 @@ impl Summary {
     }
 }
 
-fn non_finite_feature(data: &Dataset<'_>, response: &Response<'_>, column: usize) -> Error {
+/// Names a feature that `moments` show is not finite.
+pub fn check_finite(moments: &Moments, data: &Dataset<'_>, response: &Response<'_>) -> Result<()> {
+    let Some(column) = moments.first_non_finite() else {
+        return Ok(());
+    };
     let name = &data.names()[column];
     let value_in = |row: usize| Some((row, data.features().row(row)?[column]));
     let mut values = response.used_rows().filter_map(value_in);
-    Error::Data(match values.find(|(_, value)| !value.is_finite()) {
-        Some((row, value)) => format!(
-            "column {name} is {value} in row {}: features must be finite numbers",
-            row + 1
-        ),
-        None => format!("column {name} holds numbers too large to square; give it larger units"),
-    })
+    Err(Error::Data(
+        match values.find(|(_, value)| !value.is_finite()) {
+            Some((row, value)) => format!(
+                "column {name} is {value} in row {}: features must be finite numbers",
+                row + 1
+            ),
+            None => {
+                format!("column {name} holds numbers too large to square; give it larger units")
+            }
+        },
+    ))
 }

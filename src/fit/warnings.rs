@@ -112,7 +112,7 @@ pub fn about_device(device: Option<&DeviceInfo>, verdict: Option<Verdict>) -> Ve
     let verdict = verdict.unwrap_or_default();
     if let Some(gap) = verdict.mismatch {
         let message = format!(
-            "the GPU's loss and gradient differ from the CPU's by {gap:.1e}, more than rounding \
+            "the GPU's sums differ from the CPU's by {gap:.1e}, more than rounding \
              explains; the driver may be at fault, so do not use --no-verify with it"
         );
         warnings.push(Warning::new(WarningKind::DeviceMismatch, message));

@@ -2,21 +2,22 @@
 
 use std::borrow::Cow;
 
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis, aview1, s};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
 
 use super::{LabelIndex, Model};
 use crate::backend::cpu;
 use crate::backend::gpu::Gpu;
-use crate::data::{Block, Frame, Scratch};
-use crate::{Dataset, Error, Family, Features, Metrics, Response, Result};
+use crate::backend::predict::{checked_predictions, robust_frame};
+use crate::data::Frame;
+use crate::{Dataset, Error, Family, Metrics, Response, Result};
 
 impl Model {
     /// The predicted mean or probabilities: rows x outputs.
     ///
     /// The columns are those of [`Self::feature_names`], in that order. A row that holds NaN or
     /// infinity gets NaN. The work is done on the CPU, unless `data` is a [`Dataset`] on
-    /// [`Device::gpu`](crate::Device::gpu).
+    /// [`Device::gpu`](crate::Device::gpu). Every row of a GPU's result is checked in float64.
     pub fn predict<'d>(&self, data: impl Into<Dataset<'d>>) -> Result<Array2<f64>> {
         self.check_offsets(false)?;
         Ok(self.means(self.linear_predictor(data)?, None))
@@ -48,7 +49,7 @@ impl Model {
             )));
         }
         let is_empty = columns == 0 || data.features().rows() == 0;
-        let mut eta = match data.device.open(false)? {
+        let mut eta = match data.device.demanded()? {
             Some(gpu) if !is_empty => self.linear_predictor_on(&gpu, &data)?,
             _ => cpu::predict(data.features(), &Frame::identity(columns), &self.parameters),
         };
@@ -152,40 +153,11 @@ impl Model {
         eta
     }
 
-    /// The device sums only the rows' departures from their mean, which float32 can hold.
     fn linear_predictor_on(&self, gpu: &Gpu, data: &Dataset<'_>) -> Result<Array2<f64>> {
-        let mut moments = data.moments(None);
-        let mut finite = None;
-        if moments.first_non_finite().is_some() {
-            moments = data.moments(Some(finite.insert(finite_rows(data.features()))));
-        }
-        if moments.first_non_finite().is_some() {
-            let fault = "the values are too large for a GPU; predict on the CPU";
-            return Err(Error::Data(fault.into()));
-        }
-        let frame = Frame::of(&moments, true);
-        let mut theta = Array2::zeros(self.parameters.dim());
-        let slopes = &self.coefficients() * &aview1(&frame.scale);
-        let size = slopes.fold(f64::MIN_POSITIVE, |size, slope| size.max(slope.abs()));
-        theta.slice_mut(s![.., 1..]).assign(&(slopes / size));
-        let at_mean = self.coefficients().dot(&aview1(&frame.center)) + self.intercepts();
-        let mut eta = data.upload(gpu, &frame)?.predict(&frame, &theta)? * size + at_mean;
-        // Shaders need not carry NaN through.
-        for (mut row, &weight) in eta.axis_iter_mut(Axis(0)).zip(finite.iter().flatten()) {
-            if weight == 0.0 {
-                row.fill(f64::NAN);
-            }
-        }
-        Ok(eta)
+        let rows = match data.uploaded(gpu) {
+            Some(rows) => rows,
+            None => data.upload(gpu, &robust_frame(data.features()))?,
+        };
+        checked_predictions(&rows, data.features(), &self.parameters)
     }
-}
-
-/// 1 for each row that is finite throughout, and 0 for the others.
-fn finite_rows(features: &Features<'_>) -> Vec<f64> {
-    let is_finite = |scratch: &mut Scratch, row: usize| match features.read(row..row + 1, scratch) {
-        Block::F32(x) => x.iter().all(|x| x.is_finite()),
-        Block::F64(x) => x.iter().all(|x| x.is_finite()),
-    };
-    let rows = (0..features.rows()).into_par_iter();
-    (rows.map_init(Scratch::default, is_finite).map(f64::from)).collect()
 }

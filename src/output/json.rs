@@ -60,6 +60,7 @@ pub fn fit_json(fit: &Fit) -> Value {
         ("stability_limit", json!(report.stability_limit)),
         ("verification", json!(report.verification)),
         ("warnings", json!(report.warnings)),
+        ("work", json!(report.work)),
         ("seconds", json!(report.seconds)),
     ];
     for (key, value) in rest {

@@ -2,21 +2,22 @@
 
 use std::ops::ControlFlow;
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 
 use super::line_search::backtrack;
 use super::newton::{self, Refresh};
-use super::{
-    Curvature, Level, Limits, Objective, Outcome, Point, Space, Sums, lbfgs, loss_hessian,
-};
-use crate::Result;
-use crate::backend::Sample;
+use super::{Curvature, Limits, LossHessian, Objective, Outcome, Point, Space, Sums, lbfgs};
+use crate::backend::{Precision, Sample};
 use crate::progress::Observer;
+use crate::{Progress, Result, Stage};
 
 /// A Hessian from this many rows a column is within about 10% in every direction, so each full
 /// pass gains more than a digit.
 pub const ROWS_PER_COLUMN: usize = 512;
 const MIN_SAMPLE_ROWS: usize = 16_384;
+const SAMPLE_STEPS: usize = 20;
+/// Up to this many parameters, a sample's Hessian costs a device no more than the trips it saves.
+const CHEAP_HESSIAN: usize = 256;
 
 pub fn minimise(
     objective: &Objective<'_>,
@@ -34,8 +35,8 @@ pub fn minimise(
         let curvature = Curvature::unknown(objective);
         return resume(objective, objective.at(start)?, curvature, limits, observer);
     };
-    let mut point = objective.at(rough.theta.clone())?;
-    let mut curvature = rough.curvature;
+    let (mut point, hessian) = LossHessian::with_point(objective, rough.theta.clone(), sample)?;
+    let mut curvature = Curvature::amended(objective, hessian, raise_flat_columns);
     // A sample can miss rows that its fit is far wrong for, and then only its direction is of use.
     if !(point.is_finite() && point.value <= rough.value_at_start) {
         let from = objective.at(start)?;
@@ -68,7 +69,6 @@ pub fn resume(
 /// The fit of a sample.
 struct Rough {
     theta: Array1<f64>,
-    curvature: Curvature,
     /// The sample's objective before the fit.
     value_at_start: f64,
 }
@@ -95,38 +95,75 @@ fn fit_sample(
         sample,
         ..*objective
     };
-    let point = sampled.at(start.clone())?;
+    // Far from the optimum a Hessian is soon out of date, so a coarse one does as well.
+    let by_newton = objective.precision() < Precision::Double && space.size() <= CHEAP_HESSIAN;
+    let coarse = Sample {
+        every: if by_newton { 1 } else { 8 } * sample.every,
+    };
+    let (point, first) = LossHessian::with_point(&sampled, start.clone(), coarse)?;
     if !point.is_finite() {
         return Ok(None);
     }
     let value_at_start = point.value;
-    // Far from the optimum a Hessian is soon out of date, so a coarse one does as well.
-    let coarse = Objective {
-        sample: Sample {
-            every: 8 * sample.every,
-        },
-        ..sampled
-    };
-    let first = Curvature::borrowed(&sampled, loss_hessian(&coarse, start, Level::Single)?);
+    if by_newton {
+        // The sample's own error costs about this much of the objective.
+        let noise = space.size() as f64 * one_row;
+        let theta = newton_in_few_trips(&sampled, (point, first), noise, observer)?;
+        return Ok(Some(Rough {
+            theta,
+            value_at_start,
+        }));
+    }
+    let first = Curvature::borrowed(&sampled, first);
     let limits = Limits {
         // The sample's own error is of this order, so there is no gain in going closer.
         tol: 4.0 * one_row.sqrt(),
-        max_iter: Some(20),
+        max_iter: Some(SAMPLE_STEPS),
     };
-    let silent = &mut |progress: &crate::Progress| -> ControlFlow<()> {
-        observer(&crate::Progress::starting(progress.stage))
+    let silent = &mut |progress: &Progress| -> ControlFlow<()> {
+        observer(&Progress::starting(progress.stage))
     };
     let rough = newton::minimise(&sampled, point, first, Refresh::WhenSlow, limits, silent)?;
-    let mut hessian = loss_hessian(&sampled, &rough.theta, Level::Single)?;
-    // A rare column that the sample missed has no curvature in it, and its steps would overshoot.
+    Ok(Some(Rough {
+        theta: rough.theta,
+        value_at_start,
+    }))
+}
+
+/// Newton's method with each evaluation and its Hessian in one round trip to the device.
+fn newton_in_few_trips(
+    sampled: &Objective<'_>,
+    (mut point, mut hessian): (Point, LossHessian),
+    noise: f64,
+    observer: &mut Observer<'_>,
+) -> Result<Array1<f64>> {
+    for _ in 0..SAMPLE_STEPS {
+        Progress::starting(Stage::Solve).tell(observer)?;
+        let step = Curvature::borrowed(sampled, hessian).step(sampled, &point)?;
+        let along = |length: f64| &point.theta + &step.direction * length;
+        // A Newton step leaves far less than it gains, so this one ends within the noise.
+        if -sampled.first_order_change(&point, &along(1.0))
+            <= f64::from(crate::backend::gpu::knob("NOISE", 8)) * noise
+        {
+            return Ok(along(1.0));
+        }
+        let mut next = LossHessian::with_point(sampled, along(1.0), sampled.sample)?;
+        if !(next.0.is_finite() && next.0.value < point.value) {
+            let Some((lower, _)) = backtrack(sampled, &point, along)? else {
+                break;
+            };
+            next = LossHessian::with_point(sampled, lower.theta, sampled.sample)?;
+        }
+        (point, hessian) = next;
+    }
+    Ok(point.theta)
+}
+
+/// A rare column that a sample missed has no curvature in it, and its steps would overshoot.
+fn raise_flat_columns(hessian: &mut Array2<f64>) {
     let mut bends = hessian.diag().to_vec();
     bends.sort_by(f64::total_cmp);
     let usual = bends[bends.len() / 2];
     let raise = |bend: f64| bend + if bend < 1e-3 * usual { usual } else { 0.0 };
     hessian.diag_mut().mapv_inplace(raise);
-    Ok(Some(Rough {
-        theta: rough.theta,
-        curvature: Curvature::borrowed(objective, hessian),
-        value_at_start,
-    }))
 }

@@ -6,12 +6,14 @@ use super::{Level, Objective, Point};
 use crate::Result;
 
 const MAX_PRODUCTS: usize = 500;
+/// How much more than the wanted residual a step from float32 products may leave.
+const CONFIRMED: f64 = 30.0;
 
 /// The step, and a lower bound on the condition number: infinite if the iteration did not settle.
 pub fn step(objective: &Objective<'_>, point: &Point, level: Level) -> Result<(Array1<f64>, f64)> {
     let space = objective.space;
     let (backend, wanted) = match level {
-        Level::Single => (objective.sums.rough, 1e-3),
+        Level::Half | Level::Single => (objective.sums.rough, 1e-3),
         Level::Double | Level::Qr => (objective.sums.main, 1e-5),
     };
     let mut residual = -space.steepest(point);
@@ -45,6 +47,14 @@ pub fn step(objective: &Objective<'_>, point: &Point, level: Level) -> Result<(A
         let next_size = residual.dot(&preconditioned);
         direction = preconditioned + direction * (next_size / size);
         size = next_size;
+    }
+    // A device's products only propose the step. One in float64 shows what it leaves unsolved.
+    if backend.precision() < objective.precision() && step.iter().any(|&entry| entry != 0.0) {
+        let bent = objective.hessian_times(objective.sums.main, &point.theta, &step)?;
+        let left = space.steepest(point) + bent + &space.l2 * &step;
+        if (&left * &preconditioner).dot(&left) > CONFIRMED.powi(2) * enough {
+            size = f64::INFINITY;
+        }
     }
     if space.has_l1() {
         step = space.keep_signs(point, &point.theta + step) - &point.theta;

@@ -1,18 +1,21 @@
 //! Newton steps, each from the cheapest arithmetic that its conditioning allows.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Axis};
 
 use super::secants::{Secant, Secants};
-use super::{Objective, Point, conjugate, largest, proximal, qr, separation, shift};
-use crate::backend::{Gram, Precision, Sample};
+use super::{LossHessian, Objective, Point, conjugate, largest, proximal, qr, separation, shift};
+use crate::backend::{Precision, Sample};
 use crate::linalg::Cholesky;
 use crate::{Family, Result};
 
 /// The arithmetic behind a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
+    /// A Hessian from float16 factors, which only steers a search.
+    Half,
     /// A Hessian from float32 products.
     Single,
     /// A float64 Hessian.
@@ -26,6 +29,7 @@ impl Level {
     /// Beyond it, a float32 Hessian makes wrong answers look converged.
     pub fn condition_limit(self) -> f64 {
         match self {
+            Self::Half => 1e4,
             Self::Single => 1e6,
             Self::Double => 1e10,
             Self::Qr => 1e27,
@@ -34,6 +38,7 @@ impl Level {
 
     pub fn precision(self) -> Precision {
         match self {
+            Self::Half => Precision::Half,
             Self::Single => Precision::Single,
             Self::Double | Self::Qr => Precision::Double,
         }
@@ -42,7 +47,7 @@ impl Level {
     /// Factorises a Hessian of this level, damping it if it is singular within rounding.
     pub(super) fn factorise(self, hessian: &Array2<f64>) -> Option<Cholesky> {
         match self {
-            Self::Single => Cholesky::new(hessian.view(), 1e7, 1e-6),
+            Self::Half | Self::Single => Cholesky::new(hessian.view(), 1e7, 1e-6),
             Self::Double | Self::Qr => Cholesky::new(hessian.view(), 1e14, 1e-8),
         }
     }
@@ -51,6 +56,7 @@ impl Level {
         let qr_applies =
             objective.dense && objective.space.shape().0 == 1 && !objective.space.has_l1();
         match self {
+            Self::Half => Some(Self::Single),
             _ if objective.precision() == Precision::Single => None,
             Self::Single => Some(Self::Double),
             Self::Double if qr_applies && objective.sample == Sample::ALL => Some(Self::Qr),
@@ -84,24 +90,50 @@ struct Hessian {
     secants: Secants,
     /// Where it was measured, if on exactly the objective's rows.
     exact_at: Option<Array1<f64>>,
+    /// What a device measured, if nothing has checked that.
+    unchecked: Option<Arc<LossHessian>>,
 }
 
 impl Curvature {
     /// Nothing measured yet.
     pub fn unknown(objective: &Objective<'_>) -> Self {
-        let double = objective.precision() == Precision::Double && objective.is_small();
+        let level = match objective.precision() {
+            Precision::Double if objective.is_small() => Level::Double,
+            Precision::Single if objective.dense => Level::Half,
+            _ => Level::Single,
+        };
         Self {
-            level: if double { Level::Double } else { Level::Single },
+            level,
             hessian: None,
         }
     }
 
     /// From a float32 Hessian of the loss over other rows, such as a sample.
-    pub fn borrowed(objective: &Objective<'_>, loss_hessian: Array2<f64>) -> Self {
+    pub fn borrowed(objective: &Objective<'_>, measured: LossHessian) -> Self {
+        Self::amended(objective, measured, |_| {})
+    }
+
+    /// The same, once `amend` has made up for what those rows lack.
+    pub fn amended(
+        objective: &Objective<'_>,
+        measured: LossHessian,
+        amend: impl FnOnce(&mut Array2<f64>),
+    ) -> Self {
         Self {
-            level: Level::Single,
-            hessian: Some(Hessian::new(objective, loss_hessian, Level::Single)),
+            level: measured.level,
+            hessian: Some(Hessian::new(objective, measured, amend)),
         }
+    }
+
+    /// Prepares for float64 steps, by forgetting a device's Hessian that the CPU does not confirm.
+    pub fn check(&mut self, objective: &Objective<'_>) -> Result<()> {
+        let unchecked = (self.hessian.as_mut()).and_then(|hessian| hessian.unchecked.take());
+        if let Some(measured) = unchecked
+            && !Arc::unwrap_or_clone(measured).is_confirmed(objective)?
+        {
+            self.forget();
+        }
+        Ok(())
     }
 
     pub fn level(&self) -> Level {
@@ -189,10 +221,11 @@ impl Curvature {
         let hessian = match &mut self.hessian {
             Some(hessian) => hessian,
             unknown => {
-                let measured = loss_hessian(objective, &point.theta, self.level)?;
+                let measured = LossHessian::measure(objective, &point.theta, self.level)?;
+                self.level = measured.level;
                 unknown.insert(Hessian {
                     exact_at: Some(point.theta.clone()),
-                    ..Hessian::new(objective, measured, self.level)
+                    ..Hessian::new(objective, measured, |_| {})
                 })
             }
         };
@@ -236,7 +269,7 @@ impl Curvature {
                 sample,
                 ..*objective
             };
-            let hessian = loss_hessian(&sampled, &point.theta, Level::Single)?;
+            let hessian = LossHessian::measure(&sampled, &point.theta, Level::Single)?;
             let solved = Self::borrowed(objective, hessian).solve(objective, point)?;
             if solved.is_some_and(|(step, condition)| {
                 condition <= Level::Single.condition_limit() && largest(&step) <= 3.0 * size
@@ -271,22 +304,16 @@ impl Curvature {
     }
 }
 
-/// The Hessian of the mean loss in the free parameters.
-pub fn loss_hessian(
-    objective: &Objective<'_>,
-    theta: &Array1<f64>,
-    level: Level,
-) -> Result<Array2<f64>> {
-    let (query, sample) = (objective.query(theta), objective.sample);
-    let full = objective
-        .sums
-        .mean_gram(Gram::Hessian, &query, sample, level.precision())?;
-    Ok(objective.space.pack_matrix(full))
-}
-
 impl Hessian {
-    fn new(objective: &Objective<'_>, mut matrix: Array2<f64>, level: Level) -> Self {
-        let space = objective.space;
+    fn new(
+        objective: &Objective<'_>,
+        measured: LossHessian,
+        amend: impl FnOnce(&mut Array2<f64>),
+    ) -> Self {
+        let will_be_checked = measured.is_unchecked() && objective.sums.exact.is_some();
+        let unchecked = will_be_checked.then(|| Arc::new(measured.clone()));
+        let (space, level, mut matrix) = (objective.space, measured.level, measured.matrix);
+        amend(&mut matrix);
         if !space.has_l1() {
             shift::pin(&mut matrix, &space.shift_groups);
         }
@@ -300,6 +327,7 @@ impl Hessian {
             matrix,
             secants: Secants::default(),
             exact_at: None,
+            unchecked,
         }
     }
 }

@@ -2,9 +2,12 @@
 
 use ndarray::{Array1, Zip};
 
-use super::{Curvature, Objective, Outcome, Point, loss_hessian, relative_size};
+use super::{Curvature, Level, LossHessian, Objective, Outcome, Point, relative_size};
 use crate::backend::{Batches, Descent, Penalty, Precision, Sample};
 use crate::{Error, Family, Result, linalg};
+
+/// Up to this many parameters, a Hessian costs fewer passes than products with it would.
+pub const SMALL_HESSIAN: usize = 256;
 
 /// What `gd` and `sgd` need beyond the objective.
 #[derive(Clone, Debug)]
@@ -54,9 +57,9 @@ fn largest_eigenvalue(objective: &Objective<'_>, theta: &Array1<f64>) -> Result<
             sample,
             ..*objective
         };
-        // A small Hessian costs fewer passes than the products would.
-        let eigenvalue = if theta.len() <= 256 {
-            let hessian = loss_hessian(&sampled, theta, Curvature::unknown(&sampled).level())?;
+        let eigenvalue = if theta.len() <= SMALL_HESSIAN {
+            let level = Curvature::unknown(&sampled).level().max(Level::Single);
+            let hessian = LossHessian::measure(&sampled, theta, level)?.matrix;
             power_iteration(theta.len(), 1e-9, |vector| Ok(hessian.dot(vector)))?
         } else {
             let main = objective.sums.main;
@@ -124,7 +127,7 @@ impl Finish {
     pub fn new(objective: &Objective<'_>, tol: f64, steepness: &Steepness) -> Self {
         // Leave room for float64 to agree with float32.
         let tol = match objective.precision() {
-            Precision::Single => 0.5 * tol,
+            Precision::Half | Precision::Single => 0.5 * tol,
             Precision::Double => tol,
         };
         Self {

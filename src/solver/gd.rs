@@ -72,7 +72,7 @@ pub fn minimise(
 /// Runs grow with the iterations, so checks cost little, but stay short enough to cancel.
 fn run_length(objective: &Objective<'_>, done: usize) -> usize {
     let budget = match objective.precision() {
-        Precision::Single => 3e10,
+        Precision::Half | Precision::Single => 3e10,
         Precision::Double => 2e9,
     };
     let per_step = objective.sums.rows as f64 * objective.space.size() as f64;

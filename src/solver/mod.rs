@@ -1,10 +1,12 @@
 //! The iterations. Solvers see rows only through a backend's sums.
 
+mod audit;
 pub mod auto;
 mod conjugate;
 mod curvature;
-mod descent;
+pub mod descent;
 pub mod gd;
+mod hessian;
 pub mod lbfgs;
 mod line_search;
 pub mod newton;
@@ -19,8 +21,9 @@ mod shift;
 mod stop;
 pub mod verify;
 
-pub use curvature::{Curvature, Level, loss_hessian};
+pub use curvature::{Curvature, Level};
 pub use descent::DescentSettings;
+pub use hessian::LossHessian;
 pub use objective::{Objective, Point, Space, Sums};
 pub use stop::{Limits, Outcome, StopReason};
 

@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, Axis, Zip};
 
 use super::{largest, shift};
 use crate::backend::{
-    Backend, ExactBackend, Fold, Gram, LossSums, Penalty, Precision, Query, Sample,
+    Backend, ExactBackend, Fold, Gram, GramSums, LossSums, Penalty, Precision, Query, Sample,
 };
 use crate::{Family, Result};
 
@@ -135,6 +135,9 @@ impl Point {
     }
 }
 
+/// The multiplies of a matrix that costs the host less than checking a device's would.
+const CHEAP_MULTIPLIES: f64 = 1e8;
+
 /// Who sums the rows.
 #[derive(Clone, Copy)]
 pub struct Sums<'a> {
@@ -147,6 +150,8 @@ pub struct Sums<'a> {
     pub rows: usize,
     /// Counts the reads of the whole data.
     pub passes: &'a Cell<f64>,
+    /// Is told of a gap between `rough` and `exact` that rounding cannot explain.
+    pub mismatch: Option<&'a Cell<Option<f64>>>,
 }
 
 impl Sums<'_> {
@@ -161,21 +166,20 @@ impl Sums<'_> {
         Some(Self { main, ..self })
     }
 
-    /// The mean of a [`Gram`] matrix, from the backend that serves `precision`.
-    pub fn mean_gram(
+    /// A sum from the float64 backend, if there is one.
+    pub fn host_gram(
         &self,
         kind: Gram,
         query: &Query,
         sample: Sample,
         precision: Precision,
-    ) -> Result<Array2<f64>> {
-        let backend = match (precision, self.exact) {
-            (Precision::Double, Some(exact)) => exact,
-            _ => self.rough,
-        };
-        self.count(sample);
-        let sums = backend.gram(kind, query, sample, precision)?;
-        Ok(sums.matrix / sums.weight)
+    ) -> Result<Option<GramSums>> {
+        let exact = self.exact.inspect(|_| self.count(sample));
+        (exact.map(|exact| exact.gram(kind, query, sample, precision))).transpose()
+    }
+
+    pub fn is_cheap_on_host(&self, sample: Sample, size: usize) -> bool {
+        (self.rows / sample.every) as f64 * (size as f64).powi(2) <= CHEAP_MULTIPLIES
     }
 }
 
@@ -217,7 +221,7 @@ impl Objective<'_> {
     ) -> Result<Array1<f64>> {
         let reach = match (self.family, backend.precision()) {
             (Family::Linear, _) => 1.0,
-            (_, Precision::Single) => 2e-2,
+            (_, Precision::Half | Precision::Single) => 2e-2,
             (_, Precision::Double) => 1e-5,
         };
         let h = reach / vector.dot(vector).sqrt();
@@ -242,7 +246,7 @@ impl Objective<'_> {
     /// How much rounding can move the objective near `point`.
     pub fn noise(&self, point: &Point) -> f64 {
         let unit = match self.precision() {
-            Precision::Single => 1e-6,
+            Precision::Half | Precision::Single => 1e-6,
             Precision::Double => 4e-15,
         };
         unit * (1.0 + point.value.abs()) * (1.0 + largest(&point.theta))

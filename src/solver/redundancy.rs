@@ -2,8 +2,9 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
+use super::audit::Claim;
 use super::{Level, Sums};
-use crate::backend::{Fold, Gram, Query, Sample};
+use crate::backend::{Fold, Gram, Precision, Query, Sample};
 use crate::{Result, linalg};
 
 /// A column that is a combination of others. Indices count the intercept as 0.
@@ -21,6 +22,9 @@ pub fn find(
     columns: &[usize],
     sizes: &[f64],
 ) -> Result<Vec<Redundant>> {
+    let Some(exact) = sums.exact else {
+        return Ok(Vec::new());
+    };
     let query = Query {
         theta: Array2::zeros(shape),
         fold: Fold::All,
@@ -30,20 +34,33 @@ pub fn find(
     let ladder = [8, 512].map(|per_column| Sample::of(2048.max(per_column * shape.1), sums.rows));
     let mut trials: Vec<_> = ladder.map(|sample| (sample, Level::Single)).into();
     trials.dedup();
-    trials.extend(sums.exact.map(|_| (Sample::ALL, Level::Double)));
+    trials.push((Sample::ALL, Level::Double));
     // Rounding that is large beside a column's spread can pass for independence.
     let coarsest = columns.iter().map(|&j| sizes[j]).fold(1.0, f64::max);
     let believable = (1e3 * f64::EPSILON * coarsest).powi(-2);
     for (sample, level) in trials {
-        let gram = sums.mean_gram(Gram::Design, &query, sample, level.precision())?;
-        let gram = gram.select(Axis(0), columns).select(Axis(1), columns);
-        if linalg::condition(gram.view()) <= level.condition_limit().min(believable) {
+        let on_host = level == Level::Double || sums.is_cheap_on_host(sample, shape.1);
+        let backend = if on_host { exact } else { sums.rough };
+        sums.count(sample);
+        let gram = backend.gram(Gram::Design, &query, sample, level.precision())?;
+        let matrix = &(gram
+            .matrix
+            .select(Axis(0), columns)
+            .select(Axis(1), columns)
+            / gram.weight);
+        let claim = Claim {
+            kind: Gram::Design,
+            query: &query,
+            sample,
+            kept: columns,
+            matrix,
+        };
+        if linalg::condition(matrix.view()) <= level.condition_limit().min(believable)
+            && (backend.precision() == Precision::Double || claim.holds(sums, matrix)?)
+        {
             return Ok(Vec::new());
         }
     }
-    let Some(exact) = sums.exact else {
-        return Ok(Vec::new());
-    };
     sums.count(Sample::ALL);
     let factor = exact.triangular_factor(Gram::Design, &query)?;
     let unit = factor.select(Axis(1), columns) / factor[[0, 0]].abs();

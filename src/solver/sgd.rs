@@ -27,6 +27,10 @@ struct Schedule {
     mean_weight: f64,
 }
 
+pub fn batch_size(given: Option<usize>, rows: usize) -> usize {
+    given.unwrap_or((rows / 100).clamp(1, 1024)).min(rows)
+}
+
 /// Returns the outcome, and the first learning rate.
 pub fn minimise(
     objective: &Objective<'_>,
@@ -37,10 +41,7 @@ pub fn minimise(
     let steepness = Steepness::measure(objective, settings)?;
     let start = objective.at(settings.zero.clone())?;
     let rows = objective.sums.rows;
-    let batch_size = settings
-        .batch_size
-        .unwrap_or((rows / 100).clamp(1, 1024))
-        .min(rows);
+    let batch_size = batch_size(settings.batch_size, rows);
     let steps_per_epoch = rows.div_ceil(batch_size);
     let epochs = match (limits.max_iter, settings.max_updates) {
         (Some(epochs), _) => epochs,

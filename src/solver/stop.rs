@@ -6,6 +6,7 @@ use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
 use super::{Curvature, Objective, Point, largest};
+use crate::backend::Sample;
 use crate::progress::Observer;
 use crate::{Progress, Result, Stage};
 
@@ -95,7 +96,8 @@ impl Outcome {
         step: &Array1<f64>,
     ) -> Result<()> {
         let theta = &self.last.theta + step;
-        if largest(step) > 1e-4 {
+        // Whoever fits a sample evaluates its result on all the rows.
+        if largest(step) > 1e-4 && objective.sample == Sample::ALL {
             let point = objective.at(theta)?;
             if point.value <= self.last.value + objective.noise(&self.last) {
                 let error = self.error;

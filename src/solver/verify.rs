@@ -1,5 +1,7 @@
 //! Checking a result in float64 over the original rows, and correcting it.
 
+use std::cell::Cell;
+
 use super::newton::{self, Refresh};
 use super::separation::{self, Evidence};
 use super::{Curvature, Level, Limits, Objective, Outcome, Point, StopReason, Sums};
@@ -16,7 +18,7 @@ const MOST_CORRECTIONS: usize = 12;
 pub struct Verdict {
     pub corrections: usize,
     pub finished_on_cpu: bool,
-    /// The gap between the device's gradient and the CPU's, where rounding cannot explain it.
+    /// The gap between the device's sums and the CPU's, where rounding cannot explain it.
     pub mismatch: Option<f64>,
 }
 
@@ -32,6 +34,11 @@ pub fn verify(
     let Some(sums) = searched.sums.verifying() else {
         return Ok(None);
     };
+    let wrong_curvature = Cell::new(None);
+    let sums = Sums {
+        mismatch: Some(&wrong_curvature),
+        ..sums
+    };
     let mut objective = Objective { sums, ..*searched };
     let mut verdict = Verdict::default();
     let single = searched.precision() == Precision::Single;
@@ -41,10 +48,15 @@ pub fn verify(
     Progress::starting(Stage::Verify).tell(observer)?;
     if single {
         let point = objective.at(run.theta.clone())?;
-        if run.last.theta != run.theta {
-            run.last = searched.at(run.theta.clone())?;
-        }
+        // The last step was usually too short to matter here, which saves asking the device again.
         verdict.mismatch = mismatch(&run.last, &point);
+        if verdict.mismatch.is_some() && run.last.theta != run.theta {
+            verdict.mismatch = mismatch(&searched.at(run.theta.clone())?, &point);
+        }
+        if verdict.mismatch.is_none() {
+            run.curvature.check(&objective)?;
+            verdict.mismatch = wrong_curvature.get();
+        }
         if verdict.mismatch.is_some() {
             objective.sums = Sums {
                 rough: sums.main,
@@ -56,6 +68,7 @@ pub fn verify(
     }
     if !(single && correct) || run.stop == StopReason::IterationLimit {
         measure(&objective, run, tol)?;
+        verdict.mismatch = verdict.mismatch.or(wrong_curvature.get());
         return Ok(Some(verdict));
     }
 
@@ -78,6 +91,7 @@ pub fn verify(
         limits,
         verifying,
     )?;
+    verdict.mismatch = verdict.mismatch.or(wrong_curvature.get());
     verdict.corrections = exact.iterations();
     verdict.finished_on_cpu = verdict.mismatch.is_some()
         || exact.curvature.level() > Level::Single

@@ -1,16 +1,19 @@
-//! The summaries that settle hard cases: a QR factor by blocks, and the range of margins.
+//! The summaries that settle hard cases: a QR factor, exact products, and the range of margins.
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use ndarray::Array2;
 
 use super::householder::Triangle;
 use super::reader::Reader;
+use super::responses::Responses;
 use super::schedule::{Rows, least_rows};
 use super::simd::{LANES, Line};
 use super::tile::Panel;
-use super::{CpuBackend, products};
+use super::{CpuBackend, family, products};
 use crate::Result;
-use crate::backend::{ExactBackend, Fold, Gram, MarginRange, Query, Sample, working_curvature};
+use crate::backend::{
+    ExactBackend, Fold, Gram, GramSums, MarginRange, Query, Sample, working_curvature,
+};
 
 /// A factor beyond this size is large enough that few should exist at once.
 const LARGEST_CHEAP_FACTOR: usize = 1024;
@@ -45,6 +48,62 @@ impl ExactBackend for CpuBackend<'_> {
             triangle
         };
         Ok(rows.reduce_finely(least, &task, &Triangle::merge).finish())
+    }
+
+    fn products(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        vectors: &Array2<f64>,
+    ) -> Result<GramSums> {
+        let (problem, source, width) = (&self.problem, &self.source, query.theta.ncols());
+        let outputs = vectors.ncols() / width;
+        let planes = Array2::from_shape_fn((vectors.nrows() * outputs, width), |(plane, j)| {
+            vectors[[plane / outputs, plane % outputs * width + j]]
+        });
+        let (theta, changes) = (source.pack(&query.theta), source.pack(&planes));
+        let task = |rows: &Rows<'_>| {
+            let (mut weight, mut sums) = (0.0, vec![Line::default(); changes.len()]);
+            let (mut responses, mut eta, mut bent) = (Vec::new(), Vec::new(), Vec::new());
+            let keep = &|rows: &mut _| problem.keep(rows, &[query.fold]);
+            Reader::new(source, rows.len()).walk(rows, keep, &mut |tile| {
+                Responses::gather(problem, tile.rows, &mut responses);
+                products::predict(tile, &changes, &mut bent);
+                if kind != Gram::Design {
+                    products::predict(tile, &theta, &mut eta);
+                }
+                let groups = responses.iter().zip(bent.chunks_mut(planes.nrows()));
+                dispatch!(tile.level, simd => for (index, (rows, bent)) in groups.enumerate() {
+                    if kind != Gram::Design {
+                        let eta = &mut eta[index * outputs..][..outputs];
+                        family::curvature_factors(simd, problem.family, eta, rows);
+                        for change in bent.chunks_mut(outputs) {
+                            family::bend(simd, eta, change);
+                        }
+                    }
+                    let weights = rows.weight.load(simd);
+                    weight += weights.reduce_sum();
+                    for line in bent {
+                        line.store(weights.simd_gt(0.0).select(line.load(simd) * weights, weights));
+                    }
+                });
+                products::accumulate(tile, &bent, &mut sums);
+            });
+            (weight, sums)
+        };
+        let rows = Rows::sampled(sample, problem.features.rows());
+        let (weight, sums) = rows.reduce(least_rows(planes.len()), &task, &|all, part| {
+            all.0 += part.0;
+            Line::add_all(&mut all.1, &part.1);
+        });
+        let sums = source.unpack(&sums);
+        let entry = |(vector, i)| sums[[vector * outputs + i / width, i % width]];
+        Ok(GramSums {
+            weight,
+            matrix: Array2::from_shape_fn(vectors.dim(), entry),
+            is_half: false,
+        })
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {

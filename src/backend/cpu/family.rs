@@ -50,6 +50,22 @@ pub fn curvature_factors<S: Simd>(simd: S, family: Family, eta: &mut [Line], row
     }
 }
 
+/// Replaces a change in the linear predictors by the curvature times it. `factors` are those of
+/// [`curvature_factors`].
+#[inline(always)]
+pub fn bend<S: Simd>(simd: S, factors: &[Line], change: &mut [Line]) {
+    if let ([root], [change]) = (factors, &mut *change) {
+        return change.store(change.load(simd) * root.load(simd) * root.load(simd));
+    }
+    let mut mean = f64x8::splat(simd, 0.0);
+    for (share, change) in factors.iter().zip(&*change) {
+        mean = share.load(simd).mul_add(change.load(simd), mean);
+    }
+    for (share, change) in factors.iter().zip(change) {
+        change.store(share.load(simd) * (change.load(simd) - mean));
+    }
+}
+
 #[inline(always)]
 fn softmax_loss<S: Simd>(eta: &mut [Line], y: f64x8<S>) -> f64x8<S> {
     let simd = y.token();

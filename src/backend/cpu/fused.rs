@@ -1,15 +1,18 @@
 //! The fused pass: prediction, loss and gradient of each tile while it is in the cache.
 
+use std::sync::Mutex;
+
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use ndarray::ArrayView2;
 
 use super::lookahead::Lookahead;
+use super::narrow::{self, Narrow};
 use super::reader::{Blocks, Chosen, Reader};
 use super::responses::Responses;
 use super::schedule::{Rows, least_rows};
 use super::simd::{LANES, Line, Stored};
 use super::tile::group_of;
-use super::{CpuBackend, family, products, wide};
+use super::{CpuBackend, Record, family, products, wide};
 use crate::backend::{Fold, LossSums, Query, Sample};
 use crate::data::Block;
 
@@ -31,7 +34,8 @@ pub struct Pass<'p> {
 
 enum Walker<'p> {
     Tiles(Reader<'p>),
-    Wide(Blocks, Lookahead),
+    /// One output, straight from the source: of narrow rows, or else of wide ones.
+    Direct(Blocks, Lookahead, Option<Box<Narrow>>),
 }
 
 /// The terms of the rows in hand, and the sums of all those so far.
@@ -41,6 +45,7 @@ pub struct Terms<'p> {
     responses: Vec<Responses>,
     /// The linear predictors, and then the weighted residuals.
     eta: Vec<Line>,
+    record: Option<&'p Record>,
     pub sums: Sums,
 }
 
@@ -48,10 +53,17 @@ impl<'p> Pass<'p> {
     pub fn new(backend: &'p CpuBackend<'p>, folds: &'p [Fold], rows: usize) -> Self {
         let (problem, source) = (&backend.problem, &backend.source);
         let zeros = |each: usize| vec![Line::default(); each * folds.len()];
-        let is_wide = problem.features.columns() >= WIDE_COLUMNS;
+        let columns = problem.features.columns();
+        // A short batch would not repay the preparing of its parameters.
+        let is_narrow = narrow::COLUMNS.contains(&columns) && rows >= narrow::RUN;
+        let is_direct = is_narrow || columns >= WIDE_COLUMNS;
         Self {
-            walker: match is_wide && problem.outputs * folds.len() == 1 {
-                true => Walker::Wide(Blocks::default(), Lookahead::default()),
+            walker: match is_direct && problem.outputs * folds.len() == 1 {
+                true => Walker::Direct(
+                    Blocks::default(),
+                    Lookahead::default(),
+                    is_narrow.then(Box::default),
+                ),
                 false => Walker::Tiles(Reader::new(source, rows)),
             },
             terms: Terms {
@@ -59,6 +71,7 @@ impl<'p> Pass<'p> {
                 folds,
                 responses: Vec::new(),
                 eta: vec![Line::default()],
+                record: None,
                 sums: Sums {
                     weight: zeros(1),
                     loss: zeros(1),
@@ -78,12 +91,23 @@ impl<'p> Pass<'p> {
         let keep = &|rows: &mut _| problem.keep(rows, folds);
         match &mut self.walker {
             Walker::Tiles(reader) => reader.walk(rows, keep, &mut |tile| {
-                Responses::gather(&problem, tile.rows, &mut terms.responses);
                 products::predict(tile, theta, &mut terms.eta);
-                terms.weigh();
+                terms.weigh(tile.rows);
                 products::accumulate(tile, &terms.eta, &mut terms.sums.gradient);
             }),
-            Walker::Wide(blocks, ahead) => {
+            Walker::Direct(blocks, ahead, Some(narrow)) => {
+                narrow.aim(&terms.backend.source, theta);
+                blocks.walk(
+                    problem.features,
+                    rows,
+                    keep,
+                    &mut |block, chosen| match block {
+                        Block::F32(x) => terms.add_narrow(narrow, x, chosen, ahead),
+                        Block::F64(x) => terms.add_narrow(narrow, x, chosen, ahead),
+                    },
+                );
+            }
+            Walker::Direct(blocks, ahead, None) => {
                 blocks.walk(
                     problem.features,
                     rows,
@@ -99,6 +123,23 @@ impl<'p> Pass<'p> {
 }
 
 impl Terms<'_> {
+    fn add_narrow<T: Stored>(
+        &mut self,
+        narrow: &mut Narrow,
+        x: ArrayView2<'_, T>,
+        chosen: Chosen<'_>,
+        ahead: &Lookahead,
+    ) {
+        let source = &self.backend.source;
+        chosen.runs(x, narrow::RUN, ahead, |rows, _| {
+            let run = Chosen { rows, ..chosen };
+            dispatch!(source.level, s => narrow.predict(s, x, run, &mut self.eta, ahead));
+            self.weigh(rows);
+            let sums = &mut self.sums.gradient;
+            dispatch!(source.level, s => narrow.accumulate(s, source, &self.eta, sums));
+        });
+    }
+
     fn add_wide<T: Stored>(
         &mut self,
         theta: &[Line],
@@ -109,16 +150,19 @@ impl Terms<'_> {
         let source = &self.backend.source;
         chosen.runs(x, LANES, ahead, |rows, _| {
             let group = &group_of(&x, rows, chosen.first);
-            Responses::gather(&self.backend.problem, rows, &mut self.responses);
             self.eta[0] = dispatch!(source.level, s => wide::predict(s, source, group, theta, ahead));
-            self.weigh();
+            self.weigh(rows);
             let (residuals, sums) = (&self.eta[0], &mut self.sums.gradient);
             dispatch!(source.level, s => wide::accumulate(s, source, group, residuals, sums, ahead));
         });
     }
 
     /// Replaces `eta` by weighted residuals, and adds up weights and losses.
-    fn weigh(&mut self) {
+    fn weigh(&mut self, rows: &[usize]) {
+        Responses::gather(&self.backend.problem, rows, &mut self.responses);
+        if let Some(record) = self.record {
+            record.write(rows, &self.eta);
+        }
         dispatch!(self.backend.source.level, simd => self.weigh_with(simd));
     }
 
@@ -152,7 +196,13 @@ impl CpuBackend<'_> {
         let pack = |query: &Query| self.source.pack(&query.theta);
         let theta: Vec<Line> = queries.iter().flat_map(pack).collect();
         let rows = Rows::sampled(sample, self.problem.features.rows());
-        let sums = self.fused_sums(&theta, &folds, &rows);
+        let is_whole = folds == [Fold::All] && sample == Sample::ALL;
+        let slot = self.record.as_ref().filter(|_| is_whole);
+        let record = slot.map(|_| Record::new(&first.theta, rows.len(), self.take_record()));
+        let sums = self.recorded_sums(&theta, &folds, &rows, record.as_ref());
+        if let Some(Ok(mut slot)) = slot.map(Mutex::lock) {
+            *slot = record;
+        }
         let gradients = sums
             .gradient
             .chunks(first.theta.nrows() * self.source.lines);
@@ -167,8 +217,19 @@ impl CpuBackend<'_> {
 
     /// The sums over `rows`, on all threads.
     pub(super) fn fused_sums(&self, theta: &[Line], folds: &[Fold], rows: &Rows<'_>) -> Sums {
+        self.recorded_sums(theta, folds, rows, None)
+    }
+
+    fn recorded_sums(
+        &self,
+        theta: &[Line],
+        folds: &[Fold],
+        rows: &Rows<'_>,
+        record: Option<&Record>,
+    ) -> Sums {
         let task = |rows: &Rows<'_>| {
             let mut pass = Pass::new(self, folds, rows.len());
+            pass.terms.record = record;
             pass.add(theta, rows);
             pass.terms.sums
         };

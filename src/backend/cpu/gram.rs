@@ -67,7 +67,11 @@ impl<'g> GramPass<'g> {
         if self.is_softmax_hessian() {
             softmax_hessian(&mut matrix, width);
         }
-        GramSums { weight, matrix }
+        GramSums {
+            weight,
+            matrix,
+            is_half: false,
+        }
     }
 
     fn lines(&self) -> usize {

@@ -13,8 +13,10 @@ mod gram;
 mod householder;
 mod lookahead;
 mod moments;
+mod narrow;
 mod products;
 mod reader;
+mod record;
 mod responses;
 mod schedule;
 mod simd;
@@ -22,12 +24,15 @@ mod syrk;
 mod tile;
 mod wide;
 
+use std::sync::Mutex;
+
 use fearless_simd::Level;
 use ndarray::Array2;
 use rayon::prelude::*;
 
 pub use bandwidth::read_bandwidth;
-pub use moments::moments;
+pub use moments::{MomentSums, moments, sample_moments};
+pub use record::Record;
 
 use super::{
     Backend, Batches, Descent, Gram, GramSums, LossSums, Precision, Problem, Query, Sample,
@@ -45,6 +50,8 @@ use tile::Source;
 pub struct CpuBackend<'a> {
     problem: Problem<'a>,
     source: Source<'a>,
+    /// Present if whole passes of one query are recorded.
+    record: Option<Mutex<Option<Record>>>,
 }
 
 impl<'a> CpuBackend<'a> {
@@ -56,7 +63,21 @@ impl<'a> CpuBackend<'a> {
     /// A backend that uses the given instruction set, so that tests reach all of them.
     pub fn with_level(problem: Problem<'a>, level: Level) -> Self {
         let source = Source::new(problem.features, problem.frame, level);
-        Self { problem, source }
+        Self {
+            problem,
+            source,
+            record: None,
+        }
+    }
+
+    /// Makes it keep the linear predictors of its last pass over all the rows.
+    pub fn recording(mut self) -> Self {
+        self.record = Some(Mutex::default());
+        self
+    }
+
+    pub fn take_record(&self) -> Option<Record> {
+        self.record.as_ref()?.lock().ok()?.take()
     }
 }
 
@@ -78,7 +99,7 @@ impl Backend for CpuBackend<'_> {
     ) -> Result<GramSums> {
         let pass = GramPass::new(self, kind, query);
         Ok(match precision {
-            Precision::Single => pass.run::<SingleLine>(sample),
+            Precision::Half | Precision::Single => pass.run::<SingleLine>(sample),
             Precision::Double => pass.run::<Line>(sample),
         })
     }

@@ -19,25 +19,52 @@ const PREFETCH_BYTES: isize = 8 << 10;
 
 /// The moments of every column.
 pub fn moments(features: &Features<'_>, weights: Option<&[f64]>) -> Moments {
+    sample_moments(features, weights, Sample::ALL)
+}
+
+/// The same over some of the rows.
+pub fn sample_moments(features: &Features<'_>, weights: Option<&[f64]>, sample: Sample) -> Moments {
     let columns = features.columns();
     let task = |rows: &Rows<'_>| {
-        let (mut all, mut part) = (Moments::empty(columns), Moments::empty(columns));
-        let (mut scratch, mut kept) = (Scratch::default(), Kept::default());
+        let (mut sums, mut scratch) = (MomentSums::default(), Scratch::default());
+        sums.all = Moments::empty(columns);
         for range in rows.reads(columns) {
-            kept.choose(range.len(), weights.map(|weights| &weights[range.clone()]));
-            if kept.rows.is_empty() {
-                continue;
+            let weights = weights.map(|weights| &weights[range.clone()]);
+            if weights.is_none_or(|weights| weights.iter().any(|&weight| weight > 0.0)) {
+                sums.add(features.read(range, &mut scratch), weights);
             }
-            match features.read(range, &mut scratch) {
-                Block::F32(x) => dispatch!(Level::new(), s => measure(s, x, &kept, &mut part)),
-                Block::F64(x) => dispatch!(Level::new(), s => measure(s, x, &kept, &mut part)),
-            }
-            all.merge(&part);
         }
-        all
+        sums.all
     };
-    let rows = Rows::sampled(Sample::ALL, features.rows());
+    let rows = Rows::sampled(sample, features.rows());
     rows.reduce(least_rows(columns), &task, &|all, part| all.merge(&part))
+}
+
+/// The moments of the blocks that one thread has read.
+#[derive(Default)]
+pub struct MomentSums {
+    pub all: Moments,
+    part: Moments,
+    kept: Kept,
+}
+
+impl MomentSums {
+    pub fn add(&mut self, block: Block<'_>, weights: Option<&[f64]>) {
+        let (Self { all, part, kept }, (rows, columns)) = (self, block.shape());
+        for moments in [&mut *all, &mut *part] {
+            moments.mean.resize(columns, 0.0);
+            moments.squares.resize(columns, 0.0);
+        }
+        kept.choose(rows, weights);
+        if kept.rows.is_empty() {
+            return;
+        }
+        match block {
+            Block::F32(x) => dispatch!(Level::new(), s => measure(s, x, kept, part)),
+            Block::F64(x) => dispatch!(Level::new(), s => measure(s, x, kept, part)),
+        }
+        all.merge(part);
+    }
 }
 
 /// The rows of a read that have weight.

@@ -41,6 +41,7 @@ impl Blocks {
         visit: &mut dyn FnMut(Block<'_>, Chosen<'_>),
     ) {
         if let (Rows::Listed(listed), Some(block)) = (rows, features.resident()) {
+            features.meter.host_rows.add(listed.len());
             self.kept.clear();
             self.kept.extend_from_slice(listed);
             keep(&mut self.kept);

@@ -3,6 +3,7 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::simd::{LANES, Line};
+use crate::Family;
 use crate::backend::{Fold, Problem};
 
 /// The responses of a group of rows. A row that only fills the group up has weight 0.
@@ -18,7 +19,24 @@ impl Responses {
     /// Fills `groups` with the responses of these rows.
     pub fn gather(problem: &Problem<'_>, rows: &[usize], groups: &mut Vec<Self>) {
         groups.resize(rows.len().div_ceil(LANES), Self::default());
+        let (response, frame) = (problem.response, problem.frame);
+        let is_plain = response.weights.is_none() && response.offsets.is_none();
         for (rows, group) in rows.chunks(LANES).zip(groups) {
+            // Narrow rows would otherwise spend a third of their time here.
+            if let (true, Ok(rows)) = (is_plain, <[usize; LANES]>::try_from(rows)) {
+                group.y = Line(rows.map(|row| response.target[row]));
+                if problem.family == Family::Linear {
+                    group.y.0 = group
+                        .y
+                        .0
+                        .map(|y| (y - frame.target_center) / frame.target_scale);
+                }
+                group.weight = Line([1.0; _]);
+                if let Some(folds) = problem.folds {
+                    group.fold = Line(rows.map(|row| folds[row].into()));
+                }
+                continue;
+            }
             group.weight = Line::default();
             for (lane, &row) in rows.iter().enumerate().take(LANES) {
                 let seen = problem.observation(row, Fold::All);

@@ -11,6 +11,9 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DeviceInfo {
+    /// Its place in the list of adapters, from 0, which tells identical cards apart.
+    #[serde(default)]
+    pub index: usize,
     /// The adapter's name.
     pub name: String,
     /// What sort of hardware it is.
@@ -30,7 +33,7 @@ pub struct DeviceInfo {
     pub max_workgroup_threads: u32,
     /// The least and the most lanes in a subgroup, where shaders can use subgroups.
     pub subgroup_lanes: Option<(u32, u32)>,
-    /// Which of `subgroups`, `f16` and `f64` its shaders can use.
+    /// Which of `subgroups`, `f16`, `f64` and `tensor` (cooperative matrices) its shaders can use.
     pub features: Vec<String>,
 }
 
@@ -54,15 +57,37 @@ pub enum DeviceKind {
 pub(super) struct Adapter {
     pub handle: wgpu::Adapter,
     pub info: DeviceInfo,
+    /// The side of its square cooperative matrices that multiply f16 and add in f32.
+    pub fragment: Option<u32>,
+}
+
+/// What the tensor-core kernels need.
+pub(super) const TENSOR: wgpu::Features = wgpu::Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+    .union(wgpu::Features::SHADER_F16)
+    .union(wgpu::Features::SUBGROUP);
+
+fn fragment_side(adapter: &wgpu::Adapter) -> Option<u32> {
+    use wgpu::CooperativeScalarType::{F16, F32};
+    let offered = adapter.cooperative_matrix_properties();
+    let is_offered = |&side: &u32| {
+        offered.iter().any(|shape| {
+            [shape.m_size, shape.n_size, shape.k_size] == [side; 3]
+                && (shape.ab_type, shape.cr_type) == (F16, F32)
+        })
+    };
+    let sides = [16, 8].into_iter().filter(is_offered);
+    sides.max().filter(|_| adapter.features().contains(TENSOR))
 }
 
 impl Adapter {
     fn new(handle: wgpu::Adapter) -> Self {
         let (about, limits, features) = (handle.get_info(), handle.limits(), handle.features());
+        let fragment = fragment_side(&handle);
         let notable = [
-            (wgpu::Features::SUBGROUP, "subgroups"),
-            (wgpu::Features::SHADER_F16, "f16"),
-            (wgpu::Features::SHADER_F64, "f64"),
+            (features.contains(wgpu::Features::SUBGROUP), "subgroups"),
+            (features.contains(wgpu::Features::SHADER_F16), "f16"),
+            (features.contains(wgpu::Features::SHADER_F64), "f64"),
+            (fragment.is_some(), "tensor"),
         ];
         // wgpu gives 4 to 64 for every Metal device, which would rule out most shuffles.
         let lanes = match about.backend == wgpu::Backend::Metal && about.name.starts_with("Apple M")
@@ -71,6 +96,7 @@ impl Adapter {
             false => (about.subgroup_min_size, about.subgroup_max_size),
         };
         let info = DeviceInfo {
+            index: 0,
             kind: match about.device_type {
                 wgpu::DeviceType::DiscreteGpu => DeviceKind::Discrete,
                 wgpu::DeviceType::IntegratedGpu => DeviceKind::Integrated,
@@ -89,12 +115,15 @@ impl Adapter {
                 .min(limits.max_compute_workgroup_size_x),
             subgroup_lanes: (features.contains(wgpu::Features::SUBGROUP)).then_some(lanes),
             features: (notable.into_iter())
-                .filter(|(feature, _)| features.contains(*feature))
-                .map(|(_, name)| name.into())
+                .filter_map(|(present, name)| present.then(|| name.into()))
                 .collect(),
             name: about.name,
         };
-        Self { handle, info }
+        Self {
+            handle,
+            info,
+            fragment,
+        }
     }
 
     /// Every adapter, the best first.
@@ -121,12 +150,15 @@ impl Adapter {
                 DeviceKind::Other => 3,
                 DeviceKind::Software => 4,
             });
+            for (index, adapter) in all.iter_mut().enumerate() {
+                adapter.info.index = index;
+            }
             all
         }))
     }
 
-    /// The best adapter whose name contains `name`, and its place among them all.
-    pub fn choose(name: Option<&str>) -> Result<(usize, &'static Self)> {
+    /// The adapter whose index is `name`, or else the best whose name contains it.
+    pub fn choose(name: Option<&str>) -> Result<&'static Self> {
         let all = Self::all()?;
         if all.is_empty() {
             return Err(Error::Device(format!(
@@ -135,13 +167,13 @@ impl Adapter {
         }
         let name = name.unwrap_or_default();
         let wanted = name.to_lowercase();
-        let matches =
-            |(_, adapter): &(_, &Self)| adapter.info.name.to_lowercase().contains(&wanted);
-        all.iter().enumerate().find(matches).ok_or_else(|| {
-            let names: Vec<_> = all.iter().map(|a| format!("{:?}", a.info.name)).collect();
+        let by_index = name.parse().ok().and_then(|index: usize| all.get(index));
+        let matches = |adapter: &&Self| adapter.info.name.to_lowercase().contains(&wanted);
+        by_index.or(all.iter().find(matches)).ok_or_else(|| {
+            let describe = |a: &Self| format!("{} ({})", a.info.index, a.info.name);
             Error::Device(format!(
-                "no adapter's name contains {name:?}; the adapters are {}",
-                names.join(", ")
+                "no adapter has {name:?} as its index or in its name; the adapters are {}",
+                all.iter().map(describe).collect::<Vec<_>>().join(", ")
             ))
         })
     }

@@ -3,12 +3,15 @@
 use ndarray::Array2;
 
 use super::DeviceRows;
+use super::context::lock;
 use super::conversion::Conversion;
 use super::fork::Held;
+use super::gram::gram;
 use super::job::Job;
 use super::kernel::RowLoss;
 use super::memory::{Buffer, STORAGE};
 use super::pack::ResponsePacker;
+use super::pass::Evaluation;
 use super::rows::{Bindings, Piece};
 use super::workspace::Workspace;
 use crate::Result;
@@ -23,7 +26,7 @@ pub struct Bound<'p> {
     pub loss: RowLoss,
     /// For each chunk: its features and response.
     pub groups: Held<Vec<wgpu::BindGroup>>,
-    _responses: Held<Vec<Buffer>>,
+    responses: Held<Vec<Buffer>>,
 }
 
 impl<'p> Bound<'p> {
@@ -31,12 +34,15 @@ impl<'p> Bound<'p> {
         // Before any work on threads, which a forked process may lack.
         super::fork::check()?;
         let response = ResponsePacker::new(problem);
-        let (groups, responses) = rows.working(|workspace| {
+        let (groups, responses) = rows.working(&problem.features.meter, |workspace| {
+            let mut spare = std::mem::take(&mut *lock(&rows.spare_responses.0)).into_iter();
             let with_response = rows.chunks.0.iter().map(|chunk| {
-                let count = chunk.rows.len();
-                let bytes = count as u64 * u64::from(response.fields.stride) * 4;
-                let buffer = Buffer::new(&workspace.context, bytes, STORAGE)?;
-                response.upload(workspace, &buffer, count, |i| Some(chunk.rows.start + i))?;
+                let bytes = chunk.rows.len() as u64 * u64::from(response.fields.stride) * 4;
+                let buffer = match spare.next().filter(|spare| spare.size() >= bytes) {
+                    Some(spare) => spare,
+                    None => Buffer::new(&workspace.context, bytes, STORAGE)?,
+                };
+                response.upload_range(workspace, &buffer, chunk.rows.clone())?;
                 let group = workspace.context.rows_group(&chunk.features, &buffer);
                 Ok((group, buffer))
             });
@@ -52,8 +58,12 @@ impl<'p> Bound<'p> {
             },
             response,
             groups: Held(groups),
-            _responses: Held(responses),
+            responses: Held(responses),
         })
+    }
+
+    fn working<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        (self.rows).working(&self.response.problem.features.meter, work)
     }
 
     pub fn vectors(&self) -> u32 {
@@ -87,20 +97,54 @@ impl<'p> Bound<'p> {
     }
 }
 
+impl Drop for Bound<'_> {
+    fn drop(&mut self) {
+        if super::fork::is_owner() {
+            *lock(&self.rows.spare_responses.0) = std::mem::take(&mut self.responses.0);
+        }
+    }
+}
+
 impl Backend for Bound<'_> {
     fn precision(&self) -> Precision {
         Precision::Single
     }
 
     fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>> {
-        (self.rows).working(|workspace| super::pass::losses(self, workspace, queries, sample))
+        self.working(|workspace| super::pass::losses(self, workspace, queries, sample))
     }
 
-    fn gram(&self, kind: Gram, query: &Query, sample: Sample, _: Precision) -> Result<GramSums> {
-        (self.rows).working(|workspace| super::gram::gram(self, workspace, kind, query, sample))
+    fn gram(
+        &self,
+        kind: Gram,
+        query: &Query,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        self.working(|workspace| gram(self, workspace, kind, query, sample, precision))
+    }
+
+    fn loss_and_hessian(
+        &self,
+        query: &Query,
+        sample: Sample,
+        for_hessian: Sample,
+    ) -> Result<(Vec<LossSums>, GramSums)> {
+        self.working(|workspace| {
+            let loss = Evaluation::start(self, workspace, std::slice::from_ref(query), sample)?;
+            let hessian = gram(
+                self,
+                workspace,
+                Gram::Hessian,
+                query,
+                for_hessian,
+                Precision::Half,
+            )?;
+            Ok((loss.finish(self, workspace)?, hessian))
+        })
     }
 
     fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {
-        (self.rows).working(|workspace| super::descent::descend(self, workspace, theta, run))
+        self.working(|workspace| super::descent::descend(self, workspace, theta, run))
     }
 }

@@ -8,6 +8,9 @@ use super::memory::{Budget, Buffer, STORAGE, out_of_memory};
 use super::pack::FeaturePacker;
 use crate::{Error, Result};
 
+/// Small data need less than the budget's working buffers: a staging buffer, rounded up, and sums.
+const WORKING_PER_BYTE: u64 = 4;
+
 /// Consecutive rows in one buffer. All chunks but the last have the same length.
 pub struct Chunk {
     pub rows: Range<usize>,
@@ -49,16 +52,17 @@ fn attempt(gpu: &Gpu, packer: &FeaturePacker<'_>, budget: &Budget) -> Result<Att
     let ranges = (0..resident).step_by(chunk_rows);
     let ranges = ranges.map(|start| start..resident.min(start + chunk_rows));
 
-    // Large data must leave room for responses and working buffers, so ask for that room too.
-    let later = match resident as u64 * feature_bytes > budget.working() {
-        true => resident as u64 * VEC4_BYTES + budget.working(),
-        false => 0,
-    };
+    // Rows that only just fit would leave no room to work in, so ask for that room too.
+    let all_bytes = packer.features.rows() as u64 * packer.row_bytes();
+    let working = budget.working().min(WORKING_PER_BYTE * all_bytes);
+    let later = resident as u64 * VEC4_BYTES + if resident > 0 { working } else { 0 };
     let sizes = (ranges.clone()).map(|rows| rows.len() as u64 * feature_bytes);
+    let piece = later.min(budget.chunk.max(budget.unit));
     let (mut buffers, mut given) = (Vec::new(), 0);
-    for bytes in sizes.chain((0..later / budget.unit).map(|_| budget.unit)) {
+    for bytes in sizes.chain((0..later.div_ceil(piece.max(1))).map(|_| piece)) {
         let Some(buffer) = Buffer::try_new(&gpu.context, bytes, STORAGE)? else {
-            let given = if given == 0 { bytes / 2 } else { given };
+            // Part of what was refused may be free.
+            let given = given + bytes / 2;
             return Ok(Attempt::Full { given });
         };
         buffers.push(buffer);

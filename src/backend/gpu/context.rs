@@ -1,22 +1,20 @@
-//! An open device: its pipelines, and the turning of its faults into errors.
+//! An open device: its layouts, and the turning of its faults into errors.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::collections::HashSet;
 use std::sync::mpsc::{Receiver, TryRecvError};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use wgpu::wgt::PollType;
 
-use super::adapter::Adapter;
+use super::adapter::{Adapter, TENSOR};
 use super::job::Job;
 use super::kernel::Kernel;
 use super::memory::{Ledger, out_of_memory};
+use super::pipelines::{COHERENT, Pipelines};
 use super::staging::Stage;
 use super::{DeviceInfo, DeviceKind, fork};
 use crate::{Error, Result};
-
-const COHERENT: wgpu::Features = wgpu::Features::MEMORY_DECORATION_COHERENT;
 
 const UNTIL_IDLE: PollType<u64> = PollType::Wait {
     submission_index: None,
@@ -34,11 +32,15 @@ pub struct Context {
     pub ledger: Arc<Ledger>,
     /// Staging buffers between uploads. Making one costs more than filling it.
     pub spare_stages: Mutex<Vec<Stage>>,
-    pipeline_layout: wgpu::PipelineLayout,
-    pipelines: Mutex<HashMap<Kernel, wgpu::ComputePipeline>>,
+    pub pipelines: Pipelines,
+    /// The side of its cooperative matrices.
+    pub fragment: Option<u32>,
+    /// The tensor-core kernels that have agreed with their portable twins.
+    pub proven: Mutex<HashSet<Kernel>>,
+    /// What it took to find the adapters and open this one.
+    pub opening: Duration,
     /// Why the device is gone.
     loss: Arc<OnceLock<String>>,
-    setup_nanoseconds: AtomicU64,
 }
 
 /// How to pass the time until the device has finished.
@@ -63,29 +65,35 @@ pub fn failure(cause: impl std::fmt::Display) -> Error {
 impl Context {
     /// The process's one device for this adapter, or a device of the caller's own.
     pub fn open(name: Option<&str>, shared: bool) -> Result<Arc<Self>> {
-        static OPEN: Mutex<Vec<(usize, Arc<Context>)>> = Mutex::new(Vec::new());
+        static OPEN: Mutex<Vec<Arc<Context>>> = Mutex::new(Vec::new());
         let start = Instant::now();
-        let (place, adapter) = Adapter::choose(name)?;
+        let adapter = Adapter::choose(name)?;
         // Held throughout, since opening devices from two threads at once crashes some drivers.
         let mut open = lock(&OPEN);
-        open.retain(|(_, context)| context.loss.get().is_none());
-        if shared && let Some((_, context)) = open.iter().find(|(other, _)| *other == place) {
+        open.retain(|context| context.loss.get().is_none());
+        let is_same = |context: &&Arc<Self>| context.info.index == adapter.info.index;
+        if shared && let Some(context) = open.iter().find(is_same) {
             return Ok(context.clone());
         }
-        let context = Arc::new(Self::new(adapter)?);
-        context.add_setup(start);
+        let context = Arc::new(Self::new(adapter, start)?);
         if shared {
-            open.push((place, context.clone()));
+            open.push(context.clone());
         }
         Ok(context)
     }
 
-    fn new(adapter: &Adapter) -> Result<Self> {
-        let mut wanted = wgpu::Features::SUBGROUP;
+    fn new(adapter: &Adapter, start: Instant) -> Result<Self> {
+        let mut wanted = wgpu::Features::SUBGROUP | wgpu::Features::PIPELINE_CACHE;
+        if adapter.fragment.is_some() {
+            wanted |= TENSOR;
+        }
         wanted.set(COHERENT, adapter.info.api == "vulkan");
         let request = adapter.handle.request_device(&wgpu::DeviceDescriptor {
             required_features: adapter.handle.features() & wanted,
             required_limits: adapter.handle.limits(),
+            // SAFETY: wgpu asks for this before it gives cooperative matrices. Only one kernel uses
+            // them, within its own workgroup arrays, and its results are checked before use.
+            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
             // Large buffers get their own blocks, and small data should not pay for big ones.
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
@@ -130,26 +138,18 @@ impl Context {
         });
         Ok(Self {
             info: adapter.info.clone(),
+            pipelines: Pipelines::new(adapter, &device, pipeline_layout),
+            fragment: adapter.fragment,
             device,
             queue,
             rows_layout,
             work_layout,
             ledger: Arc::default(),
             spare_stages: Mutex::default(),
-            pipeline_layout,
-            pipelines: Mutex::default(),
+            proven: Mutex::default(),
             loss,
-            setup_nanoseconds: AtomicU64::new(0),
+            opening: start.elapsed(),
         })
-    }
-
-    fn add_setup(&self, start: Instant) {
-        let spent = start.elapsed().as_nanos() as u64;
-        self.setup_nanoseconds.fetch_add(spent, Ordering::Relaxed);
-    }
-
-    pub fn setup_seconds(&self) -> f64 {
-        self.setup_nanoseconds.load(Ordering::Relaxed) as f64 * 1e-9
     }
 
     fn check_alive(&self) -> Result<()> {
@@ -236,47 +236,6 @@ impl Context {
             Err(TryRecvError::Empty) => Ok(None),
             Err(TryRecvError::Disconnected) => Err(failure("it dropped a request")),
         }
-    }
-
-    pub fn pipeline(&self, kernel: Kernel) -> Result<wgpu::ComputePipeline> {
-        if let Some(pipeline) = lock(&self.pipelines).get(&kernel) {
-            return Ok(pipeline.clone());
-        }
-        let start = Instant::now();
-        let pipeline = self.guarded(|| Ok(self.compile(kernel)))?;
-        self.add_setup(start);
-        lock(&self.pipelines).insert(kernel, pipeline.clone());
-        Ok(pipeline)
-    }
-
-    fn compile(&self, kernel: Kernel) -> wgpu::ComputePipeline {
-        let label = Some(kernel.entry_point());
-        let source = match self.device.features().contains(COHERENT) {
-            true => kernel.coherent_source(),
-            false => kernel.source(),
-        };
-        let source = wgpu::ShaderSource::Wgsl(source.into());
-        let descriptor = wgpu::ShaderModuleDescriptor { label, source };
-        // Loop counters stop Mesa's AMD compiler from unrolling, and gradients then spill from
-        // registers to memory. Bounds checks stay on.
-        let checks = wgpu::ShaderRuntimeChecks {
-            force_loop_bounding: false,
-            ..wgpu::ShaderRuntimeChecks::checked()
-        };
-        // SAFETY: every loop in the shaders counts up to a bound far below 2^32, in positive steps.
-        let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
-        (self.device).create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-            label,
-            layout: Some(&self.pipeline_layout),
-            module: &module,
-            entry_point: label,
-            compilation_options: wgpu::PipelineCompilationOptions {
-                constants: &[],
-                // No sum depends on workgroup memory that its kernel has not written.
-                zero_initialize_workgroup_memory: false,
-            },
-            cache: None,
-        })
     }
 
     pub fn rows_group(&self, features: &wgpu::Buffer, response: &wgpu::Buffer) -> wgpu::BindGroup {

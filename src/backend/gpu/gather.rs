@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::bound::Bound;
 use super::job::{Job, Span};
 use super::kernel::Kernel;
@@ -12,6 +14,7 @@ use crate::Result;
 
 /// A row of a chunk, and its place in the window.
 type Move = [u32; 2];
+const TASK_ROWS: usize = 8192;
 
 pub struct Gatherer<'b> {
     bound: &'b Bound<'b>,
@@ -51,11 +54,19 @@ impl<'b> Gatherer<'b> {
     pub fn gather(&self, workspace: &mut Workspace, rows: &[usize]) -> Result<Span> {
         let (bound, window) = (self.bound, &self.window);
         let (chunks, resident) = (&bound.rows.chunks.0, bound.rows.resident_rows());
-        let mut by_chunk = vec![Vec::<Move>::new(); chunks.len()];
         let chunk_rows = chunks.first().map_or(1, |chunk| chunk.rows.len());
-        for (place, &row) in (0..).zip(rows).filter(|&(_, &row)| row < resident) {
-            by_chunk[row / chunk_rows].push([(row % chunk_rows) as u32, place]);
-        }
+        let sort = |(task, rows): (usize, &[usize])| {
+            let mut by_chunk = vec![Vec::<Move>::new(); chunks.len()];
+            let places = (task * TASK_ROWS) as u32..;
+            for (place, &row) in places.zip(rows).filter(|&(_, &row)| row < resident) {
+                by_chunk[row / chunk_rows].push([(row % chunk_rows) as u32, place]);
+            }
+            by_chunk
+        };
+        let by_task: Vec<_> = rows.par_chunks(TASK_ROWS).enumerate().map(sort).collect();
+        let of_chunk =
+            |chunk: usize| Vec::from_iter(by_task.iter().map(|task| &task[chunk][..])).concat();
+        let by_chunk: Vec<Vec<Move>> = (0..chunks.len()).map(of_chunk).collect();
         let moves = by_chunk.concat();
         if moves.len() < rows.len() {
             let streamed = |i: usize| Some(rows[i]).filter(|&row| row >= resident);

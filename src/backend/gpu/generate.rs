@@ -12,7 +12,9 @@ use crate::Result;
 use crate::data::Column;
 
 /// A thread makes a whole row, so wider rows leave too few threads and loop for too long.
-const MAX_VECTORS: u32 = 4096;
+pub const MAX_VECTORS: u32 = 4096;
+/// What making a number costs, in multiplies.
+const USES: u64 = 64;
 
 /// The twin of `Column` in `shaders/generate.wgsl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -65,7 +67,8 @@ impl Recipe {
         (origin, span): (usize, Span),
     ) -> Result<()> {
         let group = workspace.group_with(&[(Area::Theta, &self.buffer), (Area::Eta, target)]);
-        let most = ((1 << 24) / self.vectors).min(MAX_GROUPS * THREADS);
+        let most =
+            (device.rows_in_time(self.vectors, USES)).min((MAX_GROUPS * THREADS).into()) as u32;
         for (index, part) in (0..).zip(span.parts(most.into())) {
             let origin = origin as u64 + u64::from(part.first);
             let job = Job {
@@ -83,7 +86,7 @@ impl Recipe {
                 rows: None,
                 job,
                 grid: [part.count.div_ceil(THREADS), 1],
-                seconds: device.seconds((part.count * self.vectors).into(), 64),
+                seconds: device.seconds(u64::from(part.count) * u64::from(self.vectors), USES),
             };
             workspace.dispatch_in(group.clone(), dispatch)?;
         }
@@ -119,7 +122,7 @@ mod tests {
             for origin in [0, (1 << 32) / columns - 9, (1 << 32) - 9, 1 << 40] {
                 let rows = (origin, Span::contiguous(0, 300));
                 (recipe.generate(workspace, &gpu.capacity(), &target, rows)).unwrap();
-                workspace.finish().unwrap();
+                workspace.release();
 
                 let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
                 let copy = Buffer::new(context, bytes, usage).unwrap();

@@ -22,20 +22,39 @@ pub struct RowLoss {
     pub target_only: bool,
 }
 
+impl RowLoss {
+    /// The loss whose curvature is 1, on the same response.
+    pub fn of_design(self) -> Self {
+        Self {
+            family: Family::Linear,
+            outputs: 1,
+            ..self
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kernel {
     Fused(RowLoss, Fused),
     SmallBatches(RowLoss, Fused),
     Predict(Predict),
     Residual(RowLoss),
-    Gradient { outputs: u32, block: u32 },
+    Gradient {
+        outputs: u32,
+        block: u32,
+    },
     Curvature(RowLoss),
     Hessian(Tiles),
+    /// With a loss, it finds the rows' curvature itself.
+    TensorHessian(Tiles, Option<RowLoss>),
     Reduce,
-    Step { outputs: u32 },
+    Step {
+        outputs: u32,
+    },
     Gather,
     Generate,
     Read,
+    Multiply,
 }
 
 struct Source(String);
@@ -107,6 +126,34 @@ impl Source {
             .summing()
             .loss(loss)
     }
+
+    fn tiles(self, tiles: Tiles) -> Self {
+        (self.summing().constant("DIAGONAL", tiles.diagonal))
+            .count("PANELS", tiles.panels)
+            .count("TILE_WIDTH", tiles.width())
+            .with(wgsl!("shared/triangle"))
+    }
+
+    fn tensor_hessian(tiles: Tiles, loss: Option<RowLoss>) -> Self {
+        let (side, lanes) = (tiles.half, tiles.tensor_lanes.unwrap_or(1));
+        let unused = RowLoss {
+            family: Family::Linear,
+            outputs: 1,
+            target_only: true,
+        };
+        let mut source = Self("enable f16;\nenable wgpu_cooperative_matrix;\n".into());
+        for (name, role) in [("Left", "f16, A"), ("Right", "f16, B"), ("Sum", "f32, C")] {
+            source = source.with(&format!("alias {name} = coop_mat{side}x{side}<{role}>;\n"));
+        }
+        (source.with(&Self::with_lanes(tiles.threads, true).0))
+            .tiles(tiles)
+            .loss(loss.unwrap_or(unused))
+            .constant("OWN_ROOTS", loss.is_some())
+            .count("SIDE", side)
+            .count("LANES", lanes)
+            .count("ROWS", tiles.stage_rows * lanes / tiles.threads)
+            .with(wgsl!("tensor_hessian"))
+    }
 }
 
 impl Kernel {
@@ -122,11 +169,13 @@ impl Kernel {
             Self::Gradient { .. } => "gradient",
             Self::Curvature(_) => "curvature",
             Self::Hessian(_) => "hessian",
+            Self::TensorHessian(..) => "tensor_hessian",
             Self::Reduce => "reduce",
             Self::Step { .. } => "descent_step",
             Self::Gather => "gather",
             Self::Generate => "generate",
             Self::Read => "plain_read",
+            Self::Multiply => "multiply",
         }
     }
 
@@ -169,15 +218,12 @@ impl Kernel {
                 .with(wgsl!("shared/eta"))
                 .with(wgsl!("shared/triangle"))
                 .with(wgsl!("curvature")),
-            Self::Hessian(tiles) => (Source::new(tiles.threads).summing())
-                .constant("DIAGONAL", tiles.diagonal)
-                .count("PANELS", tiles.panels)
+            Self::Hessian(tiles) => (Source::new(tiles.threads).tiles(tiles))
                 .count("HALF", tiles.half)
                 .count("TEAMS", tiles.teams)
                 .count("STAGE_ROWS", tiles.stage_rows)
-                .count("TILE_WIDTH", tiles.width())
-                .with(wgsl!("shared/triangle"))
                 .with(wgsl!("hessian")),
+            Self::TensorHessian(tiles, loss) => Source::tensor_hessian(tiles, loss),
             Self::Reduce => plain.summing().with(wgsl!("reduce")),
             Self::Step { outputs } => (plain.summing().count("OUTPUTS", outputs))
                 .with(wgsl!("shared/step"))
@@ -185,6 +231,7 @@ impl Kernel {
             Self::Gather => plain.with(wgsl!("gather")),
             Self::Generate => plain.with(wgsl!("generate")),
             Self::Read => plain.summing().with(wgsl!("read")),
+            Self::Multiply => plain.summing().with(wgsl!("multiply")),
         };
         let entry = match self.uses_subgroups() {
             true => wgsl!("shared/entry_subgroup"),
@@ -199,7 +246,17 @@ impl Kernel {
                 matches!(shape.layout, Layout::One { subgroups, .. } if subgroups)
             }
             Self::Predict(shape) => shape.subgroups,
+            Self::TensorHessian(..) => true,
             _ => false,
         }
+    }
+
+    /// Whether it reads every feature of the rows of its span.
+    pub fn reads_features(self) -> bool {
+        use Kernel::*;
+        matches!(
+            self,
+            Fused(..) | SmallBatches(..) | Predict(_) | Gradient { .. } | Gather
+        ) || matches!(self, Hessian(_) | TensorHessian(..))
     }
 }

@@ -1,21 +1,24 @@
 //! The WGSL backend. `docs/gpu.md` describes the kernels and the hazards that shape this code.
 
 mod adapter;
-mod bandwidth;
 mod bound;
+mod ceilings;
 mod chunks;
 mod context;
 mod conversion;
 mod descent;
+mod forecast;
 mod fork;
 mod gather;
 mod generate;
 mod gram;
+mod gram_shape;
 mod job;
 mod kernel;
 mod memory;
 mod pack;
 mod pass;
+mod pipelines;
 mod predict;
 mod rows;
 mod shape;
@@ -32,7 +35,8 @@ use std::sync::atomic::Ordering;
 
 use adapter::Adapter;
 pub use adapter::{DeviceInfo, DeviceKind};
-use context::Context;
+use context::{Context, lock};
+pub use forecast::Forecast;
 use memory::Budget;
 pub use rows::DeviceRows;
 use shape::Capacity;
@@ -56,6 +60,8 @@ pub struct Tuning {
     pub groups: Option<u32>,
     /// Uses no subgroups, and only the workgroup sizes that every device has.
     pub portable: bool,
+    /// Uses tensor cores even for Hessians too small to repay them.
+    pub always_tensor: bool,
 }
 
 impl Gpu {
@@ -65,7 +71,12 @@ impl Gpu {
         all.iter().map(|adapter| adapter.info.clone()).collect()
     }
 
-    /// Opens the best adapter, or the best whose name contains `name`.
+    /// The adapter that [`Self::open`] would open.
+    pub fn find(name: Option<&str>) -> Result<&'static DeviceInfo> {
+        Adapter::choose(name).map(|adapter| &adapter.info)
+    }
+
+    /// Opens the best adapter, or the one that `name` gives the index or part of the name of.
     pub fn open(name: Option<&str>) -> Result<Self> {
         Context::open(name, true).map(Self::new)
     }
@@ -89,13 +100,22 @@ impl Gpu {
         &self.context.info
     }
 
-    /// The seconds spent so far on opening the device and compiling shaders.
-    pub fn setup_seconds(&self) -> f64 {
-        self.context.setup_seconds()
+    /// The seconds that it took to open.
+    pub fn opening_seconds(&self) -> f64 {
+        self.context.opening.as_secs_f64()
+    }
+
+    /// Whether both are one open device. One that was lost is replaced by another.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.context, &other.context)
     }
 
     fn capacity(&self) -> Capacity {
-        Capacity::new(self.info(), &self.tuning)
+        Capacity {
+            fragment: self.context.fragment.filter(|_| !self.tuning.portable),
+            always_tensor: self.tuning.always_tensor,
+            ..Capacity::new(self.info(), &self.tuning)
+        }
     }
 
     /// The shares of `limit`, or of the device's memory less a margin for the driver and display.
@@ -133,6 +153,11 @@ impl Gpu {
         self.context.ledger.peak.load(Ordering::Relaxed)
     }
 
+    /// Replaces text in the shaders that are compiled from now on.
+    pub fn plant_fault(&self, right: &str, wrong: &str) {
+        lock(&self.context.pipelines.faults).push((right.into(), wrong.into()));
+    }
+
     /// Loses the device, as a driver reset would.
     pub fn destroy(&self) {
         self.context.device.destroy();
@@ -152,4 +177,11 @@ impl fmt::Debug for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Gpu({:?})", self.info().name)
     }
+}
+
+pub(crate) fn knob(name: &str, default: u32) -> u32 {
+    std::env::var(name)
+        .ok()
+        .and_then(|v| v.parse().ok())
+        .unwrap_or(default)
 }

@@ -1,5 +1,7 @@
 //! Rows and responses as the device stores them: in float32, and in range.
 
+use std::ops::Range;
+
 use fearless_simd::{Level, dispatch};
 use ndarray::ArrayView2;
 use rayon::prelude::*;
@@ -7,9 +9,10 @@ use rayon::prelude::*;
 use super::job::{Fields, VEC4_BYTES};
 use super::staging::Rows;
 use super::workspace::Workspace;
+use crate::backend::cpu::MomentSums;
 use crate::backend::{Fold, Problem};
-use crate::data::{Block, Element, Features, Frame, Scratch};
-use crate::{Family, Result};
+use crate::data::{Block, Element, Features, Frame, Moments, Scratch};
+use crate::{Family, Response, Result};
 
 /// Stored for any value that is this large or not a number. Unlike those, it vanishes times 0.
 pub const HOLE: f32 = 1e30;
@@ -26,7 +29,8 @@ pub struct FeaturePacker<'a> {
 impl<'a> FeaturePacker<'a> {
     pub fn new(features: &Features<'a>, frame: &Frame) -> Self {
         Self {
-            features: features.clone(),
+            // These rows outlive the fit that uploads them, so each operation counts its own reads.
+            features: features.metered(&Default::default()),
             frame: frame.clone(),
             inverse_scale: frame.scale.iter().map(|scale| scale.recip()).collect(),
             vectors: features.columns().div_ceil(4).max(1) as u32,
@@ -51,16 +55,41 @@ impl<'a> FeaturePacker<'a> {
         count: usize,
         row_of: impl Fn(usize) -> Option<usize> + Sync,
     ) -> Result<()> {
-        let width = self.width();
-        let fill = |first: usize, out: &mut [f32], scratch: &mut Scratch| {
-            self.pack(|i| row_of(first + i), out, scratch);
+        let (width, features) = (self.width(), self.features.metered(&workspace.meter));
+        let fill = |first: usize, out: &mut [f32], scratch: &mut Scratch, _: &mut ()| {
+            self.pack(&features, |i| row_of(first + i), out, scratch);
         };
-        workspace.upload(target, Rows { count, width, fill })
+        workspace
+            .upload(target, Rows { count, width, fill })
+            .map(drop)
+    }
+
+    /// Writes consecutive rows, and takes their moments while they are in the cache.
+    pub fn upload_measuring(
+        &self,
+        workspace: &mut Workspace,
+        target: &wgpu::Buffer,
+        rows: Range<usize>,
+        weights: Option<&[f64]>,
+    ) -> Result<Moments> {
+        let (width, features) = (self.width(), self.features.metered(&workspace.meter));
+        let fill = |first: usize, out: &mut [f32], scratch: &mut Scratch, sums: &mut MomentSums| {
+            let rows = rows.start + first..rows.start + first + out.len() / width;
+            let block = features.read(rows.clone(), scratch);
+            sums.add(block, weights.map(|weights| &weights[rows]));
+            self.round_block(block, out);
+        };
+        let (count, mut all) = (rows.len(), Moments::empty(features.columns()));
+        for sums in workspace.upload(target, Rows { count, width, fill })? {
+            all.merge(&sums.all);
+        }
+        Ok(all)
     }
 
     /// Reads neighbouring rows together.
     fn pack(
         &self,
+        features: &Features<'_>,
         row_of: impl Fn(usize) -> Option<usize>,
         out: &mut [f32],
         scratch: &mut Scratch,
@@ -74,12 +103,16 @@ impl<'a> FeaturePacker<'a> {
                     end += 1;
                 }
                 let out = &mut out[start * width..end * width];
-                match self.features.read(first..first + end - start, scratch) {
-                    Block::F32(rows) => dispatch!(Level::new(), _ => self.round(rows, out)),
-                    Block::F64(rows) => dispatch!(Level::new(), _ => self.round(rows, out)),
-                }
+                self.round_block(features.read(first..first + end - start, scratch), out);
             }
             start = end;
+        }
+    }
+
+    fn round_block(&self, block: Block<'_>, out: &mut [f32]) {
+        match block {
+            Block::F32(rows) => dispatch!(Level::new(), _ => self.round(rows, out)),
+            Block::F64(rows) => dispatch!(Level::new(), _ => self.round(rows, out)),
         }
     }
 
@@ -107,32 +140,39 @@ pub struct ResponsePacker<'p> {
     pub total_weight: f64,
 }
 
-impl<'p> ResponsePacker<'p> {
-    pub fn new(problem: Problem<'p>) -> Self {
-        let response = problem.response;
+impl Fields {
+    pub fn of(response: &Response<'_>, family: Family, has_folds: bool) -> Self {
         let mut stride = 1;
         let present = [
             response.weights.is_some(),
             // A linear target has its offset taken off already.
-            response.offsets.is_some() && problem.family != Family::Linear,
-            problem.folds.is_some(),
+            response.offsets.is_some() && family != Family::Linear,
+            has_folds,
         ];
         let [weight, offset, fold] = present.map(|present| {
             stride += u32::from(present);
             if present { stride - 1 } else { 0 }
         });
+        Self {
+            stride,
+            weight,
+            offset,
+            fold,
+        }
+    }
+}
+
+impl<'p> ResponsePacker<'p> {
+    pub fn new(problem: Problem<'p>) -> Self {
+        let response = problem.response;
+        let fields = Fields::of(response, problem.family, problem.folds.is_some());
         let (largest, total_weight) = match &response.weights {
             Some(weights) => largest_and_sum(weights),
             None => (1.0, problem.features.rows() as f64),
         };
         Self {
             problem,
-            fields: Fields {
-                stride,
-                weight,
-                offset,
-                fold,
-            },
+            fields,
             weight_unit: libm::scalbn(1.0, libm::ilogb(largest.max(f64::MIN_POSITIVE))),
             total_weight,
         }
@@ -147,10 +187,36 @@ impl<'p> ResponsePacker<'p> {
         row_of: impl Fn(usize) -> Option<usize> + Sync,
     ) -> Result<()> {
         let width = self.fields.stride as usize;
-        let fill = |first: usize, out: &mut [f32], _: &mut Scratch| {
+        let fill = |first: usize, out: &mut [f32], _: &mut Scratch, _: &mut ()| {
             self.pack(|i| row_of(first + i), out);
         };
-        workspace.upload(target, Rows { count, width, fill })
+        workspace
+            .upload(target, Rows { count, width, fill })
+            .map(drop)
+    }
+
+    /// The same for consecutive rows, which is faster where they have only a target.
+    pub fn upload_range(
+        &self,
+        workspace: &mut Workspace,
+        target: &wgpu::Buffer,
+        rows: Range<usize>,
+    ) -> Result<()> {
+        let (response, frame, count) = (self.problem.response, self.problem.frame, rows.len());
+        if self.fields.stride > 1 || response.offsets.is_some() {
+            return self.upload(workspace, target, count, |i| Some(rows.start + i));
+        }
+        let (center, inverse_scale) = (frame.target_center, frame.target_scale.recip());
+        let fill = |first: usize, out: &mut [f32], _: &mut Scratch, _: &mut ()| {
+            let pairs = out.iter_mut().zip(&response.target[rows.start + first..]);
+            dispatch!(Level::new(), _ => for (out, y) in pairs {
+                *out = ((y - center) * inverse_scale) as f32;
+            });
+        };
+        let width = 1;
+        workspace
+            .upload(target, Rows { count, width, fill })
+            .map(drop)
     }
 
     fn pack(&self, row_of: impl Fn(usize) -> Option<usize>, out: &mut [f32]) {

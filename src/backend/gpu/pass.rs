@@ -2,10 +2,10 @@
 
 use super::bound::Bound;
 use super::job::{Job, VEC4_BYTES};
-use super::kernel::Kernel;
+use super::kernel::{Kernel, RowLoss};
 use super::rows::Piece;
-use super::shape::{Fused, Predict, THREADS};
-use super::tally::Tally;
+use super::shape::{Capacity, Fused, Predict, THREADS, uses_in_pass};
+use super::tally::{Awaited, Sum, Tally};
 use super::workspace::{Area, Dispatch, Workspace};
 use crate::Result;
 use crate::backend::{LossSums, Query, Sample};
@@ -21,14 +21,36 @@ pub fn losses(
     queries: &[Query],
     sample: Sample,
 ) -> Result<Vec<LossSums>> {
-    let (conversion, unit) = (&bound.conversion, bound.response.weight_unit);
-    let query_width = bound.loss.outputs as usize * conversion.record_width;
-    let fitting = bound.rows.budget.unit / VEC4_BYTES / query_width as u64;
+    let fitting = bound.rows.budget.unit / VEC4_BYTES / query_width(bound) as u64;
     let mut all = Vec::with_capacity(queries.len());
     for queries in queries.chunks(fitting.clamp(1, 1024) as usize) {
+        all.extend(Evaluation::start(bound, workspace, queries, sample)?.finish(bound, workspace)?);
+    }
+    Ok(all)
+}
+
+/// The vec4s of a query's parameters, and of its sums.
+fn query_width(bound: &Bound<'_>) -> usize {
+    bound.loss.outputs as usize * bound.conversion.record_width
+}
+
+/// A pass that has been submitted.
+pub struct Evaluation {
+    sums: Awaited,
+    /// Whether float32 holds each query.
+    in_range: Vec<bool>,
+}
+
+impl Evaluation {
+    pub fn start(
+        bound: &Bound<'_>,
+        workspace: &mut Workspace,
+        queries: &[Query],
+        sample: Sample,
+    ) -> Result<Self> {
         let mut records = Vec::new();
-        let in_range: Vec<_> = (queries.iter())
-            .map(|query| conversion.push_query(&mut records, query))
+        let in_range = (queries.iter())
+            .map(|query| bound.conversion.push_query(&mut records, query))
             .collect();
         workspace.write(Area::Theta, &records)?;
 
@@ -37,17 +59,43 @@ pub fn losses(
         bound.sweep(workspace, sample, |workspace, piece| {
             pass.add(workspace, &mut tally, piece)
         })?;
-        let sums = tally.read(workspace, query_width)?;
-        for (records, in_range) in sums.chunks(query_width).zip(in_range) {
+        let sums = tally.request(workspace)?;
+        Ok(Self { sums, in_range })
+    }
+
+    pub fn finish(self, bound: &Bound<'_>, workspace: &mut Workspace) -> Result<Vec<LossSums>> {
+        let (width, unit) = (query_width(bound), bound.response.weight_unit);
+        let sums = self.sums.receive(workspace, width)?;
+        let of_query = |(records, in_range): (&[Sum], bool)| {
             let factor = if in_range { unit } else { f64::NAN };
-            all.push(LossSums {
+            LossSums {
                 weight: unit * records[0][1],
                 loss: factor * records[0][0],
-                gradient: factor * conversion.gradient(records),
-            });
+                gradient: factor * bound.conversion.gradient(records),
+            }
+        };
+        Ok(sums
+            .chunks(width)
+            .zip(self.in_range)
+            .map(of_query)
+            .collect())
+    }
+}
+
+/// The kernels of a pass of this many queries.
+pub fn kernels(vectors: u32, loss: RowLoss, queries: u32, device: &Capacity) -> Vec<Kernel> {
+    match Fused::new(vectors, loss.outputs, queries, device) {
+        Some(shape) => vec![Kernel::Fused(loss, shape)],
+        None => {
+            let (outputs, planes) = (loss.outputs, queries * loss.outputs);
+            let block = gradient_block(planes);
+            vec![
+                Kernel::Predict(Predict::new(vectors, planes, device)),
+                Kernel::Residual(loss),
+                Kernel::Gradient { outputs, block },
+            ]
         }
     }
-    Ok(all)
 }
 
 /// The dispatches that sum some rows, for the queries in [`Area::Theta`].
@@ -84,10 +132,14 @@ impl<'b> Pass<'b> {
         let needed = rows.div_ceil(slot_rows as usize).max(1);
         let most_slots = needed.min(groups.min(budget.slots(slot_width)) as usize) as u32;
         let most_rows = match fused {
-            Some(shape) => u64::from(most_slots) * shape.rows_per_group(device),
+            Some(shape) => {
+                let uses = uses_in_pass(queries.min(shape.queries()) * outputs);
+                (u64::from(most_slots) * shape.rows_per_group(device))
+                    .min(device.rows_in_time(vectors, uses))
+            }
             None => (u64::from(most_slots) * GRADIENT_ROWS)
                 .min(budget.unit / (4 * u64::from(planes)))
-                .min(Predict::new(vectors, planes, device).most_rows()),
+                .min(Predict::new(vectors, planes, device).most_rows(vectors, planes, device)),
         };
         Self {
             bound,
@@ -118,7 +170,7 @@ impl<'b> Pass<'b> {
         for span in piece.span.even_parts(self.most_rows) {
             let slots = span.count.div_ceil(self.slot_rows).min(self.most_slots);
             let read = u64::from(span.count) * u64::from(vectors);
-            let mut dispatch = |kernel, first_item, items, grid, uses: u32| {
+            let mut dispatch = |kernel, first_item, items, grid, planes: u32| {
                 let job = Job {
                     span,
                     first_item,
@@ -130,7 +182,7 @@ impl<'b> Pass<'b> {
                     rows: Some(piece.group),
                     job: tally.job(job),
                     grid,
-                    seconds: bound.rows.device.seconds(read, uses.into()),
+                    seconds: bound.rows.device.seconds(read, uses_in_pass(planes)),
                 })
             };
             let (queries, outputs) = (self.queries, loss.outputs);
@@ -138,13 +190,13 @@ impl<'b> Pass<'b> {
                 for first in (0..queries).step_by(shape.queries() as usize) {
                     let (kernel, items) = (Kernel::Fused(loss, shape), queries - first);
                     let items = items.min(shape.queries());
-                    dispatch(kernel, first, items, [slots, 1], 4 * items * outputs)?;
+                    dispatch(kernel, first, items, [slots, 1], items * outputs)?;
                 }
             } else {
                 let planes = queries * outputs;
                 let predict = Predict::new(vectors, planes, &bound.rows.device);
                 let grid = predict.grid(planes, span.count);
-                dispatch(Kernel::Predict(predict), 0, planes, grid, 4 * planes)?;
+                dispatch(Kernel::Predict(predict), 0, planes, grid, planes)?;
                 dispatch(Kernel::Residual(loss), 0, queries, [slots, queries], 0)?;
                 let block = gradient_block(planes);
                 let grid = [gradient_groups(vectors, planes), slots];
@@ -153,7 +205,7 @@ impl<'b> Pass<'b> {
                     0,
                     queries,
                     grid,
-                    4 * planes,
+                    planes,
                 )?;
             }
             tally.add(slots, span.count);

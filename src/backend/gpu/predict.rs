@@ -1,6 +1,9 @@
 //! Linear predictors of every row.
 
-use ndarray::{Array2, ArrayView1, s};
+use std::sync::Arc;
+
+use ndarray::Array2;
+use rayon::prelude::*;
 
 use super::DeviceRows;
 use super::context::failure;
@@ -8,66 +11,98 @@ use super::job::{Job, VEC4_BYTES};
 use super::kernel::Kernel;
 use super::pack::HOLE;
 use super::rows::Bindings;
-use super::shape::Predict;
+use super::shape::{Predict, uses_in_pass};
 use super::workspace::{Area, Dispatch, Workspace};
 use crate::Result;
 use crate::backend::{Fold, Query, Sample};
 use crate::data::Frame;
+use crate::work::Meter;
+
+const TASK_ROWS: usize = 1 << 14;
 
 impl DeviceRows<'_> {
-    /// `theta z` of every row, without offsets: rows x `theta.nrows()`.
+    /// `theta z` of every row, without offsets: rows x `theta.nrows()`. Nothing has checked it.
+    ///
+    /// It is NaN where float32 has no answer, as for a row with a missing or enormous value.
     pub fn predict(&self, frame: &Frame, theta: &Array2<f64>) -> Result<Array2<f64>> {
-        let features = &self.packer.features;
-        let mut eta = Array2::from_elem((features.rows(), theta.nrows()), f64::NAN);
-        if eta.is_empty() {
-            return Ok(eta);
-        }
-        let mut records = Vec::new();
-        let query = Query {
-            theta: theta.clone(),
-            fold: Fold::All,
-        };
-        if self.conversion(frame).push_query(&mut records, &query) {
-            self.working(|workspace| {
-                workspace.write(Area::Theta, &records)?;
-                self.predict_in_range(workspace, &mut eta)
-            })?;
-        }
-
-        // Float32 has no answer for a row with a missing or enormous value, and float64 may.
-        let known = |value: &f64| value.abs() < HOLE.into();
-        let rows = eta.outer_iter_mut().enumerate();
-        for (row, mut eta) in rows.filter(|(_, eta)| !eta.iter().all(known)) {
-            let x = features.row(row).unwrap_or_default();
-            let z = (&ArrayView1::from(&x) - &ArrayView1::from(&frame.center))
-                / ArrayView1::from(&frame.scale);
-            eta.assign(&(theta.slice(s![.., 1..]).dot(&z) + theta.column(0)));
-        }
+        let mut eta = Array2::zeros((self.packer.features.rows(), theta.nrows()));
+        let values = eta.as_slice_mut().unwrap_or_default();
+        self.add_predictions(&Arc::default(), frame, theta, values)?;
         Ok(eta)
     }
 
-    fn predict_in_range(&self, workspace: &mut Workspace, eta: &mut Array2<f64>) -> Result<()> {
-        let (outputs, vectors) = (eta.ncols() as u32, self.packer.vectors);
-        let shape = Predict::new(vectors, outputs, &self.device);
-        let most_rows = (self.budget.unit / (4 * u64::from(outputs))).min(shape.most_rows());
-        // This kernel reads no response.
-        let groups: Vec<_> = (self.chunks.0.iter())
-            .map(|chunk| {
-                workspace
-                    .context
-                    .rows_group(&chunk.features, &chunk.features)
+    /// Adds the same to `eta`, and returns the root mean square of what was added, NaN aside.
+    pub(crate) fn add_predictions(
+        &self,
+        meter: &Arc<Meter>,
+        frame: &Frame,
+        theta: &Array2<f64>,
+        eta: &mut [f64],
+    ) -> Result<f64> {
+        // A power of two keeps tiny and huge parameters in range, and rounds nothing.
+        let largest = theta.fold(f64::MIN_POSITIVE, |most, value| value.abs().max(most));
+        let unit = libm::scalbn(1.0, libm::ilogb(largest));
+        let query = Query {
+            theta: theta / unit,
+            fold: Fold::All,
+        };
+        let mut records = Vec::new();
+        if eta.is_empty() || !self.conversion(frame).push_query(&mut records, &query) {
+            eta.fill(f64::NAN);
+            return Ok(f64::NAN);
+        }
+        let (outputs, mut done, mut squares) = (theta.nrows(), 0, 0.0);
+        self.working(meter, |workspace| {
+            workspace.write(Area::Theta, &records)?;
+            self.each_part(workspace, outputs as u32, &mut |planes| {
+                let (part, rows) = (&mut eta[done..][..planes.len()], planes.len() / outputs);
+                let add = |(task, part): (usize, &mut [f64])| {
+                    let mut squares = 0.0;
+                    for (output, plane) in planes.chunks(rows).enumerate() {
+                        let sums = part[output..].iter_mut().step_by(outputs);
+                        for (sum, &value) in sums.zip(&plane[task * TASK_ROWS..]) {
+                            let (is_known, value) = (value.abs() < HOLE, f64::from(value));
+                            *sum += if is_known { unit * value } else { f64::NAN };
+                            squares += if is_known { value * value } else { 0.0 };
+                        }
+                    }
+                    squares
+                };
+                let tasks = part.par_chunks_mut(TASK_ROWS * outputs).enumerate();
+                squares += tasks.map(add).collect::<Vec<_>>().iter().sum::<f64>();
+                done += planes.len();
             })
+        })?;
+        Ok(unit * (squares / eta.len() as f64).sqrt())
+    }
+
+    /// Shows `reader` the predictions of consecutive parts of the rows, an output after another.
+    fn each_part(
+        &self,
+        workspace: &mut Workspace,
+        outputs: u32,
+        reader: &mut dyn FnMut(&[f32]),
+    ) -> Result<()> {
+        let vectors = self.packer.vectors;
+        let shape = Predict::new(vectors, outputs, &self.device);
+        let most_rows = (self.budget.unit / (4 * u64::from(outputs))).min(shape.most_rows(
+            vectors,
+            outputs,
+            &self.device,
+        ));
+        // This kernel reads no response.
+        let context = &workspace.context;
+        let groups: Vec<_> = (self.chunks.0.iter())
+            .map(|chunk| context.rows_group(&chunk.features, &chunk.features))
             .collect();
         let bindings = Bindings {
             groups: &groups,
             response: None,
         };
-        let mut done = 0;
         self.sweep(workspace, bindings, Sample::ALL, |workspace, piece| {
             for span in piece.span.parts(most_rows) {
-                let (count, stamp) = (span.count as usize, workspace.next_stamp());
-                let stamp_at = count * outputs as usize;
-                let room = Predict::output_bytes(outputs, count as u64).div_ceil(VEC4_BYTES);
+                let stamp = workspace.next_stamp();
+                let room = Predict::output_bytes(outputs, span.count.into()).div_ceil(VEC4_BYTES);
                 workspace.reserve(Area::Eta, room * VEC4_BYTES)?;
                 let read = u64::from(span.count) * u64::from(vectors);
                 workspace.dispatch(Dispatch {
@@ -81,20 +116,17 @@ impl DeviceRows<'_> {
                         ..Job::default()
                     },
                     grid: shape.grid(outputs, span.count),
-                    seconds: self.device.seconds(read, 4 * u64::from(outputs)),
+                    seconds: self.device.seconds(read, uses_in_pass(outputs)),
                 })?;
-                let mut part = eta.slice_mut(s![done..done + count, ..]);
                 let finished = workspace.read(Area::Eta, 0..room, |planes| {
-                    let planes = planes.as_flattened();
-                    for ((row, output), value) in part.indexed_iter_mut() {
-                        *value = planes[output * count + row].into();
-                    }
-                    planes[stamp_at] == stamp as f32
+                    let values = span.count as usize * outputs as usize;
+                    let (planes, after) = planes.as_flattened().split_at(values);
+                    reader(planes);
+                    after[0] == stamp as f32
                 })?;
                 if !finished {
                     return Err(failure("a prediction was cut short"));
                 }
-                done += count;
             }
             Ok(())
         })

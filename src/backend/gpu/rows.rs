@@ -1,7 +1,7 @@
 //! Rows on a device: the chunks that stay there, and the streaming of the rest.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::Gpu;
 use super::bound::Bound;
@@ -11,16 +11,19 @@ use super::conversion::Conversion;
 use super::fork::Held;
 use super::generate::Recipe;
 use super::job::Span;
-use super::memory::Budget;
+use super::memory::{Budget, Buffer};
 use super::pack::{FeaturePacker, ResponsePacker};
 use super::shape::Capacity;
 use super::workspace::Workspace;
-use crate::backend::{Backend, Problem, Sample};
-use crate::data::{Features, Frame};
+use crate::backend::{Backend, Problem, Sample, cpu};
+use crate::data::{Features, Frame, Moments};
+use crate::work::Meter;
 use crate::{Error, Result};
 
 /// Wider rows would need more loop iterations than every driver allows a thread.
 const MAX_COLUMNS: usize = 1 << 20;
+/// Enough to place and scale the columns as well as float32 needs.
+const FRAME_ROWS: usize = 4096;
 
 /// Rows on a device, centred and scaled.
 pub struct DeviceRows<'a> {
@@ -31,7 +34,9 @@ pub struct DeviceRows<'a> {
     pub(super) chunks: Held<Vec<Chunk>>,
     recipe: Held<Option<Recipe>>,
     idle: Held<Mutex<Vec<Workspace>>>,
-    gpu: Gpu,
+    /// The last fit's buffers of responses. Making one costs more than filling it.
+    pub(super) spare_responses: Held<Mutex<Vec<Buffer>>>,
+    pub gpu: Gpu,
 }
 
 /// Rows that a kernel can read now.
@@ -52,6 +57,38 @@ pub(super) struct Bindings<'b> {
 impl<'a> DeviceRows<'a> {
     /// Stores the rows in `storage`'s coordinates.
     pub fn upload(gpu: &Gpu, features: &Features<'a>, storage: &Frame) -> Result<Self> {
+        let rows = Self::allocate(gpu, features, storage)?;
+        rows.fill_chunks(&features.meter)?;
+        Ok(rows)
+    }
+
+    /// Stores the rows about z-scored, and returns their exact moments, mostly from one read.
+    pub fn upload_measuring(
+        gpu: &Gpu,
+        features: &Features<'a>,
+        weights: Option<&[f64]>,
+    ) -> Result<(Self, Moments)> {
+        let sample = Sample::of(FRAME_ROWS, features.rows());
+        let mut moments = cpu::sample_moments(features, weights, sample);
+        let mut rows = Self::allocate(gpu, features, &Frame::of(&moments, true))?;
+        if sample == Sample::ALL || rows.recipe.0.is_some() {
+            rows.fill_chunks(&features.meter)?;
+            if sample != Sample::ALL {
+                moments = cpu::moments(features, weights);
+            }
+        } else {
+            moments = rows.fill_chunks_measuring(features, weights)?;
+        }
+        // A sample can mislead, as where the rows that it leaves out have all the weight.
+        let exact = Frame::of(&moments, true);
+        if moments.first_non_finite().is_none() && !rows.suits(&exact) {
+            drop(rows);
+            rows = Self::upload(gpu, features, &exact)?;
+        }
+        Ok((rows, moments))
+    }
+
+    fn allocate(gpu: &Gpu, features: &Features<'a>, storage: &Frame) -> Result<Self> {
         let columns = features.columns();
         if columns > MAX_COLUMNS {
             return Err(Error::Limit(format!(
@@ -67,16 +104,38 @@ impl<'a> DeviceRows<'a> {
             chunks: Held(chunks),
             recipe: Held(None),
             idle: Held::default(),
+            spare_responses: Held::default(),
             gpu: gpu.clone(),
         };
-        rows.recipe.0 = rows.working(|workspace| Recipe::new(workspace, &rows.packer))?;
-        rows.working(|workspace| {
-            for chunk in &rows.chunks.0 {
-                rows.fill(workspace, &chunk.features, Sample::ALL, chunk.rows.clone())?;
-            }
-            workspace.finish()
-        })?;
+        let recipe = |workspace: &mut _| Recipe::new(workspace, &rows.packer);
+        rows.recipe.0 = rows.working(&features.meter, recipe)?;
         Ok(rows)
+    }
+
+    /// Nothing waits for the last copy: the first pass is queued behind it.
+    fn fill_chunks(&self, meter: &Arc<Meter>) -> Result<()> {
+        self.working(meter, |workspace| {
+            (self.chunks.0.iter()).try_for_each(|chunk| {
+                self.fill(workspace, &chunk.features, Sample::ALL, chunk.rows.clone())
+            })
+        })
+    }
+
+    fn fill_chunks_measuring(
+        &self,
+        features: &Features<'_>,
+        weights: Option<&[f64]>,
+    ) -> Result<Moments> {
+        let resident = self.resident_rows();
+        let streamed = weights.map(|weights| &weights[resident..]);
+        let mut all = cpu::moments(&features.skip(resident), streamed);
+        self.working(&features.meter, |workspace| {
+            for chunk in &self.chunks.0 {
+                let (target, rows) = (&chunk.features, chunk.rows.clone());
+                all.merge(&(self.packer).upload_measuring(workspace, target, rows, weights)?);
+            }
+            Ok(all)
+        })
     }
 
     /// Whether the stored rows keep enough digits for columns centred and scaled like `frame`.
@@ -92,6 +151,11 @@ impl<'a> DeviceRows<'a> {
         Ok(Box::new(Bound::new(self, problem)?))
     }
 
+    /// The coordinates that the rows are stored in.
+    pub fn frame(&self) -> &Frame {
+        &self.packer.frame
+    }
+
     /// How many rows stay on the device. The rest stream through it on every pass.
     pub fn resident_rows(&self) -> usize {
         self.chunks.0.last().map_or(0, |chunk| chunk.rows.end)
@@ -102,12 +166,17 @@ impl<'a> DeviceRows<'a> {
     }
 
     /// Runs one operation, in a workspace that no other thread has.
-    pub(super) fn working<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+    pub(super) fn working<T>(
+        &self,
+        meter: &Arc<Meter>,
+        work: impl FnOnce(&mut Workspace) -> Result<T>,
+    ) -> Result<T> {
         let context = &self.gpu.context;
         // After a fault the workspace is dropped, since its state is unknown.
         let (value, workspace) = context.guarded(|| {
             let idle = lock(&self.idle.0).pop();
             let mut workspace = idle.map_or_else(|| Workspace::new(context, &self.budget), Ok)?;
+            workspace.meter = meter.clone();
             let value = work(&mut workspace)?;
             workspace.release();
             Ok((value, workspace))

@@ -10,6 +10,8 @@ pub const THREADS: u32 = 256;
 pub const MAX_GROUPS: u32 = 65_535;
 /// The most rounds of a fused kernel's main loop, which keeps float32 sums short.
 const MAX_TURNS: u32 = 256;
+/// What a dispatch may take on a slow card. A display freezes meanwhile, and a watchdog ends it.
+pub const MAX_DISPATCH_SECONDS: f64 = 0.1;
 const PORTABLE_WORKGROUP_BYTES: u32 = 16 << 10;
 
 /// What the kernels may use of a device.
@@ -23,7 +25,12 @@ pub struct Capacity {
     pub groups: u32,
     /// The loop iterations that a thread can be trusted with.
     pub iterations: u32,
-    /// Low guesses, which only decide when to end a submission.
+    /// Whether a thread has 256 registers, as on a card, or 128, as on Apple's chips.
+    pub is_roomy: bool,
+    /// The side of its cooperative matrices.
+    pub fragment: Option<u32>,
+    pub always_tensor: bool,
+    /// Those of the slowest cards of its kind. They decide where dispatches and submissions end.
     pub bytes_per_second: f64,
     pub multiplies_per_second: f64,
 }
@@ -35,7 +42,10 @@ impl Capacity {
         workgroup_threads: THREADS,
         groups: 256,
         iterations: u32::MAX,
-        bytes_per_second: 2e10,
+        is_roomy: false,
+        fragment: None,
+        always_tensor: false,
+        bytes_per_second: 1e10,
         multiplies_per_second: 1e11,
     };
 
@@ -48,14 +58,16 @@ impl Capacity {
         }
         match info.kind {
             DeviceKind::Software => {
+                capacity.is_roomy = !tuning.portable;
                 capacity.groups = 16;
                 // lavapipe ends all loops after 65,535, and a kernel's last sums need some.
                 capacity.iterations = 40_000;
             }
             DeviceKind::Discrete | DeviceKind::Virtual => {
-                capacity.groups = 1056;
-                capacity.bytes_per_second = 1e11;
-                capacity.multiplies_per_second = 1e12;
+                capacity.is_roomy = !tuning.portable;
+                capacity.groups = super::knob("GROUPS", 1056);
+                capacity.bytes_per_second = 2e10;
+                capacity.multiplies_per_second = 4e11;
             }
             // Apple's larger chips are integrated too.
             _ if info.api == "metal" => capacity.groups = 640,
@@ -71,6 +83,16 @@ impl Capacity {
         vectors * VEC4_BYTES as f64 / self.bytes_per_second
             + 4.0 * vectors * uses as f64 / self.multiplies_per_second
     }
+
+    /// The most rows of such work in one dispatch.
+    pub fn rows_in_time(&self, vectors: u32, uses: u64) -> u64 {
+        ((MAX_DISPATCH_SECONDS / self.seconds(vectors.into(), uses)) as u64).max(1)
+    }
+}
+
+/// What a pass for this many outputs costs a number, in a matrix product's multiplies.
+pub fn uses_in_pass(outputs: u32) -> u64 {
+    4 * u64::from(outputs)
 }
 
 /// The threads that share a row, for about `slice` vec4s each. Two lanes fill a memory sector.
@@ -114,9 +136,9 @@ impl Fused {
     fn one(vectors: u32, device: &Capacity) -> Option<Self> {
         // Every lane repeats the loss, so longer slices mean less arithmetic and more registers.
         let lanes = match vectors {
-            0..=16 => lanes_for(vectors, 2),
-            17..=128 => lanes_for(vectors, 4),
-            _ => lanes_for(vectors, 8),
+            0..=16 => lanes_for(vectors, super::knob("SLICE1", 2)),
+            129.. if device.is_roomy => lanes_for(vectors, super::knob("SLICE3", 8)),
+            _ => lanes_for(vectors, super::knob("SLICE2", 4)),
         };
         let slice = vectors.div_ceil(lanes);
         (lanes <= THREADS).then_some(Self {
@@ -125,27 +147,31 @@ impl Fused {
             lanes,
             slice,
             layout: Layout::One {
-                rows: 4u32.div_ceil(slice),
+                rows: super::knob("LOADS", 4).div_ceil(slice),
                 subgroups: lanes <= device.subgroup_lanes,
             },
         })
     }
 
     fn many(vectors: u32, outputs: u32, queries: u32, device: &Capacity) -> Option<Self> {
-        /// The vec4s of gradient that leave room for two workgroups on a core, and for one.
-        const LIGHT: u32 = 20;
-        const HEAVY: u32 = 40;
         let mut slice = vectors.div_ceil(THREADS);
-        if slice > 4 || outputs > HEAVY / slice {
+        // The vec4s of gradient that leave room for two workgroups on a core, and that fit at all.
+        let (light, heavy) = match (device.is_roomy, slice) {
+            (true, ..=4) => (20, 40),
+            (false, 1) => (14, 14),
+            (false, 2) => (8, 8),
+            _ => return None,
+        };
+        if outputs > heavy / slice {
             return None;
         }
         // Rounding up lets one pipeline serve as the folds finish one by one.
         let wanted = if queries > 1 {
-            queries.next_multiple_of(8)
+            queries.next_multiple_of(super::knob("QROUND", 8))
         } else {
             1
         };
-        let queries = wanted.min(LIGHT / (outputs * slice)).max(1);
+        let queries = wanted.min(light / (outputs * slice)).max(1);
         let planes = queries * outputs;
         // With few outputs there are registers to spare, and longer slices mean fewer barriers.
         if slice == 1 && vectors >= 16 && planes <= 4 {
@@ -261,8 +287,9 @@ impl Predict {
     }
 
     /// The most rows in one dispatch.
-    pub fn most_rows(&self) -> u64 {
-        u64::from(MAX_GROUPS) * u64::from(self.turn())
+    pub fn most_rows(&self, vectors: u32, outputs: u32, device: &Capacity) -> u64 {
+        let in_time = device.rows_in_time(vectors, uses_in_pass(outputs));
+        in_time.min(u64::from(MAX_GROUPS) * u64::from(self.turn()))
     }
 
     /// The bytes of the linear predictors, and of the stamp that follows them.

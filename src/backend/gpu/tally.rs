@@ -4,7 +4,7 @@ use super::context::failure;
 use super::job::{Job, VEC4_BYTES};
 use super::kernel::Kernel;
 use super::shape::{MAX_GROUPS, THREADS};
-use super::workspace::{Area, Dispatch, Workspace};
+use super::workspace::{Area, Dispatch, Pending, Workspace};
 use crate::Result;
 
 /// The twin is in `shaders/shared/partials.wgsl`.
@@ -82,23 +82,17 @@ impl Tally {
         (1024 / self.slot_width).clamp(1, 4)
     }
 
-    /// Ends the pass, and returns the sum of the slots. It has a header every `period` vec4s.
-    pub fn read(mut self, workspace: &mut Workspace, period: usize) -> Result<Vec<Sum>> {
-        let mut sums = vec![Sum::default(); self.slot_width as usize];
-        if self.used_slots == 0 {
-            return Ok(sums);
-        }
+    /// Ends the pass, and asks for its sums.
+    pub fn request(mut self, workspace: &mut Workspace) -> Result<Awaited> {
         // A small readback costs less than another dispatch.
         self.reduce(workspace, (1024 / self.slot_width).max(1))?;
         let vectors = u64::from(self.slot_width) * u64::from(self.used_slots);
-        workspace.read(Area::Partials, 0..vectors, |slots| {
-            for slot in slots.chunks(sums.len()) {
-                let pairs = sums.as_flattened_mut().iter_mut().zip(slot.as_flattened());
-                pairs.for_each(|(sum, &part)| *sum += f64::from(part));
-            }
-        })?;
-        (sums.iter().step_by(period)).try_for_each(|header| self.check(header))?;
-        Ok(sums)
+        let pending = (vectors > 0).then(|| workspace.request(Area::Partials, 0..vectors));
+        Ok(Awaited(self, pending.transpose()?))
+    }
+
+    pub fn read(self, workspace: &mut Workspace, period: usize) -> Result<Vec<Sum>> {
+        self.request(workspace)?.receive(workspace, period)
     }
 
     /// A watchdog can end a pass early without any error, and a zero gradient looks like success.
@@ -112,6 +106,27 @@ impl Tally {
             "a pass over {} rows was cut short, perhaps by the driver's watchdog",
             self.rows
         )))
+    }
+}
+
+/// A pass whose sums have been asked for, if it had any rows.
+pub struct Awaited(Tally, Option<Pending>);
+
+impl Awaited {
+    /// The sum of the slots. It has a header every `period` vec4s.
+    pub fn receive(self, workspace: &mut Workspace, period: usize) -> Result<Vec<Sum>> {
+        let mut sums = vec![Sum::default(); self.0.slot_width as usize];
+        let Self(tally, Some(pending)) = self else {
+            return Ok(sums);
+        };
+        workspace.receive(pending, |slots| {
+            for slot in slots.chunks(sums.len()) {
+                let pairs = sums.as_flattened_mut().iter_mut().zip(slot.as_flattened());
+                pairs.for_each(|(sum, &part)| *sum += f64::from(part));
+            }
+        })?;
+        (sums.iter().step_by(period)).try_for_each(|header| tally.check(header))?;
+        Ok(sums)
     }
 }
 

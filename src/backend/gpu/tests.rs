@@ -9,6 +9,7 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::generate::ScaledColumn;
+use super::gram_shape::GramShape;
 use super::job::{Fields, Job, Span};
 use super::kernel::{Kernel, RowLoss};
 use super::shape::{Capacity, Fused, Predict};
@@ -17,15 +18,20 @@ use crate::Family;
 use crate::backend::Sample;
 use crate::data::Column;
 
-const DEVICES: [Capacity; 2] = [
-    Capacity::PORTABLE,
-    Capacity {
-        subgroup_lanes: 32,
-        workgroup_bytes: 32 << 10,
-        workgroup_threads: 320,
-        ..Capacity::PORTABLE
-    },
-];
+const CARD: Capacity = Capacity {
+    subgroup_lanes: 32,
+    workgroup_bytes: 32 << 10,
+    workgroup_threads: 320,
+    fragment: Some(16),
+    is_roomy: true,
+    ..Capacity::PORTABLE
+};
+const APPLE: Capacity = Capacity {
+    fragment: Some(8),
+    is_roomy: false,
+    ..CARD
+};
+const DEVICES: [Capacity; 3] = [Capacity::PORTABLE, CARD, APPLE];
 
 /// Every kernel for rows of this many vec4s.
 fn variants(vectors: u32, loss: RowLoss, device: &Capacity) -> Vec<Kernel> {
@@ -41,7 +47,14 @@ fn variants(vectors: u32, loss: RowLoss, device: &Capacity) -> Vec<Kernel> {
         Kernel::Gather,
         Kernel::Generate,
         Kernel::Read,
+        Kernel::Multiply,
     ];
+    let always = Capacity {
+        always_tensor: true,
+        ..*device
+    };
+    let tensor = GramShape::tensor(vectors, loss, 1, &always);
+    all.extend(tensor.iter().flat_map(GramShape::kernels));
     all.extend([1, 4, 8].map(|block| Kernel::Gradient { outputs, block }));
     let [one, many] = [1, 20].map(|queries| Fused::new(vectors, outputs, queries, device));
     let small = one.and_then(|shape| shape.for_small_batches(1));
@@ -54,7 +67,9 @@ fn parse(kernel: Kernel) -> (naga::Module, ModuleInfo) {
     let source = kernel.source();
     let module = naga::front::wgsl::parse_str(&source)
         .unwrap_or_else(|error| panic!("{kernel:?}: {}", error.emit_to_string(&source)));
-    let info = Validator::new(ValidationFlags::all(), Capabilities::SUBGROUP)
+    let capabilities =
+        Capabilities::SUBGROUP | Capabilities::SHADER_FLOAT16 | Capabilities::COOPERATIVE_MATRIX;
+    let info = Validator::new(ValidationFlags::all(), capabilities)
         .subgroup_stages(naga::valid::ShaderStages::COMPUTE)
         .subgroup_operations(naga::valid::SubgroupOperationSet::all())
         .validate(&module)
@@ -76,6 +91,10 @@ fn check_limits(kernel: Kernel, module: &naga::Module, device: &Capacity) {
 }
 
 fn translate(kernel: Kernel, module: &naga::Module, info: &ModuleInfo) {
+    // wgpu has no cooperative matrices on DirectX, and on Metal only those of side 8.
+    if matches!(kernel, Kernel::TensorHessian(tiles, _) if tiles.half > 8) {
+        return;
+    }
     let options = msl::Options {
         lang_version: (2, 3),
         ..Default::default()
@@ -85,6 +104,10 @@ fn translate(kernel: Kernel, module: &naga::Module, info: &ModuleInfo) {
         entries.entry_point_names.iter().all(Result::is_ok),
         "{kernel:?}"
     );
+
+    if matches!(kernel, Kernel::TensorHessian(..)) {
+        return;
+    }
 
     // As `Pipelines` asks of wgpu.
     let options = hlsl::Options {
@@ -139,10 +162,11 @@ fn every_variant_fits_its_device_and_translates_to_metal_and_directx() {
         (Logistic, 1),
         (Poisson, 1),
         (Multinomial, 3),
+        (Multinomial, 14),
         (Multinomial, 40),
     ];
+    let mut seen = HashSet::new();
     for device in &DEVICES {
-        let mut seen = HashSet::new();
         for vectors in [
             1, 2, 3, 4, 10, 16, 29, 32, 33, 128, 256, 257, 1024, 2048, 5001,
         ] {

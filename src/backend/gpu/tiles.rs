@@ -13,7 +13,7 @@ pub fn triangle_place(index: u32) -> (usize, usize) {
     (row as usize, (index - triangle(row)) as usize)
 }
 
-/// The shape of `hessian.wgsl`, for the tiles on the diagonal or for the rest.
+/// The shape of `hessian.wgsl` or `tensor_hessian.wgsl`, for the tiles on the diagonal or for the rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiles {
     pub diagonal: bool,
@@ -23,6 +23,8 @@ pub struct Tiles {
     pub threads: u32,
     pub teams: u32,
     pub stage_rows: u32,
+    /// On tensor cores, the lanes that load a row. `half` is then the side of a fragment.
+    pub tensor_lanes: Option<u32>,
 }
 
 impl Tiles {
@@ -48,11 +50,44 @@ impl Tiles {
             threads,
             teams,
             stage_rows: rows / teams * teams,
+            tensor_lanes: None,
         }
     }
 
+    /// `None` where the device has no tensor cores that the kernel fits.
+    pub fn tensor(vectors: u32, diagonal: bool, device: &Capacity) -> Option<Self> {
+        let (side, threads) = (device.fragment?, 8 * device.subgroup_lanes);
+        let lanes = device.subgroup_lanes.clamp(1, 8);
+        let rows = if diagonal {
+            super::knob("TROWS", 2)
+        } else {
+            super::knob("TOROWS", 1)
+        };
+        (1..=THREADS).contains(&threads).then_some(())?;
+        (device.workgroup_bytes >= 32 << 10).then(|| Self {
+            diagonal,
+            panels: vectors.div_ceil(2 * side),
+            half: side,
+            threads,
+            teams: 1,
+            stage_rows: (rows * threads / lanes).max(side),
+            tensor_lanes: Some(lanes),
+        })
+    }
+
+    /// Whether the tile has only the blocks of its own lower triangle.
+    pub fn is_triangle(&self) -> bool {
+        self.diagonal && self.tensor_lanes.is_none()
+    }
+
+    /// What a row costs a slow card in one tile, in multiplies of a vec4.
+    pub fn uses(&self) -> u64 {
+        let speedup = if self.tensor_lanes.is_some() { 8 } else { 1 };
+        16 * u64::from(self.blocks()) / speedup
+    }
+
     pub fn blocks(&self) -> u32 {
-        match self.diagonal {
+        match self.is_triangle() {
             true => triangle(self.half),
             false => self.half * self.half,
         }
@@ -69,6 +104,9 @@ impl Tiles {
 
     /// The most rows for one workgroup in one dispatch, which keeps float32 sums short.
     pub fn rows_per_group(&self) -> u64 {
-        u64::from(1024 * self.teams)
+        match self.tensor_lanes {
+            Some(_) => u64::from(super::knob("TTURNS", 128) * self.stage_rows),
+            None => u64::from(super::knob("HROWS", 1024) * self.teams),
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! One operation's working buffers, and the dispatches that it has yet to submit.
 
+use std::ops::Range;
 use std::sync::Arc;
-use std::sync::mpsc::channel;
 
 use bytemuck::Pod;
 use wgpu::BufferUsages as Usage;
@@ -10,16 +10,18 @@ use super::context::{Context, Wait, failure};
 use super::job::{Job, VEC4_BYTES, Vec4};
 use super::kernel::Kernel;
 use super::memory::{Budget, Buffer, STORAGE};
-use super::staging::{self, Rows, Staging};
+use super::shape::MAX_DISPATCH_SECONDS;
+use super::staging::{self, Mapping, Rows, Staging};
 use crate::Result;
 use crate::data::Scratch;
+use crate::work::Meter;
 
 /// The largest alignment that a device may ask of a uniform's offset.
 const JOB_STRIDE: usize = 256;
 /// The dispatches in a submission. The host records the next ones while these run.
 const MAX_JOBS: usize = 128;
 /// Watchdogs end submissions that take seconds.
-const MAX_SECONDS: f64 = 0.1;
+const MAX_SECONDS: f64 = 4.0 * MAX_DISPATCH_SECONDS;
 
 /// The working buffers, in the order of their bindings.
 #[derive(Clone, Copy)]
@@ -55,11 +57,24 @@ pub struct Window {
     pub group: wgpu::BindGroup,
 }
 
+/// Sums on their way to the host.
+pub struct Pending {
+    buffer: Buffer,
+    bytes: u64,
+    mapping: Mapping,
+    number: u64,
+}
+
 pub struct Workspace {
     pub context: Arc<Context>,
+    /// Of the operation in hand.
+    pub meter: Arc<Meter>,
     areas: [Buffer; 4],
     jobs: Buffer,
-    readback: Buffer,
+    readbacks: Vec<Buffer>,
+    /// The numbers of the last request, and of the last that is known to be answered.
+    requested: u64,
+    answered: u64,
     group: wgpu::BindGroup,
     no_rows: wgpu::BindGroup,
     window: Option<Arc<Window>>,
@@ -86,19 +101,21 @@ fn work_group(
 
 impl Workspace {
     pub fn new(context: &Arc<Context>, budget: &Budget) -> Result<Self> {
-        let small = |usage| Buffer::new(context, 256, usage);
-        let area = || small(STORAGE);
+        let area = || Buffer::new(context, 256, STORAGE);
         let areas = [area()?, area()?, area()?, area()?];
         let job_room = (MAX_JOBS * JOB_STRIDE) as u64;
         let jobs = Buffer::new(context, job_room, Usage::UNIFORM | Usage::COPY_DST)?;
         let nothing = area()?;
         Ok(Self {
             context: context.clone(),
+            meter: Arc::default(),
             group: work_group(context, &jobs, areas.each_ref().map(|area| &**area)),
             no_rows: context.rows_group(&nothing, &nothing),
             areas,
             jobs,
-            readback: small(Usage::MAP_READ | Usage::COPY_DST)?,
+            readbacks: Vec::new(),
+            requested: 0,
+            answered: 0,
             window: None,
             staging: Staging::new(budget.unit, !budget.is_limited),
             recorded: Vec::new(),
@@ -161,13 +178,15 @@ impl Workspace {
         (self.context.queue).write_buffer(target, 0, bytemuck::cast_slice(values));
     }
 
-    /// Fills a buffer with rows, after the dispatches so far.
-    pub fn upload<F>(&mut self, target: &wgpu::Buffer, rows: Rows<F>) -> Result<()>
+    /// Fills a buffer with rows, after the dispatches so far. Returns each task's notes, in order.
+    pub fn upload<N, F>(&mut self, target: &wgpu::Buffer, rows: Rows<F>) -> Result<Vec<N>>
     where
-        F: Fn(usize, &mut [f32], &mut Scratch) + Sync,
+        N: Default + Send,
+        F: Fn(usize, &mut [f32], &mut Scratch, &mut N) + Sync,
     {
         self.flush();
-        self.staging.upload(&self.context, target, rows)
+        (self.meter.uploaded_bytes).add(rows.count * rows.width * size_of::<f32>());
+        (self.staging).upload(&self.context, &self.meter, target, rows)
     }
 
     pub fn dispatch(&mut self, dispatch: Dispatch<'_>) -> Result<()> {
@@ -176,13 +195,20 @@ impl Workspace {
 
     /// Dispatches with a bind group from [`Self::group_with`].
     pub fn dispatch_in(&mut self, group: wgpu::BindGroup, dispatch: Dispatch<'_>) -> Result<()> {
+        debug_assert!(
+            dispatch.seconds <= 1.01 * MAX_DISPATCH_SECONDS || dispatch.job.span.count == 1
+        );
+        self.meter.dispatches.add(1);
+        if dispatch.kernel.reads_features() {
+            (self.meter.device_rows).add(dispatch.job.span.count as usize);
+        }
         if self.recorded.len() == MAX_JOBS || self.seconds + dispatch.seconds > MAX_SECONDS {
             self.flush();
         }
         (self.job_bytes).resize(self.recorded.len() * JOB_STRIDE, 0);
         (self.job_bytes).extend_from_slice(bytemuck::bytes_of(&dispatch.job));
         self.recorded.push(Recorded {
-            pipeline: self.context.pipeline(dispatch.kernel)?,
+            pipeline: self.context.pipeline(dispatch.kernel, &self.meter)?,
             groups: [dispatch.rows.unwrap_or(&self.no_rows).clone(), group],
             grid: dispatch.grid,
         });
@@ -214,35 +240,52 @@ impl Workspace {
         }
     }
 
-    /// Submits the recorded dispatches, and shows `reader` some vec4s of an area after them.
-    pub fn read<T>(
-        &mut self,
-        area: Area,
-        vectors: std::ops::Range<u64>,
-        reader: impl FnOnce(&[Vec4]) -> T,
-    ) -> Result<T> {
-        let (start, end) = (vectors.start * VEC4_BYTES, vectors.end * VEC4_BYTES);
-        let bytes = end - start;
-        self.readback.reserve(&self.context, bytes)?;
+    /// Submits the recorded dispatches, and asks for some vec4s of an area after them.
+    pub fn request(&mut self, area: Area, vectors: Range<u64>) -> Result<Pending> {
+        let (start, bytes) = (
+            vectors.start * VEC4_BYTES,
+            (vectors.end - vectors.start) * VEC4_BYTES,
+        );
+        let buffer = match self.readbacks.pop().filter(|spare| spare.size() >= bytes) {
+            Some(spare) => spare,
+            None => Buffer::new(&self.context, bytes, Usage::MAP_READ | Usage::COPY_DST)?,
+        };
         let mut encoder = self.encode();
-        encoder.copy_buffer_to_buffer(&self.areas[area as usize], start, &self.readback, 0, bytes);
+        encoder.copy_buffer_to_buffer(&self.areas[area as usize], start, &buffer, 0, bytes);
         self.context.queue.submit([encoder.finish()]);
-        let mapping = staging::map(&self.readback, wgpu::MapMode::Read, bytes);
-        (self.context.wait(&mapping, Wait::Latest)?).map_err(failure)?;
-        let view = self.readback.get_mapped_range(..bytes).map_err(failure)?;
+        self.requested += 1;
+        Ok(Pending {
+            mapping: staging::map(&buffer, wgpu::MapMode::Read, bytes),
+            buffer,
+            bytes,
+            number: self.requested,
+        })
+    }
+
+    /// Waits for a request, and shows `reader` the answer. Requests are answered in order, so
+    /// receiving the last one first makes them all one round trip.
+    pub fn receive<T>(&mut self, pending: Pending, reader: impl FnOnce(&[Vec4]) -> T) -> Result<T> {
+        (self.meter.round_trips).add(usize::from(pending.number > self.answered));
+        self.answered = self.answered.max(pending.number);
+        let wait = || self.context.wait(&pending.mapping, Wait::Latest);
+        self.meter.waiting.timing(wait)?.map_err(failure)?;
+        let view = (pending.buffer.get_mapped_range(..pending.bytes)).map_err(failure)?;
         let value = bytemuck::try_cast_slice(&view).map(reader).map_err(failure);
         drop(view);
-        self.readback.unmap();
+        pending.buffer.unmap();
+        self.readbacks.push(pending.buffer);
         value
     }
 
-    /// Submits everything, and waits for it.
-    pub fn finish(&mut self) -> Result<()> {
-        let encoder = self.encode();
-        self.context.queue.submit([encoder.finish()]);
-        let (sender, done) = channel();
-        (self.context.queue).on_submitted_work_done(move || _ = sender.send(()));
-        self.context.wait(&done, Wait::Latest)
+    /// A request and its answer.
+    pub fn read<T>(
+        &mut self,
+        area: Area,
+        vectors: Range<u64>,
+        reader: impl FnOnce(&[Vec4]) -> T,
+    ) -> Result<T> {
+        let pending = self.request(area, vectors)?;
+        self.receive(pending, reader)
     }
 
     /// Ends an operation, so that another can use the workspace.

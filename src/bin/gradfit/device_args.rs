@@ -25,7 +25,7 @@ pub struct DeviceArgs {
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Device")]
 pub struct HardwareArgs {
-    /// Use the adapter whose name contains this text (see `gradfit devices`)
+    /// Use the adapter with this index, or whose name contains this text (see `gradfit devices`)
     #[arg(long, value_name = "NAME")]
     pub device: Option<String>,
     /// The most device memory to use, such as 512MiB; larger data stream through

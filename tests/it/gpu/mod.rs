@@ -90,6 +90,7 @@ impl Setup {
             chunk_bytes: self.chunk_rows.map(|rows| rows * row_bytes),
             groups: self.groups,
             portable: self.portable,
+            always_tensor: true,
         });
         if let Some(share) = self.resident {
             let working = 192 << 10;

@@ -1,5 +1,7 @@
 //! How well predictions match a response.
 
+mod ranking;
+
 use std::f64::consts::TAU;
 
 use ndarray::{ArrayView2, Axis, aview1};
@@ -82,7 +84,7 @@ impl Metrics {
                     Some(1.0 - squares / total_squares(response)).filter(|r2| r2.is_finite());
                 log_likelihood = -0.5 * weight * ((TAU * squares / weight).ln() + 1.0);
             }
-            Family::Logistic if ranked => metrics.auc = area_under_roc(eta, response),
+            Family::Logistic if ranked => metrics.auc = ranking::area_under_roc(eta, response),
             Family::Poisson => {
                 let freedom = weight - parameters.unwrap_or(0) as f64;
                 metrics.dispersion = (freedom > 0.0).then(|| sum(|t| t.pearson) / freedom);
@@ -151,47 +153,4 @@ fn likeliest_class(eta: &[f64]) -> usize {
 fn total_squares(response: &Response<'_>) -> f64 {
     let target = aview1(&response.target).insert_axis(Axis(1));
     cpu::moments(&target.into(), response.weights.as_deref()).squares[0]
-}
-
-/// The chance that a positive row outranks a negative one, with ties counting half.
-fn area_under_roc(eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Option<f64> {
-    let ranked = |class: f64| {
-        let rows = response
-            .used_rows()
-            .filter(|&row| response.target[row] == class);
-        let mut rows: Vec<(u64, u64)> = rows
-            .map(|row| {
-                (
-                    sort_key(eta[[row, 0]] + response.offset(row)),
-                    response.weight(row).to_bits(),
-                )
-            })
-            .collect();
-        rows.par_sort_unstable();
-        rows
-    };
-    let (negatives, positives) = rayon::join(|| ranked(0.0), || ranked(1.0));
-    let weighed = |&(key, weight): &(u64, u64)| (key, f64::from_bits(weight));
-    let (negatives, positives) = (negatives.iter().map(weighed), positives.iter().map(weighed));
-    let (mut lower, mut not_higher) = (negatives.clone().peekable(), negatives.clone().peekable());
-    let (mut below, mut up_to, mut area, mut positive_weight) = (0.0, 0.0, 0.0, 0.0);
-    for (key, weight) in positives {
-        while let Some((_, passed)) = lower.next_if(|negative| negative.0 < key) {
-            below += passed;
-        }
-        while let Some((_, passed)) = not_higher.next_if(|negative| negative.0 <= key) {
-            up_to += passed;
-        }
-        area += weight * 0.5 * (below + up_to);
-        positive_weight += weight;
-    }
-    let pairs = positive_weight * negatives.map(|(_, weight)| weight).sum::<f64>();
-    (pairs > 0.0).then(|| area / pairs)
-}
-
-/// An integer that sorts as `value` does, and several times faster.
-fn sort_key(value: f64) -> u64 {
-    // Adding 0 turns -0 into 0.
-    let bits = (value + 0.0).to_bits();
-    if value < 0.0 { !bits } else { bits | 1 << 63 }
 }

@@ -1,0 +1,134 @@
+//! The shapes that reach each variant of each kernel.
+
+use crate::Family::{self, Linear, Logistic, Multinomial, Poisson};
+use crate::backend::Precision;
+
+/// A call of a backend.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Call {
+    /// With this many folds, or with none.
+    Pass(usize),
+    Hessian(Precision),
+    Predict,
+    /// Steps on batches of this size, or on all the rows.
+    Descent(Option<usize>),
+    /// Predictions of rows that the device has made.
+    Generate,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    /// The kernel that the case is about. It may need others too.
+    pub kernel: &'static str,
+    pub call: Call,
+    pub columns: usize,
+    pub family: Family,
+    pub outputs: usize,
+    /// With weights and offsets.
+    pub weighted: bool,
+    /// As on a device with no subgroups and the least of everything.
+    pub portable: bool,
+}
+
+impl Case {
+    fn new(kernel: &'static str, call: Call, columns: usize) -> Self {
+        Self {
+            kernel,
+            call,
+            columns,
+            family: Logistic,
+            outputs: 1,
+            weighted: false,
+            portable: false,
+        }
+    }
+
+    fn weighted(mut self, family: Family) -> Self {
+        (self.family, self.weighted) = (family, true);
+        self
+    }
+
+    fn classes(mut self, classes: usize) -> Self {
+        (self.family, self.outputs) = (Multinomial, classes);
+        self
+    }
+
+    fn portable(mut self) -> Self {
+        self.portable = true;
+        self
+    }
+
+    pub fn shape(&self) -> String {
+        let mut parts = vec![format!("{} columns", self.columns)];
+        match self.family {
+            Logistic => {}
+            Multinomial => parts.push(format!("{} classes", self.outputs)),
+            other => parts.push(other.to_string()),
+        }
+        match self.call {
+            Call::Pass(folds @ 1..) => parts.push(format!("{folds} folds")),
+            Call::Descent(Some(size)) => parts.push(format!("batches of {size}")),
+            _ => {}
+        }
+        parts.extend(self.weighted.then(|| "weights".into()));
+        parts.extend(self.portable.then(|| "portable".into()));
+        parts.join(", ")
+    }
+
+    /// The multiply-adds that a row needs.
+    pub fn multiplies(&self) -> f64 {
+        let parameters = (self.outputs * self.columns) as f64;
+        match self.call {
+            Call::Pass(folds) => 2.0 * parameters * folds.max(1) as f64,
+            Call::Descent(_) => 2.0 * parameters,
+            Call::Predict | Call::Generate => parameters,
+            // One triangle of each pair of outputs.
+            Call::Hessian(_) => 0.25 * parameters * ((self.outputs + 1) * self.columns) as f64,
+        }
+    }
+}
+
+pub fn all(has_tensor_cores: bool) -> Vec<Case> {
+    let (pass, usual) = (Call::Pass(0), [16, 128, 1024]);
+    let widths = |kernel, call| usual.map(|columns| Case::new(kernel, call, columns));
+    let mut all = Vec::from(widths("fused", pass));
+    all.extend([
+        Case::new("fused", pass, 3).weighted(Linear),
+        Case::new("fused", pass, 200).weighted(Poisson).portable(),
+        Case::new("fused", pass, 8000),
+    ]);
+    all.extend(widths("fused_many", Call::Pass(5)));
+    all.extend([
+        Case::new("fused_many", pass, 128).classes(3),
+        Case::new("fused_many", pass, 128).classes(10),
+        Case::new("fused_many", pass, 30).classes(40).portable(),
+        Case::new("predict", Call::Predict, 128),
+        Case::new("predict", Call::Predict, 1024)
+            .classes(10)
+            .portable(),
+        Case::new("residual", pass, 128).classes(100),
+        Case::new("gradient", pass, 10_000).weighted(Poisson),
+        Case::new("gradient", Call::Pass(3), 5000),
+        Case::new("reduce", pass, 64),
+        Case::new("curvature", Call::Hessian(Precision::Single), 40).weighted(Poisson),
+    ]);
+    let tensor = has_tensor_cores.then_some(("tensor_hessian", Precision::Half));
+    for (kernel, precision) in [("hessian", Precision::Single)].into_iter().chain(tensor) {
+        let call = Call::Hessian(precision);
+        all.extend(widths(kernel, call));
+        all.push(Case::new(kernel, call, 70).classes(3));
+    }
+    all.push(
+        Case::new("hessian", Call::Hessian(Precision::Single), 150)
+            .weighted(Linear)
+            .portable(),
+    );
+    all.extend(widths("descent_step", Call::Descent(None)));
+    all.extend([
+        Case::new("gather", Call::Descent(Some(1024)), 128),
+        Case::new("small_batches", Call::Descent(Some(8)), 128),
+        Case::new("small_batches", Call::Descent(Some(8)), 20).classes(3),
+        Case::new("generate", Call::Generate, 128),
+    ]);
+    all
+}

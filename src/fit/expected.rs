@@ -1,0 +1,94 @@
+//! What a plan will ask of a backend: how much work, and which kernels.
+
+use super::{Plan, Solver};
+use crate::backend::cost::Demand;
+use crate::backend::gpu::Forecast;
+use crate::solver::{auto, descent, sgd};
+use crate::{Family, Response};
+
+/// The fits of a cross-validation.
+#[derive(Clone, Copy)]
+pub struct PathShape<'f> {
+    pub fold_of_row: &'f [u32],
+    pub folds: usize,
+    /// The folds that share a pass.
+    pub at_once: usize,
+    pub penalties: usize,
+}
+
+impl Plan {
+    pub fn demand(&self, path: Option<PathShape<'_>>) -> Demand {
+        let (options, (outputs, width)) = (&self.options, self.shape());
+        let sampled = ((auto::ROWS_PER_COLUMN * width) as f64 / self.summary.rows as f64).min(1.0);
+        let at_most = |usual: usize| options.max_iter.unwrap_or(usual).min(usual) as f64;
+        let (passes, hessians) = match options.solver {
+            Solver::Auto if self.dense => (4.0 + 5.0 * sampled, 1.2 * sampled),
+            Solver::Auto | Solver::Lbfgs => (at_most(50), 0.0),
+            Solver::Newton if options.family == Family::Linear => (2.0, 1.0),
+            Solver::Newton => (at_most(6), at_most(6)),
+            Solver::Gd => (at_most(300), 0.0),
+            Solver::Sgd => (at_most(10), 0.0),
+        };
+        let mut demand = Demand {
+            passes,
+            planes: outputs as f64,
+            hessians,
+            parameters: (outputs * width) as f64,
+            round_trips: passes + hessians + 5.0,
+            epochs: self.batch_size().map(|size| (passes, size)),
+            checks: if options.verify {
+                1.0 + hessians.min(1.0)
+            } else {
+                0.0
+            },
+        };
+        if let Some(path) = path.filter(|_| !self.has_quadratic_path()) {
+            let fits = (path.penalties * path.folds.div_ceil(path.at_once)) as f64;
+            let passes = fits * if self.dense { 3.0 } else { 20.0 };
+            demand.passes += passes;
+            demand.round_trips += passes;
+            demand.planes *= path.at_once as f64;
+            demand.hessians += if self.dense {
+                0.5 * fits * sampled
+            } else {
+                0.0
+            };
+            demand.checks *= 2.0;
+        } else if path.is_some() {
+            demand.hessians += 2.0;
+        }
+        demand
+    }
+
+    pub fn forecast<'r>(
+        &self,
+        response: &'r Response<'_>,
+        path: Option<PathShape<'_>>,
+    ) -> Forecast<'r> {
+        let (options, (outputs, width)) = (&self.options, self.shape());
+        let descent = matches!(options.solver, Solver::Gd | Solver::Sgd);
+        // A product with the Hessian is two queries.
+        let has_products = !self.dense || descent && outputs * width > descent::SMALL_HESSIAN;
+        let is_screened = options.verify && self.can_screen() && !options.is_penalised();
+        Forecast {
+            has_folds: path.is_some(),
+            queries: path.map_or(1, |path| path.at_once) * (1 + usize::from(has_products)),
+            hessians: self.dense,
+            design_grams: is_screened || path.is_some() && self.has_quadratic_path(),
+            descent,
+            batch_size: self.batch_size(),
+            predictions: options.metrics && options.verify,
+            ..Forecast::of(options.family, outputs, response)
+        }
+    }
+
+    /// Whether one Gram matrix a fold serves a whole path of penalties.
+    pub fn has_quadratic_path(&self) -> bool {
+        self.options.family == Family::Linear && self.dense
+    }
+
+    fn batch_size(&self) -> Option<usize> {
+        let size = sgd::batch_size(self.options.batch_size, self.summary.rows);
+        (self.options.solver == Solver::Sgd).then_some(size)
+    }
+}

@@ -1,0 +1,82 @@
+//! The metrics of a finished fit, which need the rows themselves.
+
+use ndarray::{Array2, s};
+use rayon::prelude::*;
+
+use super::local::Place;
+use super::{Fit, LocalRows, Plan, Solved, warnings};
+use crate::backend::cpu;
+use crate::{Features, Metrics};
+
+/// Float32 adds a change of the parameters up to this size with float64's digits to spare.
+const SMALL_CHANGE: f64 = 1e-5;
+const TASK_ROWS: usize = 1 << 15;
+
+impl LocalRows<'_, '_> {
+    /// Adds the metrics of a fit by `plan`, which differs from the rows' own in its penalty alone.
+    pub fn score(&self, plan: &Plan, solved: Solved, place: &Place<'_>) -> Fit {
+        let Solved {
+            mut fit,
+            theta,
+            parameters,
+        } = solved;
+        let (options, report) = (&plan.options, &mut fit.report);
+        if options.metrics {
+            let eta = (self.verified_predictors(&theta, place))
+                .unwrap_or_else(|| self.linear_predictors(self.data.features(), &theta));
+            let parameters = (!options.is_penalised()).then_some(parameters);
+            let metrics = Metrics::measure(options.family, eta.view(), &self.response, parameters);
+            (report.warnings).extend(warnings::about_dispersion(plan, &metrics));
+            report.metrics = Some(metrics);
+        }
+        if let Some((rows, response)) = &self.held_out {
+            let eta = self.linear_predictors(&self.data.features().select(rows), &theta);
+            report.holdout_metrics =
+                Some(Metrics::measure(options.family, eta.view(), response, None));
+            report.rows_held_out = rows.len();
+            report.rows_dropped -= rows.len();
+        }
+        fit
+    }
+
+    /// In float64 and in the target's own units, without offsets.
+    pub fn linear_predictors(&self, features: &Features<'_>, theta: &Array2<f64>) -> Array2<f64> {
+        let frame = &self.plan.frame;
+        let mut theta = theta * frame.target_scale;
+        theta
+            .column_mut(0)
+            .mapv_inplace(|intercept| intercept + frame.target_center);
+        cpu::predict(features, frame, &theta)
+    }
+
+    /// The same for all the rows, without reading them: the verifying pass's own, plus the effect
+    /// of the last correction from the device. That effect is known to be tiny, or is not believed.
+    fn verified_predictors(&self, theta: &Array2<f64>, place: &Place<'_>) -> Option<Array2<f64>> {
+        let (features, frame, outputs) = (self.data.features(), &self.plan.frame, theta.nrows());
+        let (on_device, record) = (place.on_device?, place.exact.take_record()?);
+        let mut change = theta - &record.theta;
+        let shifts = change.column(0).to_vec();
+        change.column_mut(0).fill(0.0);
+        let mut eta = record.into_values();
+        if change.iter().any(|&change| change != 0.0) {
+            let is_small = change.iter().all(|change| change.abs() <= SMALL_CHANGE);
+            (is_small && on_device.resident_rows() == features.rows()).then_some(())?;
+            let added = on_device.add_predictions(&features.meter, frame, &change, &mut eta);
+            // The columns have a root mean square of 1.
+            (added.ok()? <= 2.0 * change.slice(s![.., 1..]).abs().sum()).then_some(())?;
+        }
+        let finish = |(task, eta): (usize, &mut [f64])| {
+            let mut is_known = true;
+            for (row, eta) in (task * TASK_ROWS..).zip(eta.chunks_exact_mut(outputs)) {
+                for (eta, shift) in eta.iter_mut().zip(&shifts) {
+                    *eta = (*eta + shift) * frame.target_scale + frame.target_center;
+                    is_known &= !eta.is_nan() || self.response.weight(row) == 0.0;
+                }
+            }
+            is_known
+        };
+        let tasks = eta.par_chunks_mut(TASK_ROWS * outputs).enumerate();
+        tasks.all(finish).then_some(())?;
+        Array2::from_shape_vec((features.rows(), outputs), eta).ok()
+    }
+}

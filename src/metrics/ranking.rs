@@ -1,0 +1,87 @@
+//! The area under the ROC curve. Rows are dealt into ranges of scores, which threads sort apart.
+
+use ndarray::ArrayView2;
+use rayon::prelude::*;
+
+use crate::Response;
+
+/// A range of about this many rows is sorted in the cache.
+const RANGE_ROWS: usize = 1 << 14;
+const MOST_RANGES: usize = 256;
+
+/// A score's key, and the row's weight: negated, unless the row is of the modelled class.
+type Entry = (u64, f64);
+
+/// The weights of some rows, and of the pairs among them that are ranked rightly.
+#[derive(Clone, Copy, Default)]
+struct Pairs {
+    negative: f64,
+    positive: f64,
+    ranked: f64,
+}
+
+impl Pairs {
+    /// Adds rows that all score higher.
+    fn then(self, higher: Self) -> Self {
+        Self {
+            negative: self.negative + higher.negative,
+            positive: self.positive + higher.positive,
+            ranked: self.ranked + higher.ranked + self.negative * higher.positive,
+        }
+    }
+
+    fn of_ties(ties: &[Entry]) -> Self {
+        let side = |sign: f64| ties.iter().map(|tie| (sign * tie.1).max(0.0)).sum::<f64>();
+        let (negative, positive) = (side(-1.0), side(1.0));
+        Self {
+            negative,
+            positive,
+            ranked: 0.5 * negative * positive,
+        }
+    }
+}
+
+/// The chance that a positive row outranks a negative one, with ties counting half.
+pub fn area_under_roc(eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Option<f64> {
+    let (key, rows) = (
+        |row| sort_key(eta[[row, 0]] + response.offset(row)),
+        eta.nrows(),
+    );
+    let ranges = (rows / RANGE_ROWS).clamp(1, MOST_RANGES);
+    let mut bounds: Vec<u64> = (0..rows)
+        .step_by((rows / (16 * ranges)).max(1))
+        .map(key)
+        .collect();
+    bounds.sort_unstable();
+    let bounds: Vec<u64> = (1..ranges)
+        .map(|i| bounds[i * bounds.len() / ranges])
+        .collect();
+
+    let dealt = response.map_blocks(|rows| {
+        let room = || Vec::with_capacity(3 * rows.len() / (2 * ranges));
+        let mut dealt: Vec<Vec<Entry>> = (0..ranges).map(|_| room()).collect();
+        for row in rows.filter(|&row| response.weight(row) > 0.0) {
+            let (key, sign) = (key(row), 2.0 * response.target[row] - 1.0);
+            let range = bounds.partition_point(|&bound| bound < key);
+            dealt[range].push((key, sign * response.weight(row)));
+        }
+        dealt
+    });
+    let of_range = |range: usize| {
+        let mut entries = Vec::from_iter(dealt.iter().map(|block| &block[range][..])).concat();
+        entries.sort_unstable_by_key(|entry| entry.0);
+        let ties = entries.chunk_by(|a, b| a.0 == b.0);
+        ties.map(Pairs::of_ties).fold(Pairs::default(), Pairs::then)
+    };
+    let by_range: Vec<Pairs> = (0..ranges).into_par_iter().map(of_range).collect();
+    let all = by_range.into_iter().fold(Pairs::default(), Pairs::then);
+    let pairs = all.negative * all.positive;
+    (pairs > 0.0).then(|| all.ranked / pairs)
+}
+
+/// An integer that sorts as `value` does, and several times faster.
+fn sort_key(value: f64) -> u64 {
+    // Adding 0 turns -0 into 0.
+    let bits = (value + 0.0).to_bits();
+    if value < 0.0 { !bits } else { bits | 1 << 63 }
+}
