@@ -36,6 +36,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
     "gpu-hessian": gpu_cases.hessian,
     "gpu-resident": gpu_cases.resident,
     "gpu-host": gpu_cases.from_host,
+    "gpu-refit": gpu_cases.refit,
     "gpu-sgd": gpu_cases.sgd,
     "gpu-cv": gpu_cases.cross_validation,
 }
@@ -45,7 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--only", default=",".join(CASES), help=f"of: {', '.join(CASES)}")
+    parser.add_argument("--only", default=",".join(CASES), help=f"gpu, or of: {', '.join(CASES)}")
     parser.add_argument("--repeats", type=int, default=5, help="timings of each fit (default 5)")
     parser.add_argument("--binary", type=Path, help="default: build target/release/gradfit")
     parser.add_argument("--json", type=Path, help="also write the results to this file")
@@ -56,7 +57,8 @@ def parse_arguments() -> argparse.Namespace:
         help="check that the cases run, on few rows and any adapter; no target is judged",
     )
     arguments = parser.parse_args()
-    arguments.only = arguments.only.split(",")
+    on_gpu = ",".join(name for name in CASES if name.startswith("gpu-"))
+    arguments.only = (on_gpu if arguments.only == "gpu" else arguments.only).split(",")
     if unknown := set(arguments.only) - set(CASES):
         parser.error(f"no case is called {min(unknown)}; choose among {', '.join(CASES)}")
     if arguments.repeats < 1:
@@ -95,6 +97,7 @@ def main() -> None:
                 for outcome in CASES[name](bench):
                     table.append(f"| {name} | {outcome.row(judged=not arguments.rehearse)} |")
                     results.append((name, outcome))
+                    print(table[-1], flush=True)
             except (Unavailable, ModuleNotFoundError) as reason:
                 table.append(f"| {name} | | | | | not yet measured: {reason} |")
 

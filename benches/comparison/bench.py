@@ -54,7 +54,7 @@ class Outcome:
         reached = self.ratio <= self.target if self.at_most else self.ratio >= self.target
         verdict = "MISSED: accuracy" if not self.accurate else "met" if reached else "MISSED"
         target = f"{'at most ' if self.at_most else ''}{self.target:g}"
-        cells = [self.work, self.measured, f"{self.ratio:.2f}", target]
+        cells = [self.work, self.measured, f"{self.ratio:.3g}", target]
         return " | ".join([*cells, verdict if judged else "rehearsal"])
 
 

@@ -1,9 +1,14 @@
 """Fits and kernels on a hardware GPU, against PyTorch, cuML and scikit-learn."""
 
+import json
+import statistics
+import subprocess
 import warnings
 from collections.abc import Callable, Iterator
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +20,7 @@ from .bench import Array, Bench, Data, Outcome, Unavailable, show_seconds
 from .optimum import Problem
 from .race import TOLERANCES, Entrant, median_seconds
 
-ROWS = 4_000_000
+ROWS, REFIT_ROWS = 4_000_000, 1_000_000
 BATCH_SIZE, LEARNING_RATE, EPOCHS = 1024, 0.05, 3
 
 
@@ -33,27 +38,48 @@ def require_torch(bench: Bench) -> Any:
     return peer
 
 
+@cache
+def device_check(binary: Path) -> dict[str, Any]:
+    done = subprocess.run([binary, "devices", "--check", "--json"], capture_output=True, text=True)
+    if done.returncode:
+        raise Unavailable(done.stderr.strip())
+    report: dict[str, Any] = json.loads(done.stdout)
+    return report
+
+
+def kernel_times(bench: Bench, kernel: str, *widths: int) -> list[dict[str, Any]]:
+    """The logistic timings of `gradfit devices --check` at these widths."""
+    shapes = [f"{width} columns" for width in widths]
+    checks = device_check(bench.binary)["checks"]
+    return [check for check in checks if check["kernel"] == kernel and check["shape"] in shapes]
+
+
 def against_kernel(work: str, best: dict[str, Any], seconds: float, target: float) -> Outcome:
     measured = f"gradfit {show_seconds(best['seconds'])}; PyTorch {show_seconds(seconds)}"
-    return Outcome(f"{work}, {best['cols']} columns", measured, seconds / best["seconds"], target)
+    work = f"{work}, {best['rows']:,} x {best['cols']}"
+    return Outcome(work, measured, seconds / best["seconds"], target)
 
 
 def fused_pass(bench: Bench) -> Iterator[Outcome]:
     require_gpu(bench)
-    for best in bench.kernels("^(gpu|software)/descent/"):
-        speed, ceiling = best["bytes_per_second"] / 1e9, best["ceiling"] / 1e9
+    ceiling = device_check(bench.binary)["ceilings"]["bytes_per_second"] / 1e9
+    # In a descent passes run back to back, as the ceiling's reads do. A pass reads the target too.
+    for best in kernel_times(bench, "descent_step", 16, 128, 1024):
+        speed = 4 * best["rows"] * (best["cols"] + 1) / best["seconds"] / 1e9
         measured = f"{speed:.4g} GB/s; plain read {ceiling:.4g} GB/s"
         yield Outcome(f"Fused pass, {best['cols']} columns", measured, speed / ceiling, 0.95)
     torch = require_torch(bench)
-    for best in bench.kernels("^(gpu|software)/fused/"):
+    for best in kernel_times(bench, "fused", 16, 128, 1024):
         seconds = torch.kernel_seconds(torch.fused_pass, best["rows"], best["cols"], tf32=False)
         yield against_kernel("Fused pass", best, seconds, 1.9)
 
 
 def hessian(bench: Bench) -> Iterator[Outcome]:
     torch = require_torch(bench)
-    for best in bench.kernels("^(gpu|software)/hessian/(128|1024)$"):
-        for work, tf32, target in [("Hessian", False, 1.5), ("Hessian against TF32", True, 2)]:
+    contests = [("hessian", "Hessian", 1.5), ("tensor_hessian", "Tensor-core Hessian, TF32", 2)]
+    for kernel, work, target in contests:
+        for best in kernel_times(bench, kernel, 128, 1024):
+            tf32 = kernel == "tensor_hessian"
             seconds = torch.kernel_seconds(torch.hessian, best["rows"], best["cols"], tf32)
             yield against_kernel(work, best, seconds, target)
 
@@ -100,12 +126,31 @@ def from_host(bench: Bench) -> Iterator[Outcome]:
     problem = Problem(data, "logistic")
     race = entrants.race(bench, "Logistic from host memory", problem)
     own = race.run(entrants.library(problem, backend="gpu"))
+    yield race.outcome(own, race.run(entrants.library(problem, "gradfit, CPU", backend="cpu")), 2)
     yield race.outcome(own, race.fastest(entrants.scikit_learn(data, "newton-cholesky")), 50)
     for entrant in cuml_fits(data, resident=False):
         yield race.outcome(own, race.run(entrant), 1)
     torch = require_torch(bench)
     peers = torch_fits(torch, lambda: (torch.upload(data.X), torch.upload(data.y)))
     yield race.outcome(own, race.fastest(peers), 2)
+
+
+def refit(bench: Bench) -> Iterator[Outcome]:
+    """What the host adds to a fit of resident rows. Any adapter shows that."""
+    if not gradfit.devices():
+        raise Unavailable("no adapter")
+    data = bench.data(REFIT_ROWS)
+    uploaded, model = gradfit.Dataset(data.X, backend="gpu"), gradfit.LogisticRegression
+
+    def on_host() -> float:
+        seconds = model(verify=False).fit(uploaded, data.y).report_["seconds"]
+        return float(seconds["total"] - seconds["waiting"])
+
+    with warnings.catch_warnings(action="ignore"):
+        own = statistics.median([on_host() for _ in range(1 + bench.repeats)][1:])
+    cpu = median_seconds(lambda: model(backend="cpu").fit(data.X, data.y), bench.repeats)
+    measured = f"host {show_seconds(own)}; the CPU's fit {show_seconds(cpu)}"
+    yield Outcome(f"Refit {data.shape}, less waiting", measured, own / cpu, 0.03, at_most=True)
 
 
 def sgd(bench: Bench) -> Iterator[Outcome]:
