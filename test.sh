@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 has_adapter() {
-    target/debug/gradfit devices --json 2>/dev/null | grep -q '"name"'
+    "${CARGO_TARGET_DIR:-target}/debug/gradfit" devices --json 2>/dev/null | grep -q '"name"'
 }
 
 # The GPU tests never skip, so a machine without a GPU gets a driver that runs shaders in software.
@@ -17,7 +17,7 @@ install_software_driver() {
         "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${packages[@]}"
 }
 
-cargo test --locked --no-run
+python/test.sh build
 has_adapter || install_software_driver || true
 if ! has_adapter; then
     cat >&2 <<'END'
@@ -29,7 +29,7 @@ END
     exit 1
 fi
 
-cargo test --locked "$@"
+cargo test --locked --workspace "$@"
 if [ $# = 0 ]; then
     python/test.sh
 fi
