@@ -6,7 +6,8 @@
 array([1])
 """
 
-from ._dataset import Dataset, devices
+from ._dataset import Dataset
+from ._devices import devices
 from ._estimator import FitWarning, SeparationWarning
 from ._linear import LinearRegression, LinearRegressionCV
 from ._load import load

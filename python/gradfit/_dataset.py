@@ -1,8 +1,5 @@
 """Features: borrowed from NumPy, and kept on a device."""
 
-import json
-import os
-import sys
 from typing import Any
 
 import numpy as np
@@ -10,12 +7,9 @@ from numpy.typing import DTypeLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from . import _native
+from ._devices import place
 from ._settings import Backend, Placement
-
-# Without a desktop session, Mesa's device-selection layer only prints errors about finding none.
-if sys.platform == "linux" and "XDG_RUNTIME_DIR" not in os.environ:
-    os.environ.setdefault("NODEVICE_SELECT", "1")
+from ._view import View
 
 
 class Dataset:
@@ -23,6 +17,9 @@ class Dataset:
 
     The first fit on a GPU uploads the rows, and their device memory is freed with this object.
     A float32 or float64 array is borrowed, not copied, so do not write to it meanwhile.
+
+    ``data[rows]`` is a ``Dataset`` that shares the upload, so the folds of ``GridSearchCV`` stay on
+    the device too.
 
     Parameters
     ----------
@@ -37,45 +34,58 @@ class Dataset:
         X: Any,
         *,
         backend: Backend = "auto",
-        device: str | None = None,
+        device: int | str | None = None,
         gpu_memory: int | None = None,
     ) -> None:
         self._open(X, Placement(backend, device, gpu_memory))
 
-    def _open(self, X: Any, placement: Placement) -> None:
+    def _open(self, X: Any, placement: Placement, rows: NDArray[np.intp] | None = None) -> None:
         self._array = as_matrix(X, least_rows=1)
         self._placement = placement
         # scikit-learn reads the names of the columns from this.
         self._header = X if hasattr(X, "columns") else self._array
-        self._native = _native.Dataset(self._array, column_names(self._header), placement)
+        self._names = column_names(self._header)
+        self._native = place(self._array, self._names, placement)
+        self._view = None if rows is None else View(rows, len(self._array))
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The numbers of rows and of columns."""
-        return self._array.shape
+        return len(self), self._array.shape[1]
 
     def __len__(self) -> int:
-        return len(self._array)
+        return len(self._array if self._view is None else self._view.rows)
+
+    def __getitem__(self, key: Any) -> Any:
+        """Whole rows, by a slice, indices or a mask, as a ``Dataset``. Anything else as NumPy's."""
+        chosen, *columns = key if isinstance(key, tuple) and key else (key,)
+        if all(
+            part is ... or (isinstance(part, slice) and part == slice(None)) for part in columns
+        ):
+            if np.isscalar(chosen):
+                return self._array[chosen if self._view is None else self._view.rows[chosen]]
+            rows = (np.arange(len(self)) if self._view is None else self._view.rows)[chosen]
+            if rows.ndim == 1 and len(columns) <= 1:
+                view = object.__new__(type(self))
+                vars(view).update(vars(self), _view=View(rows, len(self._array)))
+                return view
+        return np.asarray(self)[key]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        return self._array.astype(dtype or self._array.dtype, copy=bool(copy))
+        array = self._array if self._view is None else self._array[self._view.rows]
+        return array.astype(dtype or array.dtype, copy=bool(copy) and self._view is None)
 
-    def __getstate__(self) -> tuple[Any, Placement]:
-        return self._header, self._placement
+    def __getstate__(self) -> tuple[Any, ...]:
+        rows = () if self._view is None else (self._view.rows,)
+        return self._header, self._placement, *rows
 
-    def __setstate__(self, state: tuple[Any, Placement]) -> None:
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._open(*state)
 
     def __repr__(self) -> str:
         rows, columns = self.shape
         backend = self._placement.backend
         return f"Dataset({rows} x {columns} {self._array.dtype}, backend={backend!r})"
-
-
-def devices() -> list[dict[str, Any]]:
-    """The adapters, the best first, as ``gradfit devices --json`` describes them."""
-    adapters: list[dict[str, Any]] = json.loads(_native.devices())
-    return adapters
 
 
 def as_dataset(X: Any, placement: Placement) -> Dataset:
@@ -97,6 +107,9 @@ def as_matrix(X: Any, least_rows: int = 0) -> NDArray[Any]:
 
     The native code finds values that are not finite as it reads, so no pass is spent on that.
     """
+    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
+    if is_plain and X.dtype in (np.float64, np.float32):
+        return np.require(X, requirements="A")
     if isinstance(X, np.ma.MaskedArray) and X.mask.any():
         raise ValueError("X has masked values; fill them, or leave out their rows")
     array: NDArray[Any] = check_array(
@@ -115,6 +128,8 @@ def default_names(columns: int) -> list[str]:
 
 
 def column_names(header: Any) -> list[str]:
+    if isinstance(header, np.ndarray):
+        return default_names(header.shape[1])
     reader = BaseEstimator()
     validate_data(reader, header, skip_check_array=True)
     if hasattr(reader, "feature_names_in_"):

@@ -14,10 +14,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
 from ._dataset import Dataset, as_matrix
+from ._labels import Floats
 from ._predict import Link, Predictor
 from ._rows import Rows, gather, is_dask
 from ._settings import Backend, Options, Placement, Solver
-from ._target import Encoding, Floats
+from ._target import Encoding
 
 
 class FitWarning(UserWarning):
@@ -49,8 +50,8 @@ PARAMETERS_DOC = """
         Seeds the order of "sgd" and the folds. None is 0.
     backend : {"auto", "cpu", "gpu"}, default="auto"
         "auto" takes the faster, and never a software adapter.
-    device : str, optional
-        A part of the name of the adapter to use; see ``gradfit.devices()``.
+    device : int or str, optional
+        The adapter to use: its index in ``gradfit.devices()``, or a part of its name.
     gpu_memory : int, optional
         The most bytes of device memory to use. Larger data stream through.
     n_jobs : int, optional
@@ -75,7 +76,7 @@ class Estimator(BaseEstimator):
     batch_size: int | None = None
     random_state: int | np.random.RandomState | np.random.Generator | None = None
     backend: Backend = "auto"
-    device: str | None = None
+    device: int | str | None = None
     gpu_memory: int | None = None
     n_jobs: int | None = None
     verify: bool = True
@@ -88,7 +89,7 @@ class Estimator(BaseEstimator):
         check_is_fitted(self)
         if self._summary is None:
             raise ValueError("a model file holds no report, so a loaded model has no summary")
-        return self._summary
+        return str(self._summary)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that ``gradfit.load`` and ``gradfit predict`` read."""
@@ -109,7 +110,11 @@ class Estimator(BaseEstimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         rows = self._gather(X, y, weights, offsets)
-        validate_data(self, rows.header, y, skip_check_array=True)
+        if isinstance(rows.header, np.ndarray):
+            # It has no names, and scikit-learn's search for them is slow.
+            self.n_features_in_ = rows.header.shape[1]
+        else:
+            validate_data(self, rows.header, y, skip_check_array=True)
         encoding = self._encoding(rows, target_name(y))
         fit = self._solve(rows, encoding, self._options(encoding.family), **extra)
 
@@ -123,7 +128,8 @@ class Estimator(BaseEstimator):
         return self
 
     def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
-        return gather(X, y, weights, offsets, Placement(self.backend, self.device, self.gpu_memory))
+        placement = Placement(self.backend, self.device, self.gpu_memory)
+        return gather(X, y, weights, offsets, placement, _settings.threads(self.n_jobs))
 
     def _options(self, family: str) -> Options:
         rate = self.learning_rate
@@ -152,7 +158,7 @@ class Estimator(BaseEstimator):
         """Sets the attributes that the document gives, and returns the report of the fit."""
         raise NotImplementedError
 
-    def _adopt(self, model: _native.Model, summary: str | None) -> None:
+    def _adopt(self, model: _native.Model, summary: _native.Summary | None) -> None:
         self.intercept_: Any
         self.coef_: Floats
         self.intercept_, self.coef_ = self._split(self._parameters_of(model))
@@ -184,10 +190,10 @@ class Estimator(BaseEstimator):
             lazy: NDArray[Any] = blocks.predict(predictor, X, offset)
             return lazy
         if isinstance(X, Dataset):
-            header, matrix = X._header, X._array
-        else:
-            matrix = as_matrix(X, least_rows=1)
-            header = X if hasattr(X, "columns") else matrix
+            validate_data(self, X._header, reset=False, skip_check_array=True)
+            return predictor.of_dataset(X, offset)
+        matrix = as_matrix(X, least_rows=1)
+        header = X if hasattr(X, "columns") else matrix
         validate_data(self, header, reset=False, skip_check_array=True)
         return predictor(matrix, offset)
 

@@ -6,9 +6,9 @@ from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
 from ._estimator import Estimator
+from ._labels import Floats
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._predict import single_output
-from ._target import Floats
 
 
 class Linear(RegressorMixin, Estimator):

@@ -15,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _native, _settings
 from ._estimator import Estimator
+from ._labels import Floats
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._rows import Rows
-from ._target import Encoding, Floats, class_totals, distinct_labels
+from ._target import Encoding, class_totals, distinct_labels
 
 # More is nearly always a numeric target by mistake.
 MOST_CLASSES = 1000
@@ -59,10 +60,13 @@ class Logistic(ClassifierMixin, Estimator):
                 f"{name} has more than {MOST_CLASSES} distinct values, too many to be classes; "
                 "for a continuous target, use LinearRegression"
             )
-        # Repeating the labels avoids a warning that there are few rows for so many classes.
-        kind = type_of_target(np.repeat(classes, 2), input_name="y")
-        if len(classes) > 0 and kind not in ("binary", "multiclass"):
-            raise ValueError(f"Unknown label type: {kind}. Labels must be text or whole numbers")
+        if not are_whole_numbers(classes):
+            # Repeating the labels avoids a warning that there are few rows for so many classes.
+            kind = type_of_target(np.repeat(classes, 2), input_name="y")
+            if len(classes) > 0 and kind not in ("binary", "multiclass"):
+                raise ValueError(
+                    f"Unknown label type: {kind}. Labels must be text or whole numbers"
+                )
         self.classes_ = classes
         encoding = Encoding("multinomial" if len(classes) > 2 else "logistic", name, classes)
         return replace(encoding, class_weights=self._class_weights(rows))
@@ -150,6 +154,13 @@ class LogisticRegressionCV(ChosenPenalty, Logistic):
     ) -> Self:
         """As ``LogisticRegression.fit``. Rows with the same value in ``groups`` share a fold."""
         return self._fit(X, y, sample_weight, offset, groups=groups)
+
+
+def are_whole_numbers(labels: NDArray[Any]) -> bool:
+    """The usual case, for which scikit-learn's general check takes as long as a small fit."""
+    if labels.dtype.kind == "f":
+        return all(abs(label) < 2**53 and label == int(label) for label in labels.tolist())
+    return labels.dtype.kind in "biu"
 
 
 def scores(eta: Floats) -> Floats:

@@ -2,10 +2,12 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ._settings import Options, Path, Placement
-from ._target import Floats, Target
+from ._labels import Floats
+from ._settings import Options, Path
+from ._target import Target
 
 VERSION: str
 
@@ -13,7 +15,14 @@ class DeviceError(RuntimeError): ...
 class DivergenceError(ValueError): ...
 
 class Dataset:
-    def __init__(self, array: NDArray[Any], names: list[str], placement: Placement) -> None: ...
+    def __init__(
+        self,
+        array: NDArray[Any],
+        names: list[str],
+        backend: str,
+        adapter: str | None,
+        memory_limit: int | None,
+    ) -> None: ...
     def linear_predictor(self, parameters: Floats, threads: int | None) -> Floats: ...
 
 class Model:
@@ -28,16 +37,24 @@ class Model:
     def load(path: str | os.PathLike[str]) -> Model: ...
     def save(self, path: str | os.PathLike[str]) -> None: ...
 
+class Summary: ...
+
 class Fit:
     model: Model
     report: str
-    summary: str
+    summary: Summary
 
 class Partition:
     def __init__(self, family: str, data: Dataset, target: Target) -> None: ...
     def answer(self, call: bytes, threads: int | None) -> bytes: ...
 
 def devices() -> str: ...
+def tally(
+    bits: NDArray[Any], weights: Floats | None, threads: int | None
+) -> list[tuple[int, float]]: ...
+def recode(bits: NDArray[Any], values: list[tuple[int, float]], threads: int | None) -> Floats: ...
+def widen(numbers: NDArray[Any], threads: int | None) -> Floats: ...
+def deal_folds(options: Options, path: Path, target: Target) -> NDArray[np.uint32] | None: ...
 def fit(options: Options, data: Dataset, target: Target) -> Fit: ...
 def cross_validate(options: Options, path: Path, data: Dataset, target: Target) -> Fit: ...
 def fit_partitions(

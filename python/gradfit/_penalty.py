@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from . import _native, _settings
 from ._estimator import PARAMETERS_DOC, Estimator, FitWarning
+from ._labels import Floats
 from ._rows import LocalRows, Rows, is_dask
 from ._settings import Options, Path
-from ._target import Columns, Encoding, Floats, check_length, class_indices, used_rows
+from ._target import Columns, Encoding, check_length
 
 GIVEN_DOC = f"""
     l1, l2 : float, default=0
@@ -106,8 +107,7 @@ class ChosenPenalty(Estimator):
 
     def _solve(self, rows: Rows, encoding: Encoding, options: Options, **extra: Any) -> _native.Fit:
         assert isinstance(rows, LocalRows)
-        path, target = self._path(rows, encoding, extra["groups"]), encoding.encode(rows.columns)
-        return _native.cross_validate(options, path, rows.data._native, target)
+        return rows.cross_validate(options, self._path(rows, encoding, extra["groups"]), encoding)
 
     def _path(self, rows: LocalRows, encoding: Encoding, groups: Any) -> Path:
         if len(rows.data) == 1:
@@ -123,7 +123,7 @@ class ChosenPenalty(Estimator):
             elif encoding.classes is not None:
                 folds = folds_for_classes(folds, rows.columns, encoding.classes)
         elif hasattr(self.cv, "split"):
-            splits = self.cv.split(rows.data._array, rows.columns.y, groups)
+            splits = self.cv.split(np.asarray(rows.data), rows.columns.y, groups)
             given = fold_of_each_row(splits, len(rows.data))
         else:
             given = fold_of_each_row(self.cv, len(rows.data))
@@ -154,7 +154,9 @@ class ChosenPenalty(Estimator):
 
 def folds_for_classes(folds: int, columns: Columns, classes: NDArray[Any]) -> int:
     """Like scikit-learn, warns and goes on where a class has fewer rows than there are folds."""
-    sizes = np.bincount(class_indices(columns, classes)[used_rows(columns)])
+    if columns.weights is not None:
+        columns = replace(columns, weights=(columns.weights != 0).astype(np.float64))
+    sizes = columns.labels.totals(classes).astype(np.intp)
     least = min(sizes.tolist(), default=folds)
     if 2 <= least < folds:
         message = (

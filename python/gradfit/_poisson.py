@@ -8,9 +8,9 @@ from sklearn.metrics import d2_tweedie_score
 from sklearn.utils import Tags
 
 from ._estimator import Estimator
+from ._labels import Floats
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._rows import as_array
-from ._target import Floats
 
 
 class Poisson(RegressorMixin, Estimator):

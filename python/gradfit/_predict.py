@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._dataset import as_matrix, default_names
-from ._settings import Placement
-from ._target import Floats, floats
+from ._dataset import Dataset, as_matrix
+from ._labels import Floats
+from ._target import floats
 
 Link = Callable[[Floats], NDArray[Any]]
 """From the linear predictor, rows x outputs, to the result."""
@@ -25,9 +25,17 @@ class Predictor:
 
     def __call__(self, X: Any, offset: Any = None) -> NDArray[Any]:
         X = as_matrix(X)
-        data = _native.Dataset(X, default_names(X.shape[1]), Placement("cpu"))
-        eta = data.linear_predictor(self.parameters, self.threads)
-        offsets = floats("offset", offset, len(X))
+        data = _native.Dataset(X, [], "cpu", None, None)
+        return self.finish(data.linear_predictor(self.parameters, self.threads), offset)
+
+    def of_dataset(self, data: Dataset, offset: Any) -> NDArray[Any]:
+        if data._view is None or not data._view.is_large():
+            return self(np.asarray(data), offset)
+        eta = data._native.linear_predictor(self.parameters, self.threads)
+        return self.finish(eta[data._view.rows], offset)
+
+    def finish(self, eta: Floats, offset: Any) -> NDArray[Any]:
+        offsets = floats("offset", offset, len(eta))
         if offsets is not None:
             eta += offsets[:, np.newaxis]
         # A value that is not finite spreads to its row's result, so X needs no pass of its own.

@@ -2,15 +2,18 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._dataset import as_dataset
-from ._settings import Options, Placement
-from ._target import Columns, Encoding
+from ._dataset import Dataset, as_dataset, as_matrix
+from ._devices import place
+from ._settings import Options, Path, Placement
+from ._target import Columns, Encoding, Target
+from ._view import View
 
 
 class Rows(Protocol):
@@ -24,16 +27,52 @@ class Rows(Protocol):
 
 
 class LocalRows:
-    def __init__(self, X: Any, y: Any, weights: Any, offsets: Any, placement: Placement) -> None:
-        self.data = as_dataset(X, placement)
-        self.header = self.data._header
-        self.columns = Columns.checked(len(self.data), y, weights, offsets)
+    def __init__(self, data: Dataset, columns: Columns) -> None:
+        self.data, self.header, self.columns = data, data._header, columns
 
     def each_part(self, measure: Callable[[Columns], NDArray[Any]]) -> list[NDArray[Any]]:
         return [measure(self.columns)]
 
     def fit(self, options: Options, encoding: Encoding) -> _native.Fit:
-        return _native.fit(options, self.data._native, encoding.encode(self.columns))
+        target, solve = encoding.encode(self.columns), partial(_native.fit, options)
+        view = self.shared_view(options)
+        fit = None if view is None else self.on_stored_rows(view, solve, target)
+        return fit or solve(self.own_rows(), target)
+
+    def cross_validate(self, options: Options, path: Path, encoding: Encoding) -> _native.Fit:
+        target, view, fit = encoding.encode(self.columns), self.shared_view(options), None
+        # The repeats of a row may lie in different folds.
+        if view is not None and not view.has_repeats():
+            folds = path.fold_of_each_row
+            if folds is None:
+                folds = _native.deal_folds(options, path, target)
+            if folds is not None:
+                solve = partial(_native.cross_validate, options, view.spread_path(path, folds))
+                fit = self.on_stored_rows(view, solve, target)
+        return fit or _native.cross_validate(options, path, self.own_rows(), target)
+
+    def shared_view(self, options: Options) -> View | None:
+        """The view, if it is to be fitted where it lies. The steps of sgd go by a row's place."""
+        view = self.data._view
+        return view if view is not None and view.is_large() and options.solver != "sgd" else None
+
+    def on_stored_rows(
+        self, view: View, solve: Callable[[_native.Dataset, Target], _native.Fit], target: Target
+    ) -> _native.Fit | None:
+        spread = view.spread_target(target)
+        try:
+            return None if spread is None else solve(self.data._native, spread)
+        except _native.DivergenceError:
+            raise
+        except ValueError:
+            # The message counts the stored rows. A copy is refused in the view's own terms.
+            return None
+
+    def own_rows(self) -> _native.Dataset:
+        data = self.data
+        if data._view is None:
+            return data._native
+        return place(as_matrix(np.asarray(data), least_rows=1), data._names, data._placement)
 
 
 def is_dask(value: Any) -> bool:
@@ -49,9 +88,12 @@ def as_array(value: Any) -> Any:
     return value.to_dask_array(lengths=True) if hasattr(value, "to_dask_array") else value
 
 
-def gather(X: Any, y: Any, weights: Any, offsets: Any, placement: Placement) -> Rows:
+def gather(
+    X: Any, y: Any, weights: Any, offsets: Any, placement: Placement, threads: int | None
+) -> Rows:
     if not is_dask(X):
-        return LocalRows(X, y, weights, offsets, placement)
+        data = as_dataset(X, placement)
+        return LocalRows(data, Columns.checked(len(data), y, weights, offsets, threads))
     from ._dask.rows import DaskRows
 
     return DaskRows(X, y, weights, offsets, placement)

@@ -20,13 +20,13 @@ class Placement:
     """Where the sums over rows are made."""
 
     backend: str = "auto"
-    device: str | None = None
+    device: int | str | None = None
     gpu_memory: int | None = None
 
     def __post_init__(self) -> None:
         one_of("backend", self.backend, "auto", "cpu", "gpu")
         if not isinstance(self.device, str | None):
-            raise TypeError(f"device must be a part of an adapter's name, not {self.device!r}")
+            count("device, unless a part of an adapter's name,", self.device)
         if self.backend == "cpu" and self.device is not None:
             raise ValueError('device names an adapter, which backend="cpu" does not use')
         optional_count("gpu_memory (in bytes)", self.gpu_memory, least=1)

@@ -1,13 +1,15 @@
 """The target, weights and offsets of some rows, and their encoding for the native code."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_array, column_or_1d
 
-Floats = NDArray[np.float64]
+from . import _native
+from ._labels import Floats, Labels, labels_of
 
 
 @dataclass(frozen=True)
@@ -17,13 +19,26 @@ class Columns:
     y: NDArray[Any]
     weights: Floats | None
     offsets: Floats | None
+    threads: int | None
 
     @classmethod
-    def checked(cls, rows: int, y: Any, weights: Any, offsets: Any) -> Self:
+    def checked(cls, rows: int, y: Any, weights: Any, offsets: Any, threads: int | None) -> Self:
         """Checks types and shapes. The native code checks values."""
-        y = column_or_1d(y, warn=True)
+        if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"):
+            y = column_or_1d(y, warn=True)
         check_length("y", y, rows)
-        return cls(y, floats("sample_weight", weights, rows), floats("offset", offsets, rows))
+        weights, offsets = floats("sample_weight", weights, rows), floats("offset", offsets, rows)
+        return cls(y, weights, offsets, threads)
+
+    @cached_property
+    def labels(self) -> Labels:
+        return labels_of(self.y, self.weights, self.threads)
+
+    def numbers(self) -> Floats:
+        y = np.require(self.y, requirements=["C", "A"])
+        if y.dtype == np.float32 or (y.dtype.kind in "iu" and y.dtype.isnative):
+            return _native.widen(y, self.threads)
+        return np.require(y, np.float64)
 
 
 @dataclass(frozen=True)
@@ -35,6 +50,8 @@ class Target:
     labels: list[str] | None
     weights: Floats | None
     offsets: Floats | None
+    rows_used_and_dropped: tuple[int, int] | None = None
+    """For the report, where these are not the rows that the user passed."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +66,14 @@ class Encoding:
     def encode(self, columns: Columns) -> Target:
         weights = columns.weights
         if self.classes is None:
-            values, labels = columns.y, None
+            values, labels = columns.numbers(), None
         else:
-            values = class_indices(columns, self.classes)
+            indices = np.arange(len(self.classes), dtype=np.float64)
+            values = columns.labels.recode(self.classes, indices)
             labels = [label_text(label) for label in self.classes.tolist()]
             if self.class_weights is not None and labels:
-                by_class = self.class_weights[values]
+                by_class = columns.labels.recode(self.classes, self.class_weights)
                 weights = by_class if weights is None else by_class * weights
-        values = np.require(values, np.float64, ["C", "A"])
         return Target(self.name, values, labels, weights, columns.offsets)
 
 
@@ -71,46 +88,26 @@ def floats(name: str, values: Any, rows: int) -> Floats | None:
         return None
     if np.isscalar(values):
         values = np.full(rows, values)
-    column = check_array(
-        values,
-        dtype=np.float64,
-        ensure_2d=False,
-        ensure_all_finite=False,
-        ensure_min_samples=0,
-        input_name=name,
-    )
+    column = values
+    if not (type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64):
+        column = check_array(
+            values,
+            dtype=np.float64,
+            ensure_2d=False,
+            ensure_all_finite=False,
+            ensure_min_samples=0,
+            input_name=name,
+        )
     check_length(name, column, rows)
     return np.require(column, np.float64, ["C", "A"])
 
 
-def used_rows(columns: Columns) -> slice | NDArray[np.bool_]:
-    """A row of weight 0 is dropped, whatever its label."""
-    return slice(None) if columns.weights is None else columns.weights != 0
-
-
 def distinct_labels(columns: Columns) -> NDArray[Any]:
-    try:
-        return np.unique(columns.y[used_rows(columns)])
-    except TypeError as error:
-        raise ValueError(
-            "Unknown label type: y has missing values, or mixes text with numbers"
-        ) from error
-
-
-def class_indices(columns: Columns, classes: NDArray[Any]) -> NDArray[np.intp]:
-    used = used_rows(columns)
-    indices = np.zeros(len(columns.y), np.intp)
-    if len(classes) == 2:  # A comparison is several times faster than a search.
-        indices[used] = columns.y[used] == classes[1]
-    else:
-        indices[used] = np.searchsorted(classes, columns.y[used])
-    return indices
+    return columns.labels.distinct
 
 
 def class_totals(columns: Columns, classes: NDArray[Any]) -> Floats:
-    """The weight of each class."""
-    totals = np.bincount(class_indices(columns, classes), columns.weights, len(classes))
-    return totals[: len(classes)].astype(np.float64)
+    return columns.labels.totals(classes)
 
 
 def label_text(label: object) -> str:

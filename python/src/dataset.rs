@@ -10,31 +10,6 @@ use pyo3::prelude::*;
 
 use crate::runner::run;
 
-#[derive(FromPyObject)]
-pub struct Placement {
-    backend: String,
-    device: Option<String>,
-    gpu_memory: Option<u64>,
-}
-
-impl Placement {
-    fn device(self) -> Device {
-        let mut device = match self.backend.as_str() {
-            "cpu" => Device::cpu(),
-            // Whoever names an adapter means it to be used.
-            "auto" if self.device.is_none() => Device::auto(),
-            _ => Device::gpu(),
-        };
-        if let Some(name) = self.device {
-            device = device.named(name);
-        }
-        if let Some(bytes) = self.gpu_memory {
-            device = device.memory_limit(bytes);
-        }
-        device
-    }
-}
-
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Dataset {
     /// Borrows from `_array`, so whoever keeps a clone must keep this object too.
@@ -45,14 +20,31 @@ pub struct Dataset {
 #[pymethods]
 impl Dataset {
     #[new]
-    fn new(array: Bound<'_, PyAny>, names: Vec<String>, placement: Placement) -> PyResult<Self> {
+    fn new(
+        array: Bound<'_, PyAny>,
+        names: Vec<String>,
+        backend: &str,
+        adapter: Option<String>,
+        memory_limit: Option<u64>,
+    ) -> PyResult<Self> {
+        let mut device = match backend {
+            "cpu" => Device::cpu(),
+            "gpu" => Device::gpu(),
+            _ => Device::auto(),
+        };
+        if let Some(name) = adapter {
+            device = device.named(name);
+        }
+        if let Some(bytes) = memory_limit {
+            device = device.memory_limit(bytes);
+        }
         let features = match array.cast::<PyArray2<f32>>() {
             Ok(single) => borrow(single)?,
             Err(_) => borrow(array.cast::<PyArray2<f64>>()?)?,
         };
         let data = gradfit::Dataset::new(features).with_names(names);
         Ok(Self {
-            data: data.on(placement.device()),
+            data: data.on(device),
             _array: array.unbind(),
         })
     }

@@ -2,9 +2,11 @@
 
 use std::borrow::Cow;
 
-use gradfit::{Covariance, CrossValidation, FitOptions, Response};
-use numpy::PyReadonlyArray1;
+use gradfit::internal::data::split;
+use gradfit::{Covariance, CrossValidation, CvFit, FitOptions, Response};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use pyo3::types::{PyString, PyType};
 
 use crate::dataset::Dataset;
 use crate::errors::{exception, reword};
@@ -68,6 +70,8 @@ pub struct Target<'py> {
     labels: Option<Vec<String>>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     offsets: Option<PyReadonlyArray1<'py, f64>>,
+    /// For a view, whose own rows the report is to count.
+    rows_used_and_dropped: Option<(usize, usize)>,
 }
 
 impl<'py> Target<'py> {
@@ -83,6 +87,12 @@ impl<'py> Target<'py> {
         let response = maybe(response, self.labels.clone(), Response::with_classes);
         let response = maybe(response, weights, Response::with_weights);
         Ok(maybe(response, offsets, Response::with_offsets))
+    }
+
+    fn recount(&self, report: &mut gradfit::Report) {
+        if let Some(counts) = self.rows_used_and_dropped {
+            (report.rows_used, report.rows_dropped) = counts;
+        }
     }
 }
 
@@ -117,22 +127,49 @@ impl Path<'_> {
 pub struct Fit {
     model: Py<Model>,
     report: String,
-    summary: String,
+    summary: Py<Summary>,
 }
 
 impl Fit {
-    fn new(py: Python<'_>, model: gradfit::Model, report: String, text: String) -> PyResult<Self> {
+    fn new(py: Python<'_>, summary: Summary) -> PyResult<Self> {
+        let (model, report) = match &summary.0 {
+            Outcome::Fit(fit) => (fit.model.clone(), fit.to_json()),
+            Outcome::CrossValidation(chosen) => (chosen.fit.model.clone(), chosen.to_json()),
+        };
         Ok(Self {
             model: Py::new(py, Model(model))?,
             report,
-            summary: text,
+            summary: Py::new(py, summary)?,
         })
     }
 
     pub fn of(py: Python<'_>, mut fit: gradfit::Fit) -> PyResult<Self> {
         reword_warnings(&mut fit);
-        let (report, summary) = (fit.to_json(), fit.summary());
-        Self::new(py, fit.model, report, summary)
+        Self::new(py, Summary(Outcome::Fit(fit)))
+    }
+}
+
+enum Outcome {
+    Fit(gradfit::Fit),
+    CrossValidation(CvFit),
+}
+
+/// A report's text, which is laid out only when asked for: that can take longer than a refit.
+#[pyclass(frozen, module = "gradfit._native")]
+pub struct Summary(Outcome);
+
+#[pymethods]
+impl Summary {
+    fn __str__(&self) -> String {
+        match &self.0 {
+            Outcome::Fit(fit) => fit.summary(),
+            Outcome::CrossValidation(chosen) => chosen.summary(),
+        }
+    }
+
+    /// A pickle holds plain text, which any release can read.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
+        (py.get_type::<PyString>(), (self.__str__(),))
     }
 }
 
@@ -145,9 +182,10 @@ fn reword_warnings(fit: &mut gradfit::Fit) {
 #[pyfunction]
 pub fn fit(py: Python<'_>, options: Options, data: &Dataset, target: Target<'_>) -> PyResult<Fit> {
     let response = target.response(Cow::Borrowed)?;
-    let fit = run(py, options.threads, |caller| {
+    let mut fit = run(py, options.threads, |caller| {
         (options.build()?).fit_observed(&data.data, response, caller.observer())
     })?;
+    target.recount(&mut fit.report);
     Fit::of(py, fit)
 }
 
@@ -165,6 +203,28 @@ pub fn cross_validate(
         search.fit_observed(&data.data, response, caller.observer())
     })?;
     reword_warnings(&mut chosen.fit);
-    let (report, summary) = (chosen.to_json(), chosen.summary());
-    Fit::new(py, chosen.fit.model, report, summary)
+    target.recount(&mut chosen.fit.report);
+    Fit::new(py, Summary(Outcome::CrossValidation(chosen)))
+}
+
+/// The folds that `cross_validate` would deal these rows into, or `None` if it would refuse to.
+#[pyfunction]
+pub fn deal_folds<'py>(
+    py: Python<'py>,
+    options: Options,
+    path: Path<'_>,
+    target: Target<'_>,
+) -> PyResult<Option<Bound<'py, PyArray1<u32>>>> {
+    let response = target.response(Cow::Borrowed)?;
+    let Some(count) = path.folds.filter(|&count| count >= 2) else {
+        return Ok(None);
+    };
+    let groups = path.groups.as_ref().map(|g| g.as_slice()).transpose()?;
+    let folds = run(py, options.threads, |_| {
+        Ok(match groups {
+            Some(groups) => split::grouped_folds(&response, groups, count, options.seed).ok(),
+            None => Some(split::folds(&response, count, options.seed)),
+        })
+    })?;
+    Ok(folds.map(|folds| folds.into_pyarray(py)))
 }

@@ -1,9 +1,11 @@
 //! `gradfit._native`: the library, as the Python package calls it. `_native.pyi` has its types.
 
 mod cluster;
+mod columns;
 mod dataset;
 mod errors;
 mod fit;
+mod labels;
 mod model;
 mod runner;
 
@@ -14,11 +16,13 @@ mod _native {
     #[pymodule_export]
     use crate::cluster::{Partition, fit_partitions};
     #[pymodule_export]
+    use crate::columns::{recode, tally, widen};
+    #[pymodule_export]
     use crate::dataset::{Dataset, devices};
     #[pymodule_export]
     use crate::errors::{DeviceError, DivergenceError};
     #[pymodule_export]
-    use crate::fit::{Fit, cross_validate, fit};
+    use crate::fit::{Fit, Summary, cross_validate, deal_folds, fit};
     #[pymodule_export]
     use crate::model::Model;
 

@@ -17,7 +17,7 @@ from sklearn.base import clone
 
 import gradfit
 from gradfit import LinearRegression, LogisticRegression, PoissonRegressor
-from gradfit._dask.workers import Workers
+from gradfit._dask.workers import Workers, take_turns
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*software adapter")
 
@@ -147,6 +147,46 @@ def test_a_worker_is_killed_in_mid_fit(client, monkeypatch, backend):
     assert killed
     assert calls[5] == calls[4]
     assert_same_model(model, LogisticRegression(tol=1e-10).fit(X, y), 1e-6)
+
+
+@pytest.mark.parametrize(("backend", "chosen"), [("auto", [None, "1"]), ("cpu", [None, None])])
+def test_each_worker_of_a_host_takes_its_own_card(client, monkeypatch, backend, chosen):
+    def fake_two_cards(dask_worker):
+        real, dask_worker.asked = gradfit._native.Dataset, set()
+
+        def record(array, names, backend, adapter, memory):
+            dask_worker.asked.add((backend, adapter))
+            return real(array, names, "cpu", None, memory)
+
+        def two_cards():
+            assert backend != "cpu", "the CPU backend needs no driver"
+            return [{"type": "discrete", "api": "vulkan"}] * 2
+
+        dask_worker.patch = pytest.MonkeyPatch()
+        dask_worker.patch.setattr(gradfit._native, "Dataset", record)
+        dask_worker.patch.setattr(gradfit._devices, "devices", two_cards)
+
+    X, y = problem("logistic")
+    workers = sorted(client.nthreads())
+    halves = [
+        client.persist(spread(half, 100), workers=[worker])
+        for half, worker in zip(np.split(X, 2), workers, strict=True)
+    ]
+    monkeypatch.delattr(gradfit._native, "devices")  # The client needs no driver either.
+    client.run(fake_two_cards)
+    try:
+        model = LogisticRegression(backend=backend).fit(da.concatenate(halves), y)
+    finally:
+        asked = client.run(lambda dask_worker: dask_worker.patch.undo() or dask_worker.asked)
+    assert [asked[worker] for worker in workers] == [{(backend, card)} for card in chosen]
+    assert_same_model(model, LogisticRegression(backend="cpu").fit(X, y), 1e-6)
+
+
+def test_a_new_worker_takes_the_turn_of_the_one_that_died():
+    turns = take_turns(["tcp://b:1", "tcp://a:2", "tcp://a:1", "tcp://a:3"], {})
+    assert turns == {"tcp://a:1": 0, "tcp://a:2": 1, "tcp://a:3": 2, "tcp://b:1": 0}
+    later = take_turns(["tcp://a:2", "tcp://a:3", "tcp://a:9"], turns)
+    assert later == {"tcp://a:2": 1, "tcp://a:3": 2, "tcp://a:9": 0}
 
 
 def test_a_fit_leaves_nothing_on_the_workers(client):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._dataset import as_matrix
+from .._devices import place
 from .._settings import Placement
 from .._target import Columns, Encoding
 
@@ -25,15 +26,18 @@ class Recipe:
 class Partition:
     """A block of rows, which holds on to its upload for as long as Dask holds it."""
 
-    def __init__(self, index: int, X: Any, y: Any, weights: Any, offsets: Any, recipe: Recipe):
-        self.index, self.recipe = index, recipe
+    def __init__(
+        self, index: int, X: Any, y: Any, weights: Any, offsets: Any, recipe: Recipe, turn: int = 0
+    ) -> None:
+        """``turn`` is the worker's place among those of its host, which decides its card."""
+        self.index, self.recipe, self.turn = index, recipe, turn
         self.X = as_matrix(X)
-        self.columns = Columns.checked(len(self.X), y, weights, offsets)
+        self.columns = Columns.checked(len(self.X), y, weights, offsets, threads=1)
 
     @cached_property
     def native(self) -> _native.Partition:
         encoding = self.recipe.encoding
-        data = _native.Dataset(self.X, self.recipe.names, self.recipe.placement)
+        data = place(self.X, self.recipe.names, self.recipe.placement, self.turn)
         return _native.Partition(encoding.family, data, encoding.encode(self.columns))
 
     def __getstate__(self) -> dict[str, Any]:
@@ -52,4 +56,4 @@ def answer(partition: Partition, call: bytes, threads: int | None) -> bytes:
 def measure_block(
     measure: Callable[[Columns], NDArray[Any]], y: Any, weights: Any, offsets: Any
 ) -> NDArray[Any]:
-    return measure(Columns.checked(len(y), y, weights, offsets))
+    return measure(Columns.checked(len(y), y, weights, offsets, threads=1))

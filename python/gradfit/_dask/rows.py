@@ -45,7 +45,7 @@ class DaskRows:
         else:
             exchange = Workers(self.client, self.arrays, recipe, options.threads)
         y, weights, offsets = (None if a is None else np.empty(0, a.dtype) for a in self.arrays[1:])
-        labels = encoding.encode(Columns.checked(0, y, weights, offsets))
+        labels = encoding.encode(Columns.checked(0, y, weights, offsets, threads=1))
         return _native.fit_partitions(options, recipe.names, labels, exchange)
 
 

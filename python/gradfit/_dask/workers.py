@@ -2,14 +2,16 @@
 
 import asyncio
 import concurrent.futures
+import itertools
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import dask
 from dask.core import flatten
 from distributed import Client, Future, futures_of, wait
+from distributed.comm import get_address_host
 
 from .partition import Partition, Recipe, answer
 
@@ -50,6 +52,7 @@ class Workers:
         self.homes: dict[int, str] = {}
         self.partitions: dict[int, Future[Partition]] = {}
         self.shares: dict[str, int] = {}
+        self.turns: dict[str, int] = {}
         self.settle()
 
     def __call__(self, call: bytes) -> list[bytes]:
@@ -90,13 +93,16 @@ class Workers:
             features = [block[0] for block in homeless.values()]
             wait(features)
             holders = self.client.who_has(features)
+            # A worker may have joined during the wait.
+            alive = self.client.nthreads()
+            self.turns = take_turns(alive, self.turns)
             for index, block in homeless.items():
                 if block[0].status not in ("finished", "pending", "lost"):
                     block[0].result()  # Raises the reason why it cannot be computed.
-                if holders.get(block[0].key):
-                    home = self.homes[index] = min(holders[block[0].key])
+                if candidates := alive.keys() & holders.get(block[0].key, ()):
+                    home = self.homes[index] = min(candidates)
                     self.partitions[index] = self.submit(
-                        home, Partition, index, *block, self.recipe
+                        home, Partition, index, *block, self.recipe, self.turns[home]
                     )
             if len(self.homes) < len(self.blocks):
                 time.sleep(0.05)
@@ -106,6 +112,16 @@ class Workers:
 
     def submit(self, home: str, function: Any, *arguments: Any) -> Any:
         return self.client.submit(function, *arguments, workers=[home], pure=False)
+
+
+def take_turns(workers: Collection[str], earlier: dict[str, int]) -> dict[str, int]:
+    """Numbers each host's workers from 0. One keeps its number, and a new one fills a gap."""
+    turns = {worker: earlier[worker] for worker in workers if worker in earlier}
+    for worker in sorted(set(workers) - set(turns)):
+        host = get_address_host(worker)
+        taken = {turn for other, turn in turns.items() if get_address_host(other) == host}
+        turns[worker] = next(turn for turn in itertools.count() if turn not in taken)
+    return turns
 
 
 def futures(persisted: Any) -> list[Any]:
