@@ -22,7 +22,7 @@ L1 = 0.002
 
 
 def fused_pass(bench: Bench) -> Iterator[Outcome]:
-    for best in bench.kernels("^cpu/fused/128$"):
+    for best in bench.kernels("cpu/fused/128"):
         speed, ceiling = best["bytes_per_second"] / 1e9, best["ceiling"] / 1e9
         measured = f"{speed:.1f} GB/s; plain read {ceiling:.1f} GB/s"
         yield Outcome("Fused float64 pass, 128 columns", measured, speed / ceiling, 0.4)

@@ -51,6 +51,8 @@ fn wrong_options_are_refused() {
         ("synth -o x.csv --cols 1e12", 1, "at most"),
         ("compare --solver lbfgs --l1 0.1", 2, "l1"),
         ("compare x.csv --rows 100", 2, "cannot be used with"),
+        ("compare x.csv --workload classes", 2, "its own data"),
+        ("compare --backend cpu --device 0", 2, "does not use"),
         ("compare --target y", 2, "DATA"),
         ("compare --device no-such-adapter", 1, "no-such-adapter"),
     ] {
@@ -76,10 +78,48 @@ fn compare_times_every_shape_and_solver_on_both_backends() {
         assert_eq!(run["stop_reason"] == "converged", exact);
         let cold = ["min", "median", "max"].map(|key| run["cold_seconds"][key].as_f64().unwrap());
         assert!(cold.is_sorted() && cold[0] > run["setup_seconds"].as_f64().unwrap());
+        let parts = run["cold_parts"].as_object().unwrap().values();
+        let total: f64 = parts.map(|part| part.as_f64().unwrap()).sum();
+        assert!((total - cold[1]).abs() < 1e-9, "{run}");
+        let on_cpu = runs[index / 2 * 2]["cold_seconds"]["median"]
+            .as_f64()
+            .unwrap();
+        let speed_up = (index % 2 == 1).then_some(on_cpu / cold[1]);
+        assert_eq!(run["speed_up"]["cold"].as_f64(), speed_up);
         assert!(run["ceiling_gb_per_second"].as_f64().unwrap() > 0.0);
     }
+    // The verdict leaves out gd, which has no answer.
+    assert_eq!(report["verdicts"][1]["speed_up"], runs[5]["speed_up"]);
     let is_software = report["device"]["type"] == "software";
     assert_eq!(sandbox.read("chart.svg").contains("GPU warm"), !is_software);
+}
+
+#[test]
+fn compare_times_cross_validation_and_many_classes() {
+    let command =
+        "compare --workload classes,cv --rows 600 --cols 3 --classes 5 --repeats 1 --json";
+    let report = Sandbox::new().run(command).exits(0).json();
+    let runs = report["runs"].as_array().unwrap();
+    assert_eq!(runs.len(), 4, "{report}");
+    for (index, run) in runs.iter().enumerate() {
+        assert_eq!(run["workload"], ["cv", "classes"][index / 2]);
+        assert_eq!(run["family"], ["logistic", "multinomial"][index / 2]);
+        assert!(run["error"].as_f64().unwrap() < 1e-6, "{run}");
+    }
+    assert_eq!(report["verdicts"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn compare_times_one_backend_alone() {
+    for backend in ["cpu", "gpu"] {
+        let command =
+            format!("compare --rows 300 --cols 3 --solver auto --backend {backend} --json");
+        let report = Sandbox::new().run(&command).exits(0).json();
+        assert_eq!(report["runs"].as_array().unwrap().len(), 1);
+        assert_eq!(report["runs"][0]["backend"], backend);
+        assert_eq!(report["device"].is_null(), backend == "cpu");
+        assert_eq!(report["verdicts"], serde_json::json!([]));
+    }
 }
 
 #[test]
@@ -89,5 +129,6 @@ fn compare_takes_a_file() {
     let outcome = sandbox.copy("data/anes96.csv").run(command).exits(0);
     outcome
         .prints("logistic (anes96.csv)")
-        .prints("newton  CPU");
+        .prints("newton  CPU")
+        .prints("Faster, each with its best solver");
 }

@@ -49,7 +49,7 @@ pub struct RecipeArgs {
     messy: bool,
     /// The classes of a multinomial target [default: 3]
     #[arg(long, value_name = "N")]
-    classes: Option<usize>,
+    pub classes: Option<usize>,
     /// The same seed gives the same data
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,

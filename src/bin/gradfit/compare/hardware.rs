@@ -6,15 +6,15 @@ use gradfit::internal::backend::{cpu, gpu::Gpu};
 use gradfit::internal::output::counted;
 use gradfit::{Device, DeviceInfo, DeviceKind};
 
-use crate::device_args::HardwareArgs;
+use crate::device_args::{Backend, DeviceArgs, HardwareArgs};
 
 pub struct Hardware {
     pub processor: String,
     pub threads: usize,
     /// In bytes a second.
     pub cpu_ceiling: f64,
-    /// Or why there is none.
-    pub adapter: Result<Adapter, String>,
+    /// Or why there is none, unless none is wanted.
+    pub adapter: Result<Adapter, Option<String>>,
 }
 
 pub struct Adapter {
@@ -25,21 +25,29 @@ pub struct Adapter {
     pub ceiling: f64,
 }
 
+impl Adapter {
+    fn measure(gpu: Gpu, opened: Instant, args: &HardwareArgs) -> gradfit::Result<Self> {
+        Ok(Self {
+            opening_seconds: opened.elapsed().as_secs_f64(),
+            device: args.apply(Device::gpu()),
+            info: gpu.info().clone(),
+            ceiling: match args.gpu_memory {
+                Some(bytes) => gpu.with_memory_limit(bytes).read_bandwidth()?,
+                None => gpu.read_bandwidth()?,
+            },
+        })
+    }
+}
+
 impl Hardware {
-    pub fn measure(args: &HardwareArgs) -> anyhow::Result<Self> {
-        let start = Instant::now();
-        let adapter = match Gpu::open(args.device.as_deref()) {
-            Ok(gpu) => Ok(Adapter {
-                opening_seconds: start.elapsed().as_secs_f64(),
-                device: args.apply(Device::gpu()),
-                info: gpu.info().clone(),
-                ceiling: match args.gpu_memory {
-                    Some(bytes) => gpu.with_memory_limit(bytes).read_bandwidth()?,
-                    None => gpu.read_bandwidth()?,
-                },
-            }),
-            Err(error) if args.device.is_some() => return Err(error.into()),
-            Err(error) => Err(error.to_string()),
+    pub fn measure(args: &DeviceArgs) -> anyhow::Result<Self> {
+        let (name, start) = (args.hardware.device.as_deref(), Instant::now());
+        let is_needed = args.backend == Backend::Gpu || name.is_some();
+        let adapter = match (args.backend != Backend::Cpu).then(|| Gpu::open(name)) {
+            None => Err(None),
+            Some(Ok(gpu)) => Ok(Adapter::measure(gpu, start, &args.hardware)?),
+            Some(Err(error)) if is_needed => return Err(error.into()),
+            Some(Err(error)) => Err(Some(error.to_string())),
         };
         Ok(Self {
             processor: processor().unwrap_or_else(|| std::env::consts::ARCH.into()),

@@ -3,90 +3,44 @@
 use std::collections::HashMap;
 
 use gradfit::internal::output::count;
-use gradfit::{Device, Family, Solver, StopReason};
-use serde::Serialize;
+use gradfit::{Device, Family, Solver};
 
-use super::{CompareArgs, Hardware, Workload};
+use super::results::{Group, Parts, Results, Run, Timing};
+use super::{CompareArgs, Hardware, Task, Workload};
+use crate::device_args::Backend;
 use crate::progress::Bar;
-
-pub struct Results {
-    pub groups: Vec<Group>,
-    pub notes: Vec<String>,
-    pub repeats: usize,
-}
-
-/// The runs on one data set.
-pub struct Group {
-    pub source: String,
-    pub family: Family,
-    pub rows: usize,
-    pub columns: usize,
-    pub runs: Vec<Run>,
-}
-
-/// One solver on one backend.
-pub struct Run {
-    pub solver: Solver,
-    pub on_adapter: bool,
-    /// From rows on the host and an unopened device, to verified coefficients.
-    pub cold: Timing,
-    pub setup: f64,
-    pub upload: Timing,
-    pub verify: Timing,
-    /// The solver alone, on rows that are already on the device.
-    pub warm: Timing,
-    /// The reads of the data in a warm solve.
-    pub passes: f64,
-    /// The speed of those reads and the device's limit, in bytes a second.
-    pub speed: f64,
-    pub ceiling: f64,
-    pub error: Option<f64>,
-    pub stop_reason: StopReason,
-}
-
-/// Seconds, over the repeats.
-#[derive(Clone, Copy, Serialize)]
-pub struct Timing {
-    pub median: f64,
-    pub min: f64,
-    pub max: f64,
-}
-
-impl Timing {
-    /// There must be at least one value.
-    fn of(seconds: impl IntoIterator<Item = f64>) -> Self {
-        let mut sorted: Vec<f64> = seconds.into_iter().collect();
-        sorted.sort_by(f64::total_cmp);
-        let last = sorted.len() - 1;
-        Self {
-            median: sorted[last / 2].midpoint(sorted[last.div_ceil(2)]),
-            min: sorted[0],
-            max: sorted[last],
-        }
-    }
-}
 
 pub struct Bench<'b> {
     args: &'b CompareArgs,
     hardware: &'b Hardware,
     bar: &'b Bar,
-    /// A process compiles the shaders for a number of columns once, but every cold fit would.
-    compile_seconds: HashMap<usize, f64>,
+    /// A process compiles the shaders for a family and a width once, but every cold fit would.
+    compile_seconds: HashMap<(Family, usize), f64>,
+    /// The work whose shaders have been run.
+    primed: Vec<(Task, usize, Solver)>,
     results: Results,
 }
 
 impl<'b> Bench<'b> {
     pub fn new(args: &'b CompareArgs, hardware: &'b Hardware, bar: &'b Bar) -> Self {
-        let notes = match &hardware.adapter {
-            Err(reason) => vec![format!("only the CPU is timed: {reason}")],
+        let mut notes = match &hardware.adapter {
+            Err(reason) => Vec::from_iter(
+                reason
+                    .iter()
+                    .map(|why| format!("only the CPU is timed: {why}")),
+            ),
             Ok(_) if hardware.is_software() => vec![SOFTWARE.into()],
             Ok(_) => Vec::new(),
         };
+        if cfg!(debug_assertions) {
+            notes.push("this is a debug build, which slows the CPU most; use --release".into());
+        }
         Self {
             args,
             hardware,
             bar,
             compile_seconds: HashMap::new(),
+            primed: Vec::new(),
             results: Results {
                 groups: Vec::new(),
                 notes,
@@ -96,10 +50,12 @@ impl<'b> Bench<'b> {
     }
 
     /// Times every solver on every backend. One that fails leaves a note, and the others go on.
-    pub fn run(&mut self, workload: Workload) {
+    pub fn run(&mut self, workload: &Workload) {
         let features = workload.data.features();
         let (rows, columns) = (features.rows(), features.columns());
-        let shape = format!("{} x {}", count(rows), count(columns));
+        let (task, detail) = (workload.task, workload.detail());
+        let mut shape = format!("{} x {}", count(rows), count(columns));
+        shape.extend(detail.iter().map(|detail| format!(", {detail}")));
         if workload.error(&workload.optimum).is_none() {
             let reasons = workload.optimum.report.warnings.iter();
             let reasons: String = reasons.map(|why| format!("; {}", why.message)).collect();
@@ -107,18 +63,26 @@ impl<'b> Bench<'b> {
             self.results.notes.push(note);
         }
         let mut runs = Vec::new();
-        for &solver in &self.args.solver {
-            let backends = [(false, "CPU"), (true, self.hardware.adapter_label())];
-            for &(on_adapter, name) in &backends[..1 + usize::from(self.hardware.adapter.is_ok())] {
+        let mut backends = Vec::new();
+        if self.args.device.backend != Backend::Gpu {
+            backends.push((false, "CPU"));
+        }
+        if self.hardware.adapter.is_ok() {
+            backends.push((true, self.hardware.adapter_label()));
+        }
+        for &solver in self.args.solvers(task) {
+            for &(on_adapter, name) in &backends {
                 let label = format!("{solver} on {shape}, {name}");
-                match self.time(&workload, solver, on_adapter, &label) {
+                match self.time(workload, solver, on_adapter, &label) {
                     Ok(run) => runs.push(run),
                     Err(error) => self.results.notes.push(format!("{label}: {error}")),
                 }
             }
         }
         self.results.groups.push(Group {
-            source: workload.source,
+            task,
+            detail,
+            source: workload.source.clone(),
             family: workload.family,
             rows,
             columns,
@@ -139,15 +103,24 @@ impl<'b> Bench<'b> {
     ) -> gradfit::Result<Run> {
         let adapter = self.hardware.adapter.as_ref().ok().filter(|_| on_adapter);
         let device = adapter.map_or(Device::cpu(), |adapter| adapter.device.clone());
-        let options = self.args.options(workload.family, solver);
+        let options = self.args.options(workload.task, workload.family, solver);
         let (features, response) = (workload.data.features(), &workload.response);
+        // Choosing a device forgets the upload and the columns' moments.
+        let fresh = || workload.data.clone().on(device.clone());
+        let run = |options, data: &_| workload.task.run(options, data, response);
+        let unverified = options.clone().verify(false);
+        let work = (workload.task, features.columns(), solver);
+        self.bar.show(label, 0, Some(self.results.repeats));
+        let is_new = on_adapter && !self.primed.contains(&work);
+        self.primed.extend(is_new.then_some(work));
+        let first = is_new.then(|| run(&options, &fresh()));
+        let first = first.transpose()?.map(|fit| fit.report.seconds);
         let (mut cold, mut warm) = (Vec::new(), Vec::new());
         let (fit, passes) = loop {
             self.bar.show(label, cold.len(), Some(self.results.repeats));
-            // Choosing a device forgets the upload and the columns' moments.
-            let data = workload.data.clone().on(device.clone());
-            let fit = options.fit(&data, response)?;
-            let again = adapter.map(|_| options.clone().verify(false).fit(&data, response));
+            let data = fresh();
+            let fit = run(&options, &data)?;
+            let again = adapter.map(|_| run(&unverified, &data));
             let again = again.transpose()?;
             let report = &again.as_ref().unwrap_or(&fit).report;
             cold.push(fit.report.seconds);
@@ -158,10 +131,23 @@ impl<'b> Bench<'b> {
             }
         };
         let setup = adapter.map_or(0.0, |adapter| {
-            let compiling = self.compile_seconds.entry(features.columns()).or_default();
-            *compiling += cold[0].setup;
+            let compiling = self
+                .compile_seconds
+                .entry((workload.family, features.columns()))
+                .or_default();
+            // Some drivers finish compiling at the first dispatch, which no fit counts as setup.
+            let usual = Timing::of(cold.iter().map(|fit| fit.total - fit.setup)).median;
+            *compiling +=
+                cold[0].setup + first.map_or(0.0, |fit| (fit.total - usual).max(fit.setup));
             adapter.opening_seconds + *compiling
         });
+        let parts = |fit: &gradfit::Seconds| Parts {
+            setup,
+            upload: fit.upload,
+            solve: (fit.total - fit.setup - fit.upload - fit.verify).max(0.0),
+            verify: fit.verify,
+        };
+        let cold: Vec<Parts> = cold.iter().map(parts).collect();
         let warm = Timing::of(warm);
         let value_bytes = if on_adapter {
             4
@@ -172,8 +158,8 @@ impl<'b> Bench<'b> {
         Ok(Run {
             solver,
             on_adapter,
-            cold: Timing::of(cold.iter().map(|fit| fit.total - fit.setup + setup)),
-            setup,
+            cold: Timing::of(cold.iter().map(Parts::total)),
+            cold_parts: Parts::of_median(&cold),
             upload: Timing::of(cold.iter().map(|fit| fit.upload)),
             verify: Timing::of(cold.iter().map(|fit| fit.verify)),
             warm,

@@ -1,19 +1,23 @@
 //! `gradfit compare`: the CPU against the GPU, solver by solver.
 
+mod chart;
 mod hardware;
+mod json;
 mod measure;
-mod report;
+mod results;
+mod task;
+mod text;
 mod workload;
 
 use std::num::NonZeroUsize;
 
 use anyhow::bail;
 use clap::{Arg, Args, Command};
-use gradfit::{Family, FitOptions, Solver};
+use gradfit::{Family, FitOptions, Solver, Synthetic};
 
-use crate::console::{self, Status};
+use crate::console::{self, Status, usage};
 use crate::data_args::DataArgs;
-use crate::device_args::HardwareArgs;
+use crate::device_args::DeviceArgs;
 use crate::files::check_outputs;
 use crate::fit_args::{ModelArgs, PenaltyArgs, set};
 use crate::plot::PlotFile;
@@ -21,19 +25,22 @@ use crate::progress::Bar;
 use crate::synth::{RecipeArgs, parse_count};
 use hardware::Hardware;
 use measure::Bench;
+use task::Task;
 use workload::Workload;
+
+const DEFAULT_COLUMNS: usize = 64;
+const MANY_CLASSES: usize = 20;
 
 /// Time the CPU against the GPU, solver by solver, on synthetic data or on your own
 #[derive(Args)]
-#[command(mut_args(make_data_optional))]
+#[command(mut_args(make_data_optional), mut_arg("backend", explain_backend))]
 pub struct CompareArgs {
-    /// The solvers to time, of auto, gd, sgd, newton and lbfgs
-    #[arg(
-        long,
-        value_name = "A,B",
-        value_delimiter = ',',
-        default_value = "auto,newton,lbfgs"
-    )]
+    /// The work to time [default: all; only fit with DATA, --rows, --cols or --family]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    workload: Vec<Task>,
+    /// The solvers to time, of auto, gd, sgd, newton and lbfgs [default: auto,newton,lbfgs; only
+    /// auto for cv and classes]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
     solver: Vec<Solver>,
     /// How often to time each fit
     #[arg(long, value_name = "N", default_value = "3")]
@@ -57,7 +64,7 @@ pub struct CompareArgs {
     #[command(flatten)]
     penalty: PenaltyArgs,
     #[command(flatten)]
-    hardware: HardwareArgs,
+    device: DeviceArgs,
     #[command(flatten)]
     data: DataArgs,
 }
@@ -85,14 +92,18 @@ fn make_data_optional(arg: Arg) -> Arg {
     }
 }
 
+fn explain_backend(arg: Arg) -> Arg {
+    arg.help("Time only this backend. auto times both")
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Synthetic data")]
 struct SyntheticArgs {
     /// Numbers of rows [default: 10k,100k,1M, and fewer on a software adapter]
     #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = parse_count)]
     rows: Vec<usize>,
-    /// Numbers of features
-    #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = parse_count, default_value = "64")]
+    /// Numbers of features [default: 64]
+    #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = parse_count)]
     cols: Vec<usize>,
     /// Generate the rows wherever they are read, with no copy on the host [default: above 4 GiB]
     #[arg(long)]
@@ -102,26 +113,78 @@ struct SyntheticArgs {
 }
 
 impl CompareArgs {
+    fn tasks(&self) -> Vec<Task> {
+        let SyntheticArgs { rows, cols, .. } = &self.synthetic;
+        let has_own_problem = self.data.data.is_some()
+            || self.model.family.is_some()
+            || !(rows.is_empty() && cols.is_empty());
+        let mut tasks = match &self.workload[..] {
+            [] if has_own_problem => vec![Task::Fit],
+            [] => vec![Task::Fit, Task::Cv, Task::Classes],
+            given => given.to_vec(),
+        };
+        tasks.sort();
+        tasks.dedup();
+        tasks
+    }
+
+    fn solvers(&self, task: Task) -> &[Solver] {
+        match &self.solver[..] {
+            [] if task == Task::Fit => &[Solver::Auto, Solver::Newton, Solver::Lbfgs],
+            [] => &[Solver::Auto],
+            given => given,
+        }
+    }
+
+    /// The family of synthetic data.
+    fn family(&self, task: Task) -> Family {
+        match task {
+            Task::Classes => Family::Multinomial,
+            Task::Fit | Task::Cv => self.model.family.unwrap_or(Family::Logistic),
+        }
+    }
+
+    fn recipe(&self, task: Task, rows: usize, columns: usize) -> anyhow::Result<Synthetic> {
+        let mut recipe = self.synthetic.recipe.clone();
+        if task == Task::Classes {
+            recipe.classes = recipe.classes.or(Some(MANY_CLASSES));
+        } else if self.tasks().contains(&Task::Classes) && self.family(task) != Family::Multinomial
+        {
+            recipe.classes = None;
+        }
+        recipe.recipe(rows, columns, self.family(task))
+    }
+
     /// The problem that every solver is given.
-    fn problem(&self, family: Family) -> FitOptions {
-        let options = self.penalty.apply(self.model.options(family));
+    fn problem(&self, task: Task, family: Family) -> FitOptions {
+        let options = match task {
+            Task::Cv => self.model.options(family),
+            Task::Fit | Task::Classes => self.penalty.apply(self.model.options(family)),
+        };
         options.seed(self.synthetic.recipe.seed).metrics(false)
     }
 
-    fn options(&self, family: Family, solver: Solver) -> FitOptions {
-        let options = set(self.problem(family), self.tol, FitOptions::tol);
+    fn options(&self, task: Task, family: Family, solver: Solver) -> FitOptions {
+        let options = set(self.problem(task, family), self.tol, FitOptions::tol);
         set(options, self.max_iter, FitOptions::max_iter).solver(solver)
     }
 
     /// The shapes of the synthetic data, narrowest and then shortest first.
-    fn shapes(&self, hardware: &Hardware) -> Vec<(usize, usize)> {
-        let rows: &[usize] = match &self.synthetic.rows[..] {
-            [] if hardware.is_software() => &[2_000, 6_000, 20_000],
-            [] => &[10_000, 100_000, 1_000_000],
+    fn shapes(&self, task: Task, hardware: &Hardware) -> Vec<(usize, usize)> {
+        let rows: &[usize] = match (&self.synthetic.rows[..], task, hardware.is_software()) {
+            ([], Task::Fit, false) => &[10_000, 100_000, 1_000_000],
+            ([], Task::Fit, true) => &[2_000, 6_000, 20_000],
+            ([], _, false) => &[100_000],
+            ([], _, true) => &[2_000],
+            (given, ..) => given,
+        };
+        let columns: &[usize] = match &self.synthetic.cols[..] {
+            // The Hessian grows with the square of classes times columns.
+            [] if task == Task::Classes && hardware.is_software() => &[DEFAULT_COLUMNS / 8],
+            [] => &[DEFAULT_COLUMNS],
             given => given,
         };
-        let columns = self.synthetic.cols.iter();
-        let mut shapes: Vec<_> = columns
+        let mut shapes: Vec<_> = (columns.iter())
             .flat_map(|&columns| rows.iter().map(move |&rows| (rows, columns)))
             .collect();
         shapes.sort_by_key(|&(rows, columns)| (columns, rows));
@@ -131,31 +194,40 @@ impl CompareArgs {
 }
 
 pub fn run(args: CompareArgs) -> anyhow::Result<Status> {
-    let family = args.model.family.unwrap_or(Family::Logistic);
-    for &solver in &args.solver {
-        args.options(family, solver).validate()?;
+    let tasks = args.tasks();
+    if args.data.data.is_some() && tasks.contains(&Task::Classes) {
+        return Err(usage(
+            "--workload classes makes its own data; for the classes of DATA, use --workload fit",
+        ));
     }
-    let recipe = |(rows, columns)| args.synthetic.recipe.recipe(rows, columns, family);
+    for &task in &tasks {
+        for &solver in args.solvers(task) {
+            args.options(task, args.family(task), solver).validate()?;
+        }
+    }
     let plot = args.plot.as_ref();
     check_outputs(args.data.data.as_deref(), plot.map(PlotFile::path))?;
-    args.hardware.start_threads()?;
+    args.device.start()?;
 
     let bar = Bar::start("reading");
-    let file = (args.data.data.is_some()).then(|| Workload::read(&args));
+    let file = (args.data.data.is_some()).then(|| Workload::read(&args, &tasks));
     let file = file.transpose()?;
     bar.show("measuring the read bandwidth", 0, None);
-    let hardware = Hardware::measure(&args.hardware)?;
+    let hardware = Hardware::measure(&args.device)?;
     let mut bench = Bench::new(&args, &hardware, &bar);
-    if let Some(workload) = file {
-        bench.run(workload);
+    if let Some(workloads) = file {
+        workloads.iter().for_each(|workload| bench.run(workload));
     } else {
-        let shapes = args.shapes(&hardware);
-        for &shape in &shapes {
-            recipe(shape)?.blocks()?;
+        let mut planned = Vec::new();
+        for &task in &tasks {
+            for (rows, columns) in args.shapes(task, &hardware) {
+                args.recipe(task, rows, columns)?.blocks()?;
+                planned.push((task, (rows, columns)));
+            }
         }
-        for shape in shapes {
+        for (task, shape) in planned {
             bar.show("generating data", 0, None);
-            bench.run(Workload::draw(&args, &recipe(shape)?, shape, family)?);
+            bench.run(&Workload::draw(&args, task, shape)?);
         }
     }
     let results = bench.finish();
@@ -168,12 +240,12 @@ pub fn run(args: CompareArgs) -> anyhow::Result<Status> {
         bail!("no solver could fit these data");
     }
     if args.json {
-        console::print_json(report::json(&hardware, &results))?;
+        console::print_json(json::json(&hardware, &results))?;
     } else {
-        console::print(&report::text(&hardware, &results))?;
+        console::print(&text::text(&hardware, &results))?;
     }
     if let Some(file) = plot {
-        report::chart(&hardware, &results).save(file)?;
+        chart::chart(&hardware, &results).save(file)?;
     }
     Ok(Status::Done)
 }

@@ -2,9 +2,10 @@
 
 use gradfit::internal::backend::cpu;
 use gradfit::ndarray::{Array2, ArrayView1, Axis};
-use gradfit::{Dataset, Device, Family, Fit, FitOptions, Response, Synthetic};
+use gradfit::{Dataset, Device, Family, Fit, FitOptions, Response};
 
 use super::CompareArgs;
+use super::task::{FOLDS, PENALTIES, Task};
 use crate::console;
 
 /// Larger synthetic data are generated as they are read.
@@ -13,6 +14,7 @@ const MOST_STORED_VALUES: usize = 1 << 30;
 pub const OPTIMUM_TOL: f64 = 1e-10;
 
 pub struct Workload {
+    pub task: Task,
     pub source: String,
     pub family: Family,
     pub data: Dataset<'static>,
@@ -22,26 +24,32 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub fn read(args: &CompareArgs) -> anyhow::Result<Self> {
+    /// The file's rows, for each of the tasks.
+    pub fn read(args: &CompareArgs, tasks: &[Task]) -> anyhow::Result<Vec<Self>> {
         let mut training = args.data.load(args.model.family, None)?;
-        let options = args.problem(training.family);
-        let optimum = training.run(|now| optimum(&options, &now.data, &now.response))?;
+        let (family, mut workloads) = (training.family, Vec::new());
+        for &task in tasks {
+            let problem = args.problem(task, family);
+            let optimum = training.run(|now| optimum(task, &problem, &now.data, &now.response))?;
+            workloads.push(Self {
+                task,
+                source: args.data.source(),
+                family,
+                data: training.data.clone(),
+                response: training.response.clone(),
+                optimum,
+            });
+        }
         console::warn(&training.warnings);
-        Ok(Self {
-            source: args.data.source(),
-            family: training.family,
-            data: training.data,
-            response: training.response,
-            optimum,
-        })
+        Ok(workloads)
     }
 
     pub fn draw(
         args: &CompareArgs,
-        recipe: &Synthetic,
+        task: Task,
         (rows, columns): (usize, usize),
-        family: Family,
     ) -> anyhow::Result<Self> {
+        let (recipe, family) = (args.recipe(task, rows, columns)?, args.family(task));
         let (source, data, response) =
             if args.synthetic.generate || rows.saturating_mul(columns) > MOST_STORED_VALUES {
                 let (features, response) = recipe.generate()?;
@@ -51,12 +59,22 @@ impl Workload {
                 ("synthetic", Dataset::new(features), target.into())
             };
         Ok(Self {
+            task,
             source: source.into(),
             family,
-            optimum: optimum(&args.problem(family), &data, &response)?,
+            optimum: optimum(task, &args.problem(task, family), &data, &response)?,
             data,
             response,
         })
+    }
+
+    /// What sets the work apart from a plain fit.
+    pub fn detail(&self) -> Option<String> {
+        match self.task {
+            Task::Fit => None,
+            Task::Cv => Some(format!("{FOLDS} folds x {PENALTIES} penalties")),
+            Task::Classes => Some(format!("{} classes", self.optimum.model.classes()?.len())),
+        }
     }
 
     /// A fit's distance from the optimum, measured as `--tol` is. `None` where there is no optimum.
@@ -67,7 +85,8 @@ impl Workload {
         let mut best = report.standardized.clone();
         let gap = largest(&(&fit.report.standardized - &best));
         best[[0, 0]] -= center;
-        certain.then(|| gap / largest(&best).max(scale))
+        // Cross-validation may choose a neighbouring penalty, whose optimum is another.
+        (certain && fit.report.l2 == report.l2).then(|| gap / largest(&best).max(scale))
     }
 
     /// What z-scores a linear target.
@@ -84,12 +103,17 @@ impl Workload {
 }
 
 fn optimum(
+    task: Task,
     problem: &FitOptions,
     data: &Dataset<'_>,
     target: &Response<'_>,
 ) -> gradfit::Result<Fit> {
-    let options = problem.clone().tol(OPTIMUM_TOL);
-    options.fit(data.clone().on(Device::cpu()), target)
+    let data = data.clone().on(Device::cpu());
+    let mut options = problem.clone().tol(OPTIMUM_TOL);
+    if task == Task::Cv {
+        options = options.l2(task.run(problem, &data, target)?.report.l2);
+    }
+    options.fit(data, target)
 }
 
 fn largest(values: &Array2<f64>) -> f64 {
