@@ -62,7 +62,7 @@ class Dataset:
         if all(
             part is ... or (isinstance(part, slice) and part == slice(None)) for part in columns
         ):
-            if np.isscalar(chosen):
+            if isinstance(chosen, int | np.integer):
                 return self._array[chosen if self._view is None else self._view.rows[chosen]]
             rows = (np.arange(len(self)) if self._view is None else self._view.rows)[chosen]
             if rows.ndim == 1 and len(columns) <= 1:
@@ -107,18 +107,18 @@ def as_matrix(X: Any, least_rows: int = 0) -> NDArray[Any]:
 
     The native code finds values that are not finite as it reads, so no pass is spent on that.
     """
-    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
-    if is_plain and X.dtype in (np.float64, np.float32):
-        return np.require(X, requirements="A")
     if isinstance(X, np.ma.MaskedArray) and X.mask.any():
         raise ValueError("X has masked values; fill them, or leave out their rows")
-    array: NDArray[Any] = check_array(
-        X,
-        dtype=[np.float64, np.float32],
-        ensure_all_finite=False,
-        ensure_min_samples=least_rows,
-        input_name="X",
-    )
+    array: NDArray[Any] = X
+    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
+    if not (is_plain and X.dtype in (np.float64, np.float32)):
+        array = check_array(
+            X,
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=False,
+            ensure_min_samples=least_rows,
+            input_name="X",
+        )
     return np.require(array, requirements="A")
 
 

@@ -36,6 +36,7 @@ class Columns:
 
     def numbers(self) -> Floats:
         y = np.require(self.y, requirements=["C", "A"])
+        y = y.view(np.uint8) if y.dtype == np.bool_ else y
         if y.dtype == np.float32 or (y.dtype.kind in "iu" and y.dtype.isnative):
             return _native.widen(y, self.threads)
         return np.require(y, np.float64)
