@@ -24,6 +24,7 @@
 
 #[allow(missing_docs, reason = "mostly internal")]
 mod backend;
+mod base;
 #[allow(missing_docs, reason = "internal")]
 mod cluster;
 mod cv;
@@ -31,7 +32,6 @@ mod cv;
 mod data;
 mod dataset;
 mod device;
-mod error;
 mod family;
 mod fit;
 #[allow(missing_docs, reason = "mostly internal")]
@@ -41,17 +41,19 @@ mod metrics;
 mod model;
 #[allow(missing_docs, reason = "mostly internal")]
 mod output;
-mod progress;
 mod simd;
 mod solver;
-mod warning;
+
+use base::progress;
 
 pub use backend::gpu::{DeviceInfo, DeviceKind};
+pub use base::error::{Error, Result};
+pub use base::progress::{Progress, Stage};
+pub use base::warning::{Warning, WarningKind};
 pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
 pub use data::{Features, Response, Synthetic};
 pub use dataset::Dataset;
 pub use device::Device;
-pub use error::{Error, Result};
 pub use family::Family;
 pub use fit::{
     Covariance, Estimate, Fit, FitOptions, Inference, Report, Seconds, Solver, Verification,
@@ -59,14 +61,15 @@ pub use fit::{
 pub use metrics::Metrics;
 pub use model::Model;
 pub use ndarray;
-pub use progress::{Progress, Stage};
 pub use solver::StopReason;
-pub use warning::{Warning, WarningKind};
 
 /// What this project's own binary, benchmarks, tests and Python package need beyond the public
 /// API. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub mod base {
+        pub use crate::base::*;
+    }
     pub mod backend {
         pub use crate::backend::*;
     }

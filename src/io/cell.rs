@@ -8,8 +8,8 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::limits;
 use super::notation::Notation;
+use crate::base::limits;
 
 const WORD_TAG: u64 = 0x7ffc_0001;
 

@@ -4,10 +4,10 @@ use rayon::prelude::*;
 
 use super::cell::CellReader;
 use super::delimited::{ALIGNED, Chunk, Chunks, Cursor};
-use super::limits;
 use super::source::Reader;
 use super::table::{Column, Lines, Matrix, Table, Wanted, grow};
-use super::wording::quote;
+use crate::base::limits;
+use crate::base::wording::quote;
 use crate::{Error, Result};
 
 /// Column 0 is the label, and the features follow in the order of their indices.

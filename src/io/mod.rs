@@ -6,7 +6,6 @@
 mod cell;
 mod delimited;
 mod libsvm;
-pub mod limits;
 mod names;
 mod notation;
 mod npy;
@@ -16,7 +15,6 @@ mod parquet;
 mod prepare;
 mod source;
 mod table;
-mod wording;
 mod write;
 
 pub use options::{Format, Missing, ReadOptions, Roles};
@@ -24,4 +22,4 @@ pub use options::{Format, Missing, ReadOptions, Roles};
 pub use parquet::catches_panics;
 pub use prepare::{NewRows, Training};
 pub use source::display_name;
-pub use write::{Cells, spreadsheet_safe, write_atomically, write_table};
+pub use write::{Cells, spreadsheet_safe, write_table};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::cell::tidy;
-use super::wording::{quote, quote_all};
+use crate::base::wording::{quote, quote_all};
 use crate::{Error, Result};
 
 /// The names of a file's columns.

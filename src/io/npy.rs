@@ -6,11 +6,11 @@ use ndarray_npy::npy::header::Header;
 use rayon::prelude::*;
 
 use super::cell::CellReader;
-use super::limits;
 use super::names::numbered;
 use super::source::{Reader, check_columns};
 use super::table::{Column, Matrix, Table, Wanted, grow};
-use super::wording::quote;
+use crate::base::limits;
+use crate::base::wording::quote;
 use crate::data::Block;
 use crate::{Error, Result};
 

@@ -14,10 +14,10 @@ use parquet::schema::types::ColumnDescriptor;
 use rayon::prelude::*;
 
 use super::cell::{CellReader, Reading, Words, text_of, tidy};
-use super::limits;
 use super::source::{Reader, check_columns};
 use super::table::{Column, Matrix, Table, Wanted, grow};
-use super::wording::quote;
+use crate::base::limits;
+use crate::base::wording::quote;
 use crate::{Error, Result};
 
 pub struct Parquet {

@@ -16,8 +16,9 @@ use super::names::Names;
 use super::notation::Notation;
 use super::npy::Npy;
 use super::table::{Matrix, Table, Wanted};
-use super::wording::{count, quote};
-use super::{Format, ReadOptions, limits};
+use super::{Format, ReadOptions};
+use crate::base::limits;
+use crate::base::wording::{count, quote};
 use crate::{Error, Result};
 
 pub type Stream = Box<dyn Read + Send>;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::cell::{Reading, word_index};
 use super::npy::Mapped;
-use super::wording::quote;
+use crate::base::wording::quote;
 use crate::data::Block;
 use crate::model::truth_value;
 use crate::{Error, Result, Warning};

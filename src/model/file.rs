@@ -7,7 +7,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{Encoding, Input, Model};
-use crate::io::write_atomically;
+use crate::base::write_atomically;
 use crate::{Error, Family, Result, StopReason};
 
 const FORMAT: &str = "gradfit-model";

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use atomic_write_file::AtomicWriteFile;
-use gradfit::internal::io::write_atomically;
+use gradfit::internal::base::write_atomically;
 
 use crate::console::usage;
 

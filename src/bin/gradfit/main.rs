@@ -1,28 +1,20 @@
 //! The `gradfit` command.
 
+mod args;
+mod commands;
 mod compare;
 mod console;
-mod cv;
-mod data_args;
 mod device_args;
 mod devices;
-mod figures;
 mod files;
-mod fit;
-mod fit_args;
-mod fitting;
-mod paper;
 mod plot;
-mod predict;
 mod progress;
-mod rates;
-mod score;
-mod synth;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::commands::{cv, fit, paper, predict, rates, score, synth};
 use crate::console::Status;
 
 const EXAMPLES: &str = "\

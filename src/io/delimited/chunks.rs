@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use super::cursor::{ALIGNED, Cursor, count_line_ends, whole_records};
-use crate::io::limits;
+use crate::base::limits;
 use crate::io::source::Stream;
 use crate::{Error, Result};
 

@@ -186,7 +186,7 @@ impl<'t> Cursor<'t> {
             let (field, last) = self.field()?;
             fields.push(field);
             // More fields than this are refused anyway, and would only fill memory.
-            if last || fields.len() > 2 * crate::io::limits::COLUMNS {
+            if last || fields.len() > 2 * crate::base::limits::COLUMNS {
                 return Ok(fields);
             }
         }

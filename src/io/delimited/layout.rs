@@ -3,11 +3,11 @@
 use super::cursor::ALIGNED;
 use super::sample::{Record, Sample};
 use super::{Chunks, UNCLOSED_QUOTE};
+use crate::base::wording::{count, quote};
 use crate::io::ReadOptions;
 use crate::io::cell::{CellReader, text_of};
 use crate::io::notation::Notation;
 use crate::io::source::check_columns;
-use crate::io::wording::{count, quote};
 use crate::model::truth_value;
 use crate::{Error, Result, Warning, WarningKind};
 

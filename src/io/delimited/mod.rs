@@ -17,7 +17,7 @@ use super::ReadOptions;
 use super::cell::Words;
 use super::source::Reader;
 use super::table::{Column, Lines, Matrix, Table, Wanted, grow};
-use super::wording::count;
+use crate::base::wording::count;
 use crate::{Error, Result, Warning, WarningKind};
 
 const UNCLOSED_QUOTE: &str = "a quote opens a field and is never closed; close it or remove it";

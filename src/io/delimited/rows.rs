@@ -6,9 +6,9 @@ use super::UNCLOSED_QUOTE;
 use super::chunks::Chunk;
 use super::cursor::Cursor;
 use super::layout::Layout;
+use crate::base::wording::count;
 use crate::io::cell::{Reading, Words, text_of};
 use crate::io::table::{Lines, Wanted};
-use crate::io::wording::count;
 
 /// What becomes of one field of each record.
 #[derive(Clone, Default)]

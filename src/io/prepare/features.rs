@@ -10,11 +10,12 @@ use super::levels::{Indicators, Lookalikes};
 use super::oddities::row_counter;
 use super::selection::Selection;
 use super::text_columns::Trouble;
+use crate::base::limits;
+use crate::base::wording::{count, flag, list, quote, quote_all};
 use crate::io::cell::tidy;
 use crate::io::source::check_columns;
 use crate::io::table::{Table, cell_of};
-use crate::io::wording::{count, flag, list, quote, quote_all};
-use crate::io::{Missing, Roles, limits};
+use crate::io::{Missing, Roles};
 use crate::model::{Category, Input, LabelIndex};
 use crate::{Error, Features, Result, Warning, WarningKind};
 

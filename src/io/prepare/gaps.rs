@@ -4,10 +4,10 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use super::text_columns::stray_word;
+use crate::base::wording::{count, flag, list, quote};
 use crate::data::Block;
 use crate::io::Missing;
 use crate::io::table::{Distinct, Table};
-use crate::io::wording::{count, flag, list, quote};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// The rows of a table, and why some are left out.

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::base::wording::{flag, quote};
 use crate::io::table::{Distinct, Table, Value};
-use crate::io::wording::{flag, quote};
 use crate::model::{Category, LabelIndex, folded};
 use crate::{Error, Result, Warning, WarningKind};
 

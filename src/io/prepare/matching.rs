@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use crate::base::wording::{flag, list, quote, quote_all};
 use crate::io::Roles;
 use crate::io::cell::Reading;
 use crate::io::names::numbered;
 use crate::io::source::Source;
 use crate::io::table::Wanted;
-use crate::io::wording::{flag, list, quote, quote_all};
 use crate::model::{Input, Model, Offset};
 use crate::{Error, Family, Result, Warning, WarningKind};
 

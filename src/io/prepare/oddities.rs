@@ -1,7 +1,7 @@
 //! Things in a table that read well, but are probably not data.
 
+use crate::base::wording::{flag, quote};
 use crate::io::table::Table;
-use crate::io::wording::{flag, quote};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// Warns of a feature that runs 0, 1, 2, ... or 1, 2, 3, ... down the file, or that is the

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::Path;
 
+use crate::base::wording::{count, quote};
 use crate::io::cell::Reading;
 use crate::io::source::Source;
 use crate::io::table::{Table, Wanted};
-use crate::io::wording::{count, quote};
 use crate::io::{ReadOptions, Roles};
 use crate::{Error, Result};
 

@@ -3,9 +3,10 @@
 use super::gaps::{Rows, check_gap};
 use super::levels::Lookalikes;
 use super::text_columns::Trouble;
+use crate::base::wording::{flag, quote, quote_all};
+use crate::data::MAX_CLASSES;
+use crate::io::Roles;
 use crate::io::table::{Distinct, Table, Value};
-use crate::io::wording::{flag, quote, quote_all};
-use crate::io::{Roles, limits};
 use crate::model::{LabelIndex, numeric_value};
 use crate::{Error, Family, Response, Result, Warning};
 
@@ -220,8 +221,8 @@ impl<'t> Target<'t> {
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<String>> {
         let values = &distinct.values;
-        if values.len() > limits::CLASSES {
-            let (found, limit) = (values.len(), limits::CLASSES);
+        if values.len() > MAX_CLASSES {
+            let (found, limit) = (values.len(), MAX_CLASSES);
             let fault = format!(
                 "has {found} different values, and the limit is {limit} classes; for a quantity, \
                  use --family linear"

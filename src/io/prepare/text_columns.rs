@@ -1,9 +1,9 @@
 //! Telling a column of labels from text that would make a senseless model.
 
 use crate::Error;
+use crate::base::wording::{count, flag, quote};
 use crate::io::notation::Notation;
 use crate::io::table::{Distinct, Table, Value};
-use crate::io::wording::{count, flag, quote};
 
 /// Up to this many distinct values may be labels, however they look.
 const FEW: usize = 10;

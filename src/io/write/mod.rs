@@ -1,6 +1,5 @@
 //! Tables out, a block of rows at a time.
 
-mod atomic;
 mod delimited;
 mod npy;
 #[cfg(feature = "parquet")]
@@ -13,8 +12,8 @@ use std::path::Path;
 use flate2::{Compression, write::GzEncoder};
 use ndarray::ArrayView2;
 
-pub use self::atomic::write_atomically;
 pub use self::delimited::spreadsheet_safe;
+use crate::base::write_atomically;
 use crate::{Error, Result};
 
 /// Some adjacent columns of a block of rows. NaN and `None` are missing values.

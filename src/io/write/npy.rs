@@ -7,7 +7,7 @@ use ndarray_npy::WritableElement;
 use ndarray_npy::npy::header::{Header, Layout};
 
 use super::{Cells, Sink, rows_of};
-use crate::io::wording::quote;
+use crate::base::wording::quote;
 use crate::model::numeric_value;
 
 pub fn write(

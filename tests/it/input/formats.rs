@@ -1,6 +1,7 @@
 //! LIBSVM, .npy and Parquet, and the tables that gradfit writes.
 
-use gradfit::internal::io::{Cells, ReadOptions, Roles, Training, write_atomically, write_table};
+use gradfit::internal::base::write_atomically;
+use gradfit::internal::io::{Cells, ReadOptions, Roles, Training, write_table};
 use ndarray::{Array2, ShapeBuilder, array};
 
 use super::{fit, gzip, load, model, npy, rows, strings};

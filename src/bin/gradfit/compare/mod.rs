@@ -11,14 +11,14 @@ use anyhow::bail;
 use clap::{Arg, Args, Command};
 use gradfit::{Family, FitOptions, Solver};
 
+use crate::args::data::DataArgs;
+use crate::args::model::{ModelArgs, PenaltyArgs, set};
+use crate::commands::synth::{RecipeArgs, parse_count};
 use crate::console::{self, Status};
-use crate::data_args::DataArgs;
 use crate::device_args::HardwareArgs;
 use crate::files::check_outputs;
-use crate::fit_args::{ModelArgs, PenaltyArgs, set};
 use crate::plot::PlotFile;
 use crate::progress::Bar;
-use crate::synth::{RecipeArgs, parse_count};
 use hardware::Hardware;
 use measure::Bench;
 use workload::Workload;

@@ -2,6 +2,7 @@
 
 mod axis;
 mod draw;
+pub mod figures;
 mod line;
 mod pen;
 

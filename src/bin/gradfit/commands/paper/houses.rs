@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::data::{Example, Examples};
 use super::document::Document;
 use super::{comparison, tuple};
+use crate::commands::rates::Trials;
 use crate::progress::Bar;
-use crate::rates::Trials;
 
 const RATES: [f64; 6] = [0.01, 0.03, 0.1, 0.3, 1.0, 1.3];
 const ITERATIONS: usize = 50;

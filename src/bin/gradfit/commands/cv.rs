@@ -4,13 +4,13 @@ use clap::Args;
 use gradfit::internal::output::{cv_json, cv_summary};
 use gradfit::{CrossValidation, FitOptions, Metric};
 
+use super::fitting::{self, Input};
+use crate::args::data::DataArgs;
+use crate::args::model::{HoldoutArgs, ModelArgs, SolverArgs, set};
+use crate::args::output::OutputArgs;
 use crate::console::{self, Status, usage};
-use crate::data_args::DataArgs;
 use crate::device_args::DeviceArgs;
-use crate::figures;
-use crate::fit_args::{HoldoutArgs, ModelArgs, SolverArgs, set};
-use crate::fitting::{self, Input, OutputArgs};
-use crate::plot::PlotFile;
+use crate::plot::{PlotFile, figures};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -117,7 +117,7 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
     })?;
     input.complete(&mut cv.fit);
 
-    args.output.save(&cv.fit, &input)?;
+    args.output.save(&cv.fit, &input.training)?;
     if let Some(file) = &args.plot {
         figures::score_chart(&cv).save(file)?;
     }

@@ -10,8 +10,8 @@ use gradfit::ndarray::{ArrayView2, s};
 use gradfit::{Family, Model, StopReason, Warning, WarningKind};
 use serde_json::{Value, json};
 
+use crate::args::data::{FileArgs, OffsetArgs};
 use crate::console::{self, Status, usage};
-use crate::data_args::{FileArgs, OffsetArgs};
 use crate::device_args::DeviceArgs;
 use crate::files;
 use crate::progress::Bar;

@@ -8,10 +8,10 @@ use gradfit::internal::io::{NewRows, display_name};
 use gradfit::internal::output::{count, facts, metrics_json};
 use serde_json::json;
 
+use crate::args::data::{FileArgs, LabelArgs, OffsetArgs};
+use crate::commands::predict::doubt_about;
 use crate::console::{self, Status};
-use crate::data_args::{FileArgs, LabelArgs, OffsetArgs};
 use crate::device_args::DeviceArgs;
-use crate::predict::doubt_about;
 use crate::progress::Bar;
 
 /// Report a model's metrics on labelled rows

@@ -4,13 +4,13 @@ use clap::Args;
 use gradfit::internal::output::{fit_json, fit_summary};
 use gradfit::{Covariance, FitOptions};
 
+use super::fitting::{self, Input};
+use crate::args::data::DataArgs;
+use crate::args::model::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
+use crate::args::output::OutputArgs;
 use crate::console::{self, Status};
-use crate::data_args::DataArgs;
 use crate::device_args::DeviceArgs;
-use crate::figures;
-use crate::fit_args::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
-use crate::fitting::{self, Input, OutputArgs};
-use crate::plot::PlotFile;
+use crate::plot::{PlotFile, figures};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -75,7 +75,7 @@ pub fn run(args: FitArgs) -> anyhow::Result<Status> {
     })?;
     input.complete(&mut fit);
 
-    args.output.save(&fit, &input)?;
+    args.output.save(&fit, &input.training)?;
     let step = args.solver.step_name();
     if let Some(file) = &args.plot {
         let title = format!("Loss by {}", step.to_lowercase());

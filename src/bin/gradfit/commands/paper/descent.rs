@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::data::invent;
 use super::document::Document;
 use super::theta;
-use crate::figures::loss_chart;
+use crate::plot::figures::loss_chart;
 use crate::plot::{Axis, Chart, Series};
 
 const ROWS: usize = 50;

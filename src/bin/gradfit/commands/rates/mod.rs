@@ -8,12 +8,12 @@ use gradfit::{FitOptions, Solver};
 use serde_json::json;
 pub use trials::Trials;
 
+use crate::args::data::DataArgs;
+use crate::args::model::{ModelArgs, PenaltyArgs, set};
+use crate::commands::fitting::Input;
 use crate::console::{self, Status};
-use crate::data_args::DataArgs;
 use crate::device_args::DeviceArgs;
 use crate::files;
-use crate::fit_args::{ModelArgs, PenaltyArgs, set};
-use crate::fitting::Input;
 use crate::plot::PlotFile;
 
 const EXAMPLES: &str = "\

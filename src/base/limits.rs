@@ -4,8 +4,6 @@
 pub const COLUMNS: usize = 1_000_000;
 /// Levels of one categorical column.
 pub const LEVELS: usize = 10_000;
-/// Classes of a target.
-pub const CLASSES: usize = crate::data::MAX_CLASSES;
 /// Bytes in one cell of text.
 pub const CELL_BYTES: usize = 1 << 20;
 /// Bytes in one row of text.

@@ -6,7 +6,7 @@ use gradfit::internal::output::{Align, Table, count, fit_json, short, significan
 use gradfit::{Dataset, Error, Family, Fit, FitOptions, Response, StopReason, WarningKind};
 use serde_json::{Value, json};
 
-use crate::figures::{describe_model, loss_axis, loss_points};
+use crate::plot::figures::{describe_model, loss_axis, loss_points};
 use crate::plot::{Axis, Chart, Series};
 use crate::progress::Bar;
 

@@ -8,9 +8,9 @@ use gradfit::internal::output::counted;
 use gradfit::ndarray::{Array1, Axis};
 use gradfit::{Family, Synthetic};
 
+use crate::args::model::set;
 use crate::console::{self, Status, usage};
 use crate::files::check_outputs;
-use crate::fit_args::set;
 use crate::progress::Bar;
 
 /// The values that are generated, then written, at a time.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::data::{Example, Examples};
 use super::document::Document;
 use super::{comparison, theta, tuple};
-use crate::figures::{data_chart, loss_chart};
+use crate::plot::figures::{data_chart, loss_chart};
 
 pub fn run(examples: &Examples, document: &mut Document) -> anyhow::Result<Value> {
     let Example { data, response } = &examples.students;

@@ -1,0 +1,10 @@
+//! What every layer needs: errors, warnings, progress and limits.
+
+mod atomic;
+pub mod error;
+pub mod limits;
+pub mod progress;
+pub mod warning;
+pub mod wording;
+
+pub use atomic::write_atomically;

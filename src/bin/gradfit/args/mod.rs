@@ -1,0 +1,5 @@
+//! The groups of options that several commands share.
+
+pub mod data;
+pub mod model;
+pub mod output;
