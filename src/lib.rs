@@ -24,6 +24,7 @@
 
 #[allow(missing_docs, reason = "mostly internal")]
 mod backend;
+#[allow(missing_docs, reason = "mostly internal")]
 mod base;
 #[allow(missing_docs, reason = "internal")]
 mod cluster;

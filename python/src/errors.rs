@@ -1,6 +1,7 @@
 //! The library's errors and messages, in Python's terms.
 
 use gradfit::Error;
+use gradfit::internal::base::settings::{COEFFICIENTS_CSV, Setting, TO_JSON, Value};
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::{PyErr, create_exception};
 
@@ -17,16 +18,26 @@ create_exception!(
     "The learning rate is too large for these data."
 );
 
-/// Messages advise in the command line's words. A longer phrase comes before its prefix.
+/// A setting as a keyword argument, or as the attribute that stands for it.
+pub fn as_keyword(setting: Setting, value: Option<Value>) -> String {
+    let name = match setting {
+        COEFFICIENTS_CSV => "coef_".into(),
+        TO_JSON => "report_".into(),
+        _ => setting.name(),
+    };
+    match value {
+        None => name,
+        Some(Value::Switch(on)) => format!("{name}={}", if on { "True" } else { "False" }),
+        Some(Value::Plain(number)) if number.parse::<f64>().is_ok() => format!("{name}={number}"),
+        Some(Value::Plain(word)) => format!("{name}={word:?}"),
+        Some(Value::Texts(texts)) => format!("{name}={texts:?}"),
+    }
+}
+
+/// The flags that the GPU, the cluster and a path's edge still write out.
 const WORDING: &[(&str, &str)] = &[
-    ("--l2 0", "l2=0"),
-    ("--l2", "l2"),
-    ("--max-iter", "max_iter"),
     ("--solver auto", "solver=\"auto\""),
     ("--solver lbfgs", "solver=\"lbfgs\""),
-    ("--standardize", "standardize=True"),
-    ("--no-verify", "verify=False"),
-    ("--robust-se", "std_errors=\"robust\""),
     ("--backend cpu", "backend=\"cpu\""),
     ("--gpu-memory", "gpu_memory"),
     ("--penalties", "penalties"),
@@ -38,7 +49,10 @@ pub fn reword(message: &str) -> String {
 }
 
 pub fn exception(error: Error) -> PyErr {
-    let message = reword(&error.to_string());
+    let message = match &error {
+        Error::Device(text) | Error::Limit(text) | Error::Options(text) => reword(text),
+        _ => error.to_string(),
+    };
     match error {
         Error::Device(_) => DeviceError::new_err(message),
         Error::Diverged { .. } => DivergenceError::new_err(message),

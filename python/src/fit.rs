@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gradfit::{Covariance, CrossValidation, FitOptions, Response};
+use gradfit::{Covariance, CrossValidation, FitOptions, Response, WarningKind};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
@@ -129,16 +129,9 @@ impl Fit {
         })
     }
 
-    pub fn of(py: Python<'_>, mut fit: gradfit::Fit) -> PyResult<Self> {
-        reword_warnings(&mut fit);
+    pub fn of(py: Python<'_>, fit: gradfit::Fit) -> PyResult<Self> {
         let (report, summary) = (fit.to_json(), fit.summary());
         Self::new(py, fit.model, report, summary)
-    }
-}
-
-fn reword_warnings(fit: &mut gradfit::Fit) {
-    for warning in &mut fit.report.warnings {
-        warning.message = reword(&warning.message);
     }
 }
 
@@ -164,7 +157,10 @@ pub fn cross_validate(
     let mut chosen = run(py, options.threads, |caller| {
         search.fit_observed(&data.data, response, caller.observer())
     })?;
-    reword_warnings(&mut chosen.fit);
+    let warnings = chosen.fit.report.warnings.iter_mut();
+    for warning in warnings.filter(|warning| warning.kind == WarningKind::PathEdge) {
+        warning.message = reword(&warning.message);
+    }
     let (report, summary) = (chosen.to_json(), chosen.summary());
     Fit::new(py, chosen.fit.model, report, summary)
 }

@@ -24,4 +24,10 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        gradfit::internal::base::settings::spell_with(crate::errors::as_keyword);
+        Ok(())
+    }
 }

@@ -4,6 +4,7 @@ mod atomic;
 pub mod error;
 pub mod limits;
 pub mod progress;
+pub mod settings;
 pub mod warning;
 pub mod wording;
 

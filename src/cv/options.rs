@@ -236,15 +236,7 @@ impl Metric {
 
 impl fmt::Display for Metric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Rmse => "rmse",
-            Self::Mae => "mae",
-            Self::R2 => "r2",
-            Self::LogLoss => "log_loss",
-            Self::Accuracy => "accuracy",
-            Self::Auc => "auc",
-            Self::Deviance => "deviance",
-        })
+        self.serialize(f)
     }
 }
 

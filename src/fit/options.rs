@@ -226,13 +226,7 @@ impl FitOptions {
 
 impl fmt::Display for Solver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Auto => "auto",
-            Self::Gd => "gd",
-            Self::Sgd => "sgd",
-            Self::Newton => "newton",
-            Self::Lbfgs => "lbfgs",
-        })
+        self.serialize(f)
     }
 }
 

@@ -3,6 +3,7 @@
 use ndarray::Axis;
 
 use super::{Covariance, Plan, Solver};
+use crate::base::settings::{L2, MAX_ITER, SOLVER, STANDARDIZE, STD_ERRORS, VERIFY};
 use crate::solver::redundancy::Redundant;
 use crate::solver::verify::Verdict;
 use crate::solver::{Outcome, Space, largest};
@@ -72,8 +73,9 @@ pub fn about_columns(plan: &Plan, redundant: &[Redundant], screened: bool) -> Ve
     if too_few_rows && (!screened || !redundant.is_empty()) {
         messages.push(format!(
             "{} rows cannot determine the coefficients of {columns} columns; \
-             add a penalty, such as --l2 0.01",
-            plan.summary.rows_used
+             add a penalty, such as {}",
+            plan.summary.rows_used,
+            L2.to(0.01)
         ));
     }
     let redundancy = |message| Warning::new(WarningKind::RedundantColumn, message);
@@ -91,9 +93,10 @@ fn about_scales(plan: &Plan) -> Option<Warning> {
     let wide = varying().max_by(|&a, &b| sd(a).total_cmp(&sd(b)))?;
     let ratio = sd(wide) / sd(narrow);
     (plan.options.is_penalised() && !plan.options.standardize && ratio > WIDE_SCALE_RATIO).then(|| {
+        let alike = STANDARDIZE.switched(true);
         let message = format!(
             "{} spreads {ratio:.0} times as widely as {}, so the penalty holds it back far less; \
-             --standardize penalises all columns alike",
+             {alike} penalises all columns alike",
             plan.names[wide], plan.names[narrow]
         );
         Warning::new(WarningKind::UnequalScales, message)
@@ -113,7 +116,8 @@ pub fn about_device(device: Option<&DeviceInfo>, verdict: Option<Verdict>) -> Ve
     if let Some(gap) = verdict.mismatch {
         let message = format!(
             "the GPU's loss and gradient differ from the CPU's by {gap:.1e}, more than rounding \
-             explains; the driver may be at fault, so do not use --no-verify with it"
+             explains; the driver may be at fault, so do not use {} with it",
+            VERIFY.switched(false)
         );
         warnings.push(Warning::new(WarningKind::DeviceMismatch, message));
     }
@@ -144,9 +148,10 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
         };
         let message = format!(
             "{rows} by {}, so the best coefficients are infinite and those shown are only where \
-             the fit stopped; add a penalty, such as --l2 0.001, or leave out a column that gives \
+             the fit stopped; add a penalty, such as {}, or leave out a column that gives \
              {} away",
             list(culprits.iter().map(|&j| parameter_name(plan, j))),
+            L2.to(0.001),
             plan.labels.name
         );
         return Some(Warning::new(WarningKind::Separation, message));
@@ -161,17 +166,18 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
         ),
         None => "an error that could not be estimated".into(),
     };
+    let (auto, unverified) = (SOLVER.to(Solver::Auto), VERIFY.switched(false));
     let advice = match (run.stop, options.solver) {
-        (_, Solver::Sgd) => "sgd only gets near the optimum, and --solver auto reaches it",
+        (_, Solver::Sgd) => format!("sgd only gets near the optimum, and {auto} reaches it"),
         (StopReason::IterationLimit, Solver::Gd | Solver::Lbfgs) => {
-            "raise --max-iter, or use --solver auto"
+            format!("raise {MAX_ITER}, or use {auto}")
         }
-        (StopReason::IterationLimit, _) => "raise --max-iter",
-        _ if !options.verify => "float32 goes no further, so leave out --no-verify",
-        (_, Solver::Gd | Solver::Lbfgs) => "rounding stops this solver, so use --solver auto",
-        _ => {
-            "rounding allows no better; remove nearly collinear columns, or add a penalty with --l2"
-        }
+        (StopReason::IterationLimit, _) => format!("raise {MAX_ITER}"),
+        _ if !options.verify => format!("float32 goes no further, so leave out {unverified}"),
+        (_, Solver::Gd | Solver::Lbfgs) => format!("rounding stops this solver, so use {auto}"),
+        _ => format!(
+            "rounding allows no better; remove nearly collinear columns, or add a penalty with {L2}"
+        ),
     };
     let message = format!(
         "not converged: stopped at iteration {} with {distance}; {advice}",
@@ -187,7 +193,8 @@ pub fn about_dispersion(plan: &Plan, metrics: &Metrics) -> Option<Warning> {
     (dispersion > 1.25f64.max(1.0 + chance) && !allowed_for).then(|| {
         let message = format!(
             "the counts are overdispersed: they vary {dispersion:.1} times as much as a Poisson \
-             model allows, so classical standard errors are too small; use --robust-se"
+             model allows, so classical standard errors are too small; use {}",
+            STD_ERRORS.to("robust")
         );
         Warning::new(WarningKind::Overdispersion, message)
     })

@@ -7,6 +7,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::{Encoding, Input, Model};
+use crate::base::settings::SAVE;
 use crate::base::write_atomically;
 use crate::{Error, Family, Result, StopReason};
 
@@ -154,7 +155,7 @@ impl Model {
     }
 
     fn parse(json: &[u8], subject: &str) -> Result<Self, String> {
-        let foreign = || format!("{subject} is not a gradfit model; `gradfit fit -o` saves one");
+        let foreign = || format!("{subject} is not a gradfit model; {SAVE} saves one");
         let damaged = |cause: serde_json::Error| {
             format!("{subject} is a damaged model: {cause}; restore it, or fit the model again")
         };

@@ -2,6 +2,7 @@
 
 use super::{Align, Table, count, shorten, significant};
 
+use crate::base::settings::{COEFFICIENTS_CSV, TO_JSON};
 use crate::io::spreadsheet_safe;
 use crate::{Covariance, Estimate, Family, Fit};
 
@@ -129,7 +130,7 @@ pub(super) fn readable(fit: &Fit) -> String {
         let hidden = all - terms.len();
         let which = if hidden == zeros { "zero" } else { "smaller" };
         text += &format!(
-            "{} {which} effects are not shown. All {} terms are in --table and --json.\n",
+            "{} {which} effects are not shown. All {} terms are in {COEFFICIENTS_CSV} and {TO_JSON}.\n",
             count(hidden),
             count(all)
         );

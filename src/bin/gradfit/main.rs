@@ -47,6 +47,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    gradfit::internal::base::settings::spell_with(args::spelling::as_flag);
     quieten_mesa();
     #[cfg(feature = "parquet")]
     quieten_caught_panics();

@@ -3,3 +3,4 @@
 pub mod data;
 pub mod model;
 pub mod output;
+pub mod spelling;
