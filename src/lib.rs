@@ -32,10 +32,12 @@ mod cv;
 #[allow(missing_docs, reason = "mostly internal")]
 mod data;
 mod dataset;
+#[allow(missing_docs, reason = "internal")]
+mod design;
 mod device;
 mod family;
 mod fit;
-#[allow(missing_docs, reason = "mostly internal")]
+#[allow(missing_docs, reason = "internal")]
 mod io;
 mod linalg;
 mod metrics;
@@ -44,6 +46,8 @@ mod model;
 mod output;
 mod simd;
 mod solver;
+#[allow(missing_docs, reason = "internal")]
+mod table;
 
 use base::progress;
 
@@ -79,6 +83,13 @@ pub mod internal {
     }
     pub mod data {
         pub use crate::data::*;
+    }
+    pub mod design {
+        pub use crate::design::{Missing, Offset, Roles};
+        pub use crate::model::{NewRows, Training};
+    }
+    pub mod table {
+        pub use crate::table::*;
     }
     pub mod io {
         pub use crate::io::*;

@@ -20,6 +20,11 @@ impl Warning {
             message: message.into(),
         }
     }
+
+    /// About something that a reader skipped or interpreted.
+    pub(crate) fn input(message: String) -> Self {
+        Self::new(WarningKind::Input, message)
+    }
 }
 
 /// The subject of a [`Warning`].

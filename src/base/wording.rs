@@ -28,15 +28,3 @@ pub fn quote_all(texts: &[impl AsRef<str>]) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
-
-/// An option with its list of values, ready to paste into a shell.
-pub fn flag(option: &str, values: &[impl AsRef<str>]) -> String {
-    let values: Vec<&str> = values.iter().map(AsRef::as_ref).collect();
-    let values = values.join(",").replace(char::is_control, "?");
-    let plain = |c: char| c.is_alphanumeric() || "_-.,/".contains(c);
-    if values.chars().all(plain) {
-        format!("{option} {values}")
-    } else {
-        format!("{option} '{}'", values.replace('\'', r"'\''"))
-    }
-}

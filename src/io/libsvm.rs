@@ -1,25 +1,24 @@
 //! LIBSVM text: a label, then `index:value` for each feature that is not zero.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use super::cell::CellReader;
 use super::delimited::{ALIGNED, Chunk, Chunks, Cursor};
-use super::source::Reader;
-use super::table::{Column, Lines, Matrix, Table, Wanted, grow};
 use crate::base::limits;
+use crate::base::settings::FEATURES;
 use crate::base::wording::quote;
+use crate::table::{CellReader, Column, Lines, Names, Reader, Source, Table, Wanted, Words, grow};
 use crate::{Error, Result};
 
 /// Column 0 is the label, and the features follow in the order of their indices.
-pub struct Libsvm {
+struct Libsvm {
     file: String,
-    cells: CellReader,
     parts: Vec<Part>,
-    /// 0 or 1: files of both kinds exist.
-    first_index: usize,
-    features: usize,
-    /// Indices outside the file's own range, which a model asks for.
-    expected: Vec<usize>,
+    /// They start at 0 or 1: files of both kinds exist.
+    indices: Range<usize>,
+    /// The number of indices outside that range which a model asks for.
+    expected: usize,
 }
 
 /// The rows of one chunk.
@@ -33,7 +32,7 @@ struct Part {
 struct Row {
     line: usize,
     label: f64,
-    entries: std::ops::Range<usize>,
+    entries: Range<usize>,
 }
 
 fn tokens(line: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -119,65 +118,56 @@ impl Part {
     }
 }
 
-impl Libsvm {
-    pub fn open(mut text: Chunks, cells: CellReader) -> Result<Self> {
-        let mut parts = Vec::new();
-        loop {
-            let batch = text.batch(None)?;
-            if batch.is_empty() {
-                break;
-            }
-            let file = &text.file;
-            let parsed: Vec<_> = batch.par_iter().map(|c| Part::parse(c, file)).collect();
-            parts.extend(parsed.into_iter().collect::<Result<Vec<_>>>()?);
+pub fn open(mut text: Chunks, cells: CellReader) -> Result<Source> {
+    let mut parts = Vec::new();
+    loop {
+        let batch = text.batch(None)?;
+        if batch.is_empty() {
+            break;
         }
-        let entries = parts.iter().flat_map(|part| &part.entries);
-        let widen = |(low, high): (u32, u32), &(j, _): &(u32, f64)| (low.min(j), high.max(j + 1));
-        let (first_index, end) = entries.fold((1, 1), widen);
-        Ok(Self {
-            file: text.file,
-            cells,
-            parts,
-            first_index: first_index as usize,
-            features: (end - first_index) as usize,
-            expected: Vec::new(),
-        })
+        let file = &text.file;
+        let parsed: Vec<_> = batch.par_iter().map(|c| Part::parse(c, file)).collect();
+        parts.extend(parsed.into_iter().collect::<Result<Vec<_>>>()?);
     }
-
-    fn indices(&self) -> std::ops::Range<usize> {
-        self.first_index..self.first_index + self.features
-    }
+    let entries = parts.iter().flat_map(|part| &part.entries);
+    let widen = |(low, high): (u32, u32), &(j, _): &(u32, f64)| (low.min(j), high.max(j + 1));
+    let (first_index, end) = entries.fold((1, 1), widen);
+    let indices = first_index as usize..end as usize;
+    let mut names = Names::new(&text.file, vec!["label".into()]);
+    names.extend(indices.clone().map(|index| index.to_string()).collect());
+    let libsvm = Libsvm {
+        file: text.file,
+        parts,
+        indices,
+        expected: 0,
+    };
+    let mut source = Source::new(names, cells, libsvm);
+    source.target = Some(0);
+    Ok(source)
 }
 
 impl Reader for Libsvm {
-    fn names(&self) -> Vec<String> {
-        let indices = self.indices().chain(self.expected.iter().copied());
-        let features = indices.map(|index| index.to_string());
-        ["label".to_owned()].into_iter().chain(features).collect()
+    fn expect(&mut self, names: &[&str]) -> Vec<String> {
+        let indices = names.iter().filter_map(|name| name.parse::<usize>().ok());
+        let absent = indices.filter(|index| !self.indices.contains(index));
+        let added: Vec<_> = absent.map(|index| index.to_string()).collect();
+        self.expected += added.len();
+        added
     }
 
-    fn target(&self) -> Option<usize> {
-        Some(0)
-    }
-
-    fn expect(&mut self, names: &[&str]) {
-        let (indices, own) = (names.iter().filter_map(|n| n.parse().ok()), self.indices());
-        self.expected = indices.filter(|index| !own.contains(index)).collect();
-    }
-
-    fn read(self: Box<Self>, wanted: &[Wanted]) -> Result<Table> {
+    fn read(self: Box<Self>, wanted: &[Wanted], reader: &CellReader) -> Result<Table> {
         let all_rows = || self.parts.iter().flat_map(|part| &part.rows);
         let (rows, width) = (all_rows().count(), wanted.len());
         if rows as u64 * width as u64 > limits::LIBSVM_CELLS {
             return Err(Error::Limit(format!(
                 "{}: {rows} rows x {width} columns are past the limit of {} cells, since zeros are \
-                 stored too; choose fewer columns with --features",
+                 stored too; choose fewer columns with {FEATURES}",
                 self.file,
                 limits::LIBSVM_CELLS
             )));
         }
         // A column that is wanted twice is stored once.
-        let mut slots = vec![None; 1 + self.features + self.expected.len()];
+        let mut slots = vec![None; 1 + self.indices.len() + self.expected];
         let mut columns = Vec::new();
         for (slot, &(position, _)) in wanted.iter().enumerate() {
             let mut column = Column::at(*slots[position].get_or_insert(slot), Vec::new());
@@ -194,17 +184,18 @@ impl Reader for Libsvm {
         for (index, (row, entries)) in sparse.enumerate() {
             lines.record(index, row.line);
             let features = entries[row.entries.clone()].iter();
-            let features = features.map(|&(j, value)| (1 + j as usize - self.first_index, value));
+            let features = features.map(|&(j, value)| (1 + j as usize - self.indices.start, value));
             for (position, value) in features.chain([(0, row.label)]) {
                 if let Some(slot) = slots[position] {
-                    cells[index * width + slot] = self.cells.number(value);
+                    cells[index * width + slot] = reader.number(value);
                 }
             }
         }
-        let matrix = Matrix::of_rows(rows, width, cells)?;
+        let table = Table::of_rows(rows, cells, vec![Words::default(); width])?;
         Ok(Table {
+            columns,
             lines,
-            ..Table::new(&self.file, matrix, columns)
+            ..table
         })
     }
 }

@@ -1,13 +1,17 @@
-//! What a user can say about a file, and about the part that each column plays.
+//! What a user can say about a file.
 
 use std::path::PathBuf;
 
-use super::notation::Notation;
+use crate::table::Notation;
 
 /// A kind of input file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Format {
-    Delimited,
+    // Delimited text of any kind. A doc comment here would treble the length of the command's help.
+    #[cfg_attr(feature = "cli", value(aliases = ["tsv", "text", "delimited"]))]
+    Csv,
+    #[cfg_attr(feature = "cli", value(alias = "svmlight"))]
     Libsvm,
     Npy,
     Parquet,
@@ -30,6 +34,10 @@ pub struct ReadOptions {
     pub names: Option<Vec<String>>,
     /// Spellings of a missing value, besides the usual ones.
     pub missing_markers: Vec<String>,
+    /// A file with the target of each row.
+    pub target_file: Option<PathBuf>,
+    /// Whether a row of bare delimiters is a row of missing values, and not a gap.
+    pub keep_empty_rows: bool,
 }
 
 impl ReadOptions {
@@ -39,34 +47,4 @@ impl ReadOptions {
             _ => Notation::POINT,
         })
     }
-}
-
-/// What to do about a missing value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Missing {
-    #[default]
-    Drop,
-    Impute,
-    Error,
-}
-
-/// The part that each column plays.
-#[derive(Clone, Debug, Default)]
-pub struct Roles {
-    pub target: Option<String>,
-    pub target_file: Option<PathBuf>,
-    /// Empty means every column that has no other role.
-    pub features: Vec<String>,
-    pub ignore: Vec<String>,
-    pub categorical: Vec<String>,
-    /// Each is `column=level`.
-    pub references: Vec<String>,
-    pub positive: Option<String>,
-    pub weights: Option<String>,
-    pub offset: Option<String>,
-    pub exposure: Option<String>,
-    pub group: Option<String>,
-    pub missing: Missing,
-    /// Whether `Yes` and `yes` are one label.
-    pub ignore_case: bool,
 }

@@ -6,9 +6,10 @@ use std::path::Path;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::{Encoding, Input, Model};
+use super::Model;
 use crate::base::settings::SAVE;
 use crate::base::write_atomically;
+use crate::design::{Design, Input};
 use crate::{Error, Family, Result, StopReason};
 
 const FORMAT: &str = "gradfit-model";
@@ -27,7 +28,7 @@ pub(super) struct ModelFile {
     features: Vec<String>,
     intercepts: Vec<f64>,
     coefficients: Vec<Vec<f64>>,
-    encoding: Encoding,
+    encoding: Design,
 }
 
 /// The part that every version has.

@@ -1,16 +1,20 @@
 //! A fitted model.
 
-mod encoding;
 mod file;
-mod labels;
+#[allow(missing_docs, reason = "internal")]
+mod new_rows;
 mod predict;
+#[allow(missing_docs, reason = "internal")]
+mod training;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
-pub use self::encoding::{Category, Encoding, Input, Offset};
 use self::file::ModelFile;
-pub use self::labels::{LabelIndex, folded, numeric_value, truth_value};
+pub use self::new_rows::NewRows;
+pub use self::training::Training;
+use crate::design::Design;
+use crate::table::LabelIndex;
 use crate::{Family, StopReason};
 
 /// Coefficients in the data's own units, with the names and labels that go with them.
@@ -27,7 +31,7 @@ pub struct Model {
     /// Outputs x (1 + columns), the intercept first.
     parameters: Array2<f64>,
     stop_reason: StopReason,
-    pub(crate) encoding: Encoding,
+    pub(crate) encoding: Design,
 }
 
 impl Model {
@@ -43,7 +47,7 @@ impl Model {
             family,
             target: response.name.clone(),
             classes: response.classes.clone(),
-            encoding: Encoding::plain(&feature_names, response.offsets.is_some()),
+            encoding: Design::plain(&feature_names, response.offsets.is_some()),
             feature_names,
             parameters,
             stop_reason,

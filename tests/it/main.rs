@@ -15,6 +15,7 @@ mod model_file;
 mod paper_command;
 mod predict;
 mod rates_command;
+mod settings;
 mod solvers;
 mod splits;
 mod statistics;

@@ -127,3 +127,19 @@ fn the_gpu_keeps_the_digits_of_columns_far_from_zero() {
         }
     }
 }
+
+#[test]
+fn the_decimal_comma_is_saved_and_settles_new_rows_that_prove_no_mark() {
+    let folder = Sandbox::new();
+    folder.write("commas", "x;y\n0,5;1\n1,5;3\n2,5;5\n");
+    folder.run("fit commas -o model.json").exits(0);
+    let predicted = |rows: &str| {
+        let outcome = folder
+            .write("new", rows)
+            .run("predict model.json new --json");
+        crate::fitting::numbers(&outcome.exits(0).json()["columns"]["prediction"])
+    };
+    for rows in ["id;x\n1;1,250\n", "id;x\n1;1.25\n"] {
+        crate::fitting::assert_close(&predicted(rows), &[2.5], 1e-9, rows);
+    }
+}

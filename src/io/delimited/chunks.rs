@@ -4,8 +4,10 @@ use std::io::Read;
 
 use super::cursor::{ALIGNED, Cursor, count_line_ends, whole_records};
 use crate::base::limits;
-use crate::io::source::Stream;
+use crate::base::settings::ENCODING;
 use crate::{Error, Result};
+
+pub type Stream = Box<dyn Read + Send>;
 
 /// Small enough that a piece and its numbers stay in a core's cache.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -125,8 +127,9 @@ impl Chunks {
         }
         Err(Error::Data(format!(
             "{}: this is not a text table, LIBSVM, .npy or Parquet; if it is UTF-16 without a \
-             byte-order mark, add --encoding utf-16le",
-            self.file
+             byte-order mark, add {}",
+            self.file,
+            ENCODING.to("utf-16le")
         )))
     }
 

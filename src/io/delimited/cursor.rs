@@ -12,6 +12,8 @@ use super::decimal;
 /// The delimiter that stands for any run of spaces and tabs.
 pub const ALIGNED: u8 = b' ';
 
+pub const UNCLOSED_QUOTE: &str = "a quote opens a field and is never closed; close it or remove it";
+
 /// A quote opens a field and nothing closes it.
 pub struct UnclosedQuote;
 

@@ -1,15 +1,13 @@
 //! Where a table starts, what its columns are called and how it writes numbers.
 
-use super::cursor::ALIGNED;
+use super::chunks::Chunks;
+use super::cursor::{ALIGNED, UNCLOSED_QUOTE};
 use super::sample::{Record, Sample};
-use super::{Chunks, UNCLOSED_QUOTE};
+use crate::base::settings::{DECIMAL, HEADER, NAMES, SKIP};
 use crate::base::wording::{count, quote};
-use crate::io::ReadOptions;
-use crate::io::cell::{CellReader, text_of};
-use crate::io::notation::Notation;
-use crate::io::source::check_columns;
-use crate::model::truth_value;
-use crate::{Error, Result, Warning, WarningKind};
+use crate::io::options::ReadOptions;
+use crate::table::{CellReader, Notation, check_columns, text_of, truth_value};
+use crate::{Error, Result, Warning};
 
 pub struct Layout {
     pub delimiter: u8,
@@ -33,7 +31,7 @@ struct Reader<'a> {
 }
 
 impl Layout {
-    pub fn infer(text: &Chunks, options: &ReadOptions) -> Result<Self> {
+    pub fn infer(text: &Chunks, options: &ReadOptions, expects_comma: bool) -> Result<Self> {
         let sample = &Sample::take(text.head(), options);
         check_columns(&text.file, sample.width)?;
         let mut reader = Reader {
@@ -55,7 +53,7 @@ impl Layout {
         let header = reader.header(above, table)?;
         let rows = &table[usize::from(header.is_some_and(|h| h.line == table[0].line))..];
         reader.account_for(above, &table[0], header.is_some())?;
-        let notation = reader.notation(rows);
+        let notation = reader.notation(rows, expects_comma);
         Ok(Self {
             delimiter: sample.delimiter,
             cells: CellReader::new(notation, &options.missing_markers),
@@ -150,20 +148,19 @@ impl<'a> Reader<'a> {
             None if commented.is_some() => return Ok(commented),
             None => {}
         }
+        let (yes, no) = (HEADER.switched(true), HEADER.switched(false));
         if is_names && self.numeric_cells(first).any(is_number) {
-            let doubt = "is read as the header, though it holds numbers; if it is a row, add \
-                         --no-header";
-            self.warn(first.line, doubt);
+            let doubt = "is read as the header, though it holds numbers; if it is a row";
+            self.warn(first.line, &format!("{doubt}, add {no}"));
         } else if !is_names && self.counts_from_zero(first) && self.has_fractions(rest) {
-            let doubt = "0, 1, ... could be the names of the columns or a row of data; add \
-                         --header or --no-header";
-            return Err(self.error(first.line, doubt));
+            let doubt = "0, 1, ... could be the names of the columns or a row of data";
+            return Err(self.error(first.line, &format!("{doubt}; add {yes} or {no}")));
         } else if !is_names
             && (has_new_word || self.is_years(first) || self.counts_from_zero(first))
             && above.is_empty()
         {
-            let doubt = "is read as a row of data; if it names the columns, add --header";
-            self.warn(first.line, doubt);
+            let doubt = "is read as a row of data; if it names the columns";
+            self.warn(first.line, &format!("{doubt}, add {yes}"));
         }
         Ok(is_names.then_some(first))
     }
@@ -193,16 +190,17 @@ impl<'a> Reader<'a> {
         let line = self.text.line + first.line;
         if !has_header {
             let remedy = match (title.fields.len(), self.sample.delimiter) {
-                (1, b',') if self.sample.width == 2 => "; for decimal commas, add --decimal ,",
-                _ => ", and --names A,B,... to name its columns",
+                (1, b',') if self.sample.width == 2 => {
+                    format!("; for decimal commas, add {}", DECIMAL.to(","))
+                }
+                _ => format!(", and {} to name its columns", NAMES.to("A,B,...")),
             };
             let fault = format!(
-                "there {} {}, but line {line} has {}; if the table starts there, add --skip {}\
-                 {remedy}",
+                "there {} {}, but line {line} has {}; if the table starts there, add {}{remedy}",
                 if title.fields.len() == 1 { "is" } else { "are" },
                 count(title.fields.len(), "field"),
                 first.fields.len(),
-                line - 1,
+                SKIP.to(line - 1),
             );
             return Err(self.error(title.line, &fault));
         }
@@ -215,7 +213,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn notation(&mut self, rows: &[Record]) -> Notation {
+    fn notation(&mut self, rows: &[Record], expects_comma: bool) -> Notation {
         if let Some(given) = self.options.notation() {
             return given;
         }
@@ -224,7 +222,8 @@ impl<'a> Reader<'a> {
             cells.filter(|cell| !self.cells.is_missing(cell)).collect()
         };
         let columns: Vec<Vec<&str>> = (0..self.numeric.len()).map(present).collect();
-        let notation = Notation::infer(&columns);
+        let expected = || expects_comma.then(|| Notation::lone_commas(&columns))?;
+        let notation = Notation::infer(&columns).or_else(expected);
         let doubtful = |cell: &&&str| match (notation, self.sample.delimiter) {
             (None, b';') => cell.contains('.') && Notation::COMMA.parse(cell).is_some(),
             (Some(found), b',') if !found.grouped => {
@@ -235,13 +234,14 @@ impl<'a> Reader<'a> {
         let notation = notation.unwrap_or(Notation::PLAIN);
         if let Some(cell) = columns.iter().flatten().find(doubtful) {
             let message = format!(
-                "{}: {} is read as {}; --decimal . or --decimal , settles the decimal mark",
+                "{}: {} is read as {}; {} or {} settles the decimal mark",
                 self.text.file,
                 quote(cell),
                 notation.parse(cell).unwrap_or(f64::NAN),
+                DECIMAL.to("."),
+                DECIMAL.to(",")
             );
-            self.warnings
-                .push(Warning::new(WarningKind::Input, message));
+            self.warnings.push(Warning::input(message));
         }
         notation
     }
@@ -272,8 +272,7 @@ impl<'a> Reader<'a> {
 
     fn warn(&mut self, line: usize, note: &str) {
         let message = format!("{}: line {} {note}", self.text.file, self.text.line + line);
-        self.warnings
-            .push(Warning::new(WarningKind::Input, message));
+        self.warnings.push(Warning::input(message));
     }
 
     fn error(&self, line: usize, fault: &str) -> Error {

@@ -6,51 +6,50 @@ mod decimal;
 mod layout;
 mod rows;
 mod sample;
+mod write;
 
 use rayon::prelude::*;
 
-pub use self::chunks::{Chunk, Chunks};
+pub use self::chunks::{Chunk, Chunks, Stream};
 pub use self::cursor::{ALIGNED, Cursor};
 use self::layout::Layout;
 use self::rows::RowParser;
-use super::ReadOptions;
-use super::cell::Words;
-use super::source::Reader;
-use super::table::{Column, Lines, Matrix, Table, Wanted, grow};
+pub use self::write::{spreadsheet_safe, write};
+use super::options::ReadOptions;
 use crate::base::wording::count;
-use crate::{Error, Result, Warning, WarningKind};
+use crate::table::{CellReader, Lines, Names, Reader, Source, Table, Wanted, Words, grow};
+use crate::{Error, Result, Warning};
 
-const UNCLOSED_QUOTE: &str = "a quote opens a field and is never closed; close it or remove it";
-
-pub struct Delimited {
+struct Delimited {
     text: Chunks,
     layout: Layout,
     keep_empty_rows: bool,
 }
 
-impl Delimited {
-    pub fn open(mut text: Chunks, options: &ReadOptions, keep_empty_rows: bool) -> Result<Self> {
-        let layout = Layout::infer(&text, options)?;
-        text.consume(layout.body);
-        Ok(Self {
-            text,
-            layout,
-            keep_empty_rows,
-        })
-    }
+/// `expects_comma` settles a decimal mark that the text leaves in doubt.
+pub fn open(mut text: Chunks, options: &ReadOptions, expects_comma: bool) -> Result<Source> {
+    let layout = Layout::infer(&text, options, expects_comma)?;
+    text.consume(layout.body);
+    let names = layout.columns.iter().map(|(_, name)| name.clone());
+    let (names, cells) = (
+        Names::new(&text.file, names.collect()),
+        layout.cells.clone(),
+    );
+    let delimited = Delimited {
+        text,
+        layout,
+        keep_empty_rows: options.keep_empty_rows,
+    };
+    Ok(Source::new(names, cells, delimited))
 }
 
 impl Reader for Delimited {
-    fn names(&self) -> Vec<String> {
-        (self.layout.columns.iter().map(|(_, name)| name.clone())).collect()
-    }
-
-    fn read(mut self: Box<Self>, wanted: &[Wanted]) -> Result<Table> {
+    fn read(mut self: Box<Self>, wanted: &[Wanted], _: &CellReader) -> Result<Table> {
         let parser = RowParser::new(&self.layout, wanted, self.keep_empty_rows);
         let delimiter = Some(self.layout.delimiter);
         let mut rows = Rows {
             file: self.text.file.clone(),
-            words: wanted.iter().map(|_| Words::default()).collect(),
+            words: vec![Words::default(); wanted.len()],
             ..Rows::default()
         };
         let mut batch = self.text.batch(delimiter)?;
@@ -63,7 +62,7 @@ impl Reader for Delimited {
             batch = next?;
         }
         let (file, mut warnings) = (&rows.file, self.layout.warnings);
-        let mut warn = |message| warnings.push(Warning::new(WarningKind::Input, message));
+        let mut warn = |message| warnings.push(Warning::input(message));
         if let Some(first) = rows.comment_lines.first() {
             let lines = count(rows.comment_lines.len(), "comment line");
             warn(format!("{file}: skipped {lines}, from line {first} on"));
@@ -73,13 +72,10 @@ impl Reader for Delimited {
                  a missing value"
             ));
         }
-        let columns = rows.words.into_iter().enumerate();
-        let columns = columns.map(|(at, words)| Column::at(at, words.into_list()));
-        let matrix = Matrix::of_rows(rows.count, wanted.len(), rows.cells)?;
         Ok(Table {
             lines: rows.lines,
             warnings,
-            ..Table::new(file, matrix, columns.collect())
+            ..Table::of_rows(rows.count, rows.cells, rows.words)?
         })
     }
 }

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::UNCLOSED_QUOTE;
 use super::chunks::Chunk;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, UNCLOSED_QUOTE};
 use super::layout::Layout;
 use crate::base::wording::count;
-use crate::io::cell::{Reading, Words, text_of};
-use crate::io::table::{Lines, Wanted};
+use crate::table::{Lines, Reading, Wanted, Words, text_of};
 
 /// What becomes of one field of each record.
 #[derive(Clone, Default)]

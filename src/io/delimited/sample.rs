@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::cursor::{ALIGNED, Cursor};
-use crate::io::ReadOptions;
-use crate::io::cell::tidy;
-use crate::io::notation::Notation;
+use crate::io::options::ReadOptions;
+use crate::table::{Notation, tidy};
 
 /// A record that is not blank.
 pub struct Record {

@@ -1,6 +1,6 @@
 //! What becomes of each column: features, labels, weights and missing values.
 
-use gradfit::internal::io::{Missing, Roles};
+use gradfit::internal::design::{Missing, Roles};
 use gradfit::{Family, WarningKind};
 use serde_json::json;
 
@@ -128,7 +128,7 @@ fn a_row_counter_gets_a_warning() {
         .warnings;
     assert_eq!(warnings.len(), 1);
     assert_eq!(warnings[0].kind, WarningKind::RowCounter);
-    assert!(warnings[0].message.contains("--ignore id"));
+    assert!(warnings[0].message.contains(r#"`ignore(["id"])`"#));
 }
 
 #[test]

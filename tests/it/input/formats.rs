@@ -1,7 +1,9 @@
 //! LIBSVM, .npy and Parquet, and the tables that gradfit writes.
 
 use gradfit::internal::base::write_atomically;
-use gradfit::internal::io::{Cells, ReadOptions, Roles, Training, write_table};
+use gradfit::internal::design::{Roles, Training};
+use gradfit::internal::io::{ReadOptions, open, write_table};
+use gradfit::internal::table::Cells;
 use ndarray::{Array2, ShapeBuilder, array};
 
 use super::{fit, gzip, load, model, npy, rows, strings};
@@ -182,8 +184,8 @@ fn written_tables_read_back_exactly() {
                 .try_for_each(|(x, y)| write(&[Cells::F64(x), Cells::F32(y)]))
         })
         .unwrap();
-        let (options, roles) = (ReadOptions::default(), Roles::default());
-        let mut training = Training::load(&path, &options, &roles, None).unwrap();
+        let source = open(&path, &ReadOptions::default(), None).unwrap();
+        let mut training = Training::load(source, &Roles::default(), None).unwrap();
         training.search().unwrap();
         assert_eq!(rows(&training), expected, "{name}");
     }

@@ -1,7 +1,8 @@
 //! Damaged bytes give an error or a usable result, and never a panic.
 
 use gradfit::Model;
-use gradfit::internal::io::{Missing, NewRows, ReadOptions, Roles};
+use gradfit::internal::design::{Missing, NewRows, Roles};
+use gradfit::internal::io::{ReadOptions, open};
 use ndarray::Array2;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -100,8 +101,9 @@ proptest! {
     fn rows_to_predict(bytes in mangled(HOUSES)) {
         let (folder, model) = (Sandbox::new(), Model::from_json(MODEL).unwrap());
         let path = folder.write("rows", bytes).path("rows");
-        let (options, roles) = (ReadOptions::default(), Roles::default());
-        if let Ok(new) = NewRows::for_prediction(&model, &path, &options, &roles, &["town".into()]) {
+        let options = ReadOptions { keep_empty_rows: true, ..ReadOptions::default() };
+        let read = |rows| NewRows::for_prediction(&model, rows, &Roles::default(), &["town".into()]);
+        if let Ok(new) = open(&path, &options, Some(&model)).and_then(read) {
             prop_assert_eq!(new.predict(gradfit::Device::cpu()).unwrap().nrows(), new.rows());
         }
     }

@@ -2,11 +2,13 @@
 
 mod columns;
 mod formats;
+mod in_memory;
 mod mangled;
 mod refusals;
 mod saved_forms;
 
-use gradfit::internal::io::{ReadOptions, Roles, Training};
+use gradfit::internal::design::{Roles, Training};
+use gradfit::internal::io::{ReadOptions, open};
 use serde_json::Value;
 
 use crate::command::{Outcome, Sandbox};
@@ -39,7 +41,8 @@ fn model(outcome: Outcome) -> Value {
 fn load(contents: impl AsRef<[u8]>, roles: &Roles) -> gradfit::Result<Training> {
     let folder = Sandbox::new();
     folder.write("data", contents);
-    Training::load(&folder.path("data"), &ReadOptions::default(), roles, None)
+    let source = open(&folder.path("data"), &ReadOptions::default(), None)?;
+    Training::load(source, roles, None)
 }
 
 /// The features of each row that is used, then its target.

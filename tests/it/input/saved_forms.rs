@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use gradfit::internal::io::Roles;
+use gradfit::internal::design::Roles;
 
 use super::{HOUSES, fit, gzip, load, model, rows};
 use crate::command::{Outcome, Sandbox};

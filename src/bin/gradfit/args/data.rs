@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use gradfit::Family;
-pub use gradfit::internal::io::Training;
-use gradfit::internal::io::{self, ReadOptions, Roles, display_name};
+use gradfit::internal::design::{Missing, Offset, Roles, Training};
+use gradfit::internal::io::{self, Format, ReadOptions, display_name};
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Columns")]
@@ -105,24 +105,6 @@ pub struct FileArgs {
     na: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Format {
-    // Delimited text of any kind. A doc comment here would treble the length of --help.
-    #[value(aliases = ["tsv", "text", "delimited"])]
-    Csv,
-    #[value(alias = "svmlight")]
-    Libsvm,
-    Npy,
-    Parquet,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Missing {
-    Drop,
-    Impute,
-    Error,
-}
-
 impl DataArgs {
     /// Without a `family`, the target decides. Rows of the same `group` share a fold.
     pub fn load(&self, family: Option<Family>, group: Option<&str>) -> anyhow::Result<Training> {
@@ -133,20 +115,13 @@ impl DataArgs {
             references: self.reference.clone(),
             positive: self.positive.clone(),
             group: group.map(Into::into),
-            missing: match self.missing {
-                Missing::Drop => io::Missing::Drop,
-                Missing::Impute => io::Missing::Impute,
-                Missing::Error => io::Missing::Error,
-            },
+            missing: self.missing,
             ignore_case: self.ignore_case,
             ..self.labels.add_to(self.offset.roles())
         };
-        Ok(Training::load(
-            self.path(),
-            &self.file.options(),
-            &roles,
-            family,
-        )?)
+        roles.check(family)?;
+        let source = io::open(self.path(), &self.labels.options(&self.file), None)?;
+        Ok(Training::load(source, &roles, family)?)
     }
 
     fn path(&self) -> &Path {
@@ -167,10 +142,16 @@ impl DataArgs {
 }
 
 impl LabelArgs {
+    pub fn options(&self, file: &FileArgs) -> ReadOptions {
+        ReadOptions {
+            target_file: self.target_file.clone(),
+            ..file.options()
+        }
+    }
+
     pub fn add_to(&self, roles: Roles) -> Roles {
         Roles {
             target: self.target.clone(),
-            target_file: self.target_file.clone(),
             weights: self.weights.clone(),
             ..roles
         }
@@ -179,9 +160,12 @@ impl LabelArgs {
 
 impl OffsetArgs {
     pub fn roles(&self) -> Roles {
+        let (column, log) = (
+            self.exposure.clone().or(self.offset.clone()),
+            self.exposure.is_some(),
+        );
         Roles {
-            offset: self.offset.clone(),
-            exposure: self.exposure.clone(),
+            offset: column.is_some().then_some(Offset { column, log }),
             ..Roles::default()
         }
     }
@@ -190,12 +174,7 @@ impl OffsetArgs {
 impl FileArgs {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
-            format: self.format.map(|format| match format {
-                Format::Csv => io::Format::Delimited,
-                Format::Libsvm => io::Format::Libsvm,
-                Format::Npy => io::Format::Npy,
-                Format::Parquet => io::Format::Parquet,
-            }),
+            format: self.format,
             delimiter: self.delimiter,
             decimal: self.decimal,
             header: (self.header || self.no_header).then_some(self.header),
@@ -203,6 +182,7 @@ impl FileArgs {
             skip: self.skip.unwrap_or(0),
             names: self.names.clone(),
             missing_markers: self.na.iter().map(|marker| marker.trim().into()).collect(),
+            ..ReadOptions::default()
         }
     }
 }

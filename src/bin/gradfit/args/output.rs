@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use gradfit::Fit;
+use gradfit::internal::design::Training;
 
-use super::data::{DataArgs, Training};
+use super::data::DataArgs;
 use crate::console::{self, usage};
 use crate::files;
 use crate::plot::{PlotFile, figures};

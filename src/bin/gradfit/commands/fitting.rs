@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
+use gradfit::internal::design::Training;
 use gradfit::{Device, Fit, StopReason};
 
-use crate::args::data::{DataArgs, Training};
+use crate::args::data::DataArgs;
 use crate::args::model::ModelArgs;
 use crate::console::{self, Status};
 use crate::progress::Bar;

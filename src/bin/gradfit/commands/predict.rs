@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gradfit::internal::io::{Cells, NewRows, display_name, write_table};
+use gradfit::internal::design::NewRows;
+use gradfit::internal::io::{display_name, open, write_table};
+use gradfit::internal::table::Cells;
 use gradfit::ndarray::{ArrayView2, s};
 use gradfit::{Family, Model, StopReason, Warning, WarningKind};
 use serde_json::{Value, json};
@@ -61,8 +63,10 @@ pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
     }
 
     let bar = Bar::start(&format!("reading {}", display_name(&args.data)));
-    let (options, roles) = (args.file.options(), args.offset.roles());
-    let new = NewRows::for_prediction(&model, &args.data, &options, &roles, &args.keep)?;
+    let mut options = args.file.options();
+    options.keep_empty_rows = true;
+    let source = open(&args.data, &options, Some(&model))?;
+    let new = NewRows::for_prediction(&model, source, &args.offset.roles(), &args.keep)?;
     let names = output_names(&model, &new)?;
     let means = new.predict(device)?;
     drop(bar);

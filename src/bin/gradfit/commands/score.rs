@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use gradfit::Model;
-use gradfit::internal::io::{NewRows, display_name};
+use gradfit::internal::design::NewRows;
+use gradfit::internal::io::{display_name, open};
 use gradfit::internal::output::{count, facts, metrics_json};
 use serde_json::json;
 
@@ -37,12 +38,11 @@ pub struct ScoreArgs {
 pub fn run(args: ScoreArgs) -> anyhow::Result<Status> {
     let device = args.device.start()?;
     let model = Model::load(&args.model)?;
-    let (source, roles) = (
-        display_name(&args.data),
-        args.labels.add_to(args.offset.roles()),
-    );
+    let source = display_name(&args.data);
+    let roles = args.labels.add_to(args.offset.roles());
     let bar = Bar::start(&format!("reading {source}"));
-    let (new, metrics) = NewRows::score(&model, &args.data, &args.file.options(), &roles, device)?;
+    let rows = open(&args.data, &args.labels.options(&args.file), Some(&model))?;
+    let (new, metrics) = NewRows::score(&model, rows, &roles, device)?;
     drop(bar);
 
     let mut warnings = new.warnings("dropped");

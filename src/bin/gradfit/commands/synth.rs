@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use gradfit::internal::io::{Cells, write_table};
+use gradfit::internal::io::write_table;
 use gradfit::internal::output::counted;
+use gradfit::internal::table::Cells;
 use gradfit::ndarray::{Array1, Axis};
 use gradfit::{Family, Synthetic};
 

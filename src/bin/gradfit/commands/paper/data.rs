@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use gradfit::internal::io::{ReadOptions, Roles, Training};
+use gradfit::internal::design::{Roles, Training};
+use gradfit::internal::io::{ReadOptions, open};
 use gradfit::{Dataset, Device, Family, Features, Response, Synthetic};
 use ndarray::Array2;
 
@@ -77,11 +78,12 @@ impl Examples {
 
 fn read(folder: &Path, exercise: &str, rows: usize, family: Family) -> anyhow::Result<Rows> {
     let [x, y] = ["x", "y"].map(|part| folder.join(format!("{exercise}{part}.dat")));
-    let roles = Roles {
+    let options = ReadOptions {
         target_file: Some(y),
-        ..Roles::default()
+        ..ReadOptions::default()
     };
-    let training = Training::load(&x, &ReadOptions::default(), &roles, Some(family))
+    let training = open(&x, &options, None)
+        .and_then(|source| Training::load(source, &Roles::default(), Some(family)))
         .with_context(|| format!("--data needs the files of {ORIGIN}"))?;
     let features = training.data.features().clone();
     if (features.rows(), features.columns()) != (rows, 2) {

@@ -1,10 +1,12 @@
-//! How the columns of a table become a model's features.
+//! What is learnt from the training rows.
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::settings::{EXPOSURE, OFFSET, Setting};
+
 /// What a model needs in order to treat new rows as it treated those it was fitted to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Encoding {
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Design {
     /// Their features, in this order, are the model's.
     pub inputs: Vec<Input>,
     pub offset: Option<Offset>,
@@ -15,6 +17,8 @@ pub struct Encoding {
     /// The width of a training file that held the target, and whose columns had only numbers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unnamed_columns: Option<usize>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub decimal_comma: bool,
 }
 
 /// A column that a model reads.
@@ -41,7 +45,7 @@ pub struct Category {
 }
 
 /// A term that is added to the linear predictor.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Offset {
     /// `None` where the offsets came as an array.
     pub column: Option<String>,
@@ -49,7 +53,7 @@ pub struct Offset {
     pub log: bool,
 }
 
-impl Encoding {
+impl Design {
     /// Columns of numbers, taken as they are.
     pub fn plain(names: &[String], has_offsets: bool) -> Self {
         let number = |name: &String| Input::Number {
@@ -58,13 +62,8 @@ impl Encoding {
         };
         Self {
             inputs: names.iter().map(number).collect(),
-            offset: has_offsets.then_some(Offset {
-                column: None,
-                log: false,
-            }),
-            missing_markers: Vec::new(),
-            ignore_case: false,
-            unnamed_columns: None,
+            offset: has_offsets.then(Offset::default),
+            ..Self::default()
         }
     }
 
@@ -81,6 +80,13 @@ impl Encoding {
             }
         }
         names
+    }
+}
+
+impl Offset {
+    /// The setting that names its column.
+    pub fn setting(&self) -> Setting {
+        if self.log { EXPOSURE } else { OFFSET }
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Cells, Sink, rows_of};
+use crate::table::{Cells, Sink, rows_of};
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula. Numbers are left be.
 pub fn spreadsheet_safe(text: &str) -> Cow<'_, str> {

@@ -1,5 +1,7 @@
 //! Parquet files whose columns are flat.
 
+mod write;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -13,17 +15,19 @@ use parquet::record::Field;
 use parquet::schema::types::ColumnDescriptor;
 use rayon::prelude::*;
 
-use super::cell::{CellReader, Reading, Words, text_of, tidy};
-use super::source::{Reader, check_columns};
-use super::table::{Column, Matrix, Table, Wanted, grow};
+pub use self::write::write;
 use crate::base::limits;
+use crate::base::settings::{FEATURES, IGNORE};
 use crate::base::wording::quote;
+use crate::table::{
+    CellReader, Names, Reader, Reading, Source, Table, Wanted, Words, check_columns, grow, text_of,
+    tidy,
+};
 use crate::{Error, Result};
 
-pub struct Parquet {
+struct Parquet {
     file: String,
     reader: SerializedFileReader<Bytes>,
-    cells: CellReader,
     /// Each column's name and leaf. A nested column has no single leaf.
     columns: Vec<(String, Option<usize>)>,
 }
@@ -49,40 +53,41 @@ fn guarded<T>(file: &str, work: impl FnOnce() -> ParquetResult<T>) -> Result<T> 
     Err(Error::Data(fault))
 }
 
-impl Parquet {
-    pub fn open(file: &str, bytes: Bytes, cells: CellReader) -> Result<Self> {
-        let reader = guarded(file, || SerializedFileReader::new(bytes))?;
-        let schema = reader.metadata().file_metadata().schema_descr();
-        check_columns(file, schema.num_columns())?;
-        let roots = schema.root_schema().get_fields();
-        let mut columns: Vec<_> = (roots.iter().map(|r| (tidy(r.name()).into(), None))).collect();
-        for (leaf, column) in schema.columns().iter().enumerate() {
-            if column.path().parts().len() == 1 && column.max_rep_level() == 0 {
-                columns[schema.get_column_root_idx(leaf)].1 = Some(leaf);
-            }
+pub fn open(file: &str, bytes: Bytes, cells: CellReader) -> Result<Source> {
+    let reader = guarded(file, || SerializedFileReader::new(bytes))?;
+    let schema = reader.metadata().file_metadata().schema_descr();
+    check_columns(file, schema.num_columns())?;
+    let roots = schema.root_schema().get_fields();
+    let mut columns: Vec<_> = (roots.iter().map(|r| (tidy(r.name()).into(), None))).collect();
+    for (leaf, column) in schema.columns().iter().enumerate() {
+        if column.path().parts().len() == 1 && column.max_rep_level() == 0 {
+            columns[schema.get_column_root_idx(leaf)].1 = Some(leaf);
         }
-        // pandas stores the labels of its rows last, where they would be taken for the target.
-        columns.retain(|(name, _): &(String, _)| !name.starts_with("__index_level_"));
-        Ok(Self {
-            file: file.into(),
-            cells,
-            reader,
-            columns,
-        })
     }
+    // pandas stores the labels of its rows last, where they would be taken for the target.
+    columns.retain(|(name, _): &(String, _)| !name.starts_with("__index_level_"));
+    let names = Names::new(file, columns.iter().map(|(name, _)| name.clone()).collect());
+    let parquet = Parquet {
+        file: file.into(),
+        reader,
+        columns,
+    };
+    Ok(Source::new(names, cells, parquet))
+}
 
+impl Parquet {
     fn leaf(&self, column: usize) -> Result<usize> {
         let (name, leaf) = &self.columns[column];
         leaf.ok_or_else(|| {
             let (file, name) = (&self.file, quote(name));
             Error::Data(format!(
-                "{file}: column {name} holds lists or records; leave it out with --ignore"
+                "{file}: column {name} holds lists or records; leave it out with {IGNORE}"
             ))
         })
     }
 
     /// The cells of one column of one row group.
-    fn chunk(&self, group: usize, job: &mut Job) -> ParquetResult<Vec<f64>> {
+    fn chunk(&self, group: usize, job: &mut Job, cells: &CellReader) -> ParquetResult<Vec<f64>> {
         let group = self.reader.get_row_group(group)?;
         let place = group.metadata().column(job.leaf);
         let start = (place.dictionary_page_offset()).unwrap_or(place.data_page_offset());
@@ -90,8 +95,7 @@ impl Parquet {
             return Err(ParquetError::General("its index is damaged".into()));
         }
         let descriptor = place.column_descr();
-        let reading = job.reading;
-        let (cells, words) = (&self.cells, &mut job.words);
+        let (reading, words) = (job.reading, &mut job.words);
         let mut text = |text: &str| cells.read(text, reading, |word| words.cell(word));
         let mut bytes = |bytes: &[u8]| match descriptor.converted_type() {
             ConvertedType::DECIMAL => Ok(cells.number(decimal(big_endian(bytes), descriptor))),
@@ -219,11 +223,7 @@ fn half_float(bytes: &[u8]) -> f64 {
 }
 
 impl Reader for Parquet {
-    fn names(&self) -> Vec<String> {
-        self.columns.iter().map(|(name, _)| name.clone()).collect()
-    }
-
-    fn read(self: Box<Self>, wanted: &[Wanted]) -> Result<Table> {
+    fn read(self: Box<Self>, wanted: &[Wanted], reader: &CellReader) -> Result<Table> {
         // Columns are decoded a few at a time, so that a row group is never held twice.
         const COLUMNS_AT_ONCE: usize = 16;
         let (file, width) = (&self.file, wanted.len());
@@ -232,7 +232,7 @@ impl Reader for Parquet {
         if claimed * width as i128 > limits::PARQUET_CELLS.into() {
             return Err(Error::Limit(format!(
                 "{file}: {claimed} rows x {width} columns are past the limit of {} cells; choose \
-                 fewer columns with --features, or use .npy, which is read in place",
+                 fewer columns with {FEATURES}, or use .npy, which is read in place",
                 limits::PARQUET_CELLS
             )));
         }
@@ -249,7 +249,9 @@ impl Reader for Parquet {
         for group in 0..groups.len() {
             let start = cells.len();
             for (batch, jobs) in jobs.chunks_mut(COLUMNS_AT_ONCE).enumerate() {
-                let chunks = jobs.par_iter_mut().map(|job| self.chunk(group, job));
+                let chunks = jobs
+                    .par_iter_mut()
+                    .map(|job| self.chunk(group, job, reader));
                 let chunks: Vec<Vec<f64>> = guarded(file, || chunks.collect())?;
                 if batch == 0 {
                     grow(&mut cells, chunks[0].len() * width, file)?;
@@ -261,9 +263,7 @@ impl Reader for Parquet {
                 });
             }
         }
-        let columns = jobs.into_iter().enumerate();
-        let columns = columns.map(|(at, job)| Column::at(at, job.words.into_list()));
-        let matrix = Matrix::of_rows(claimed as usize, width, cells)?;
-        Ok(Table::new(file, matrix, columns.collect()))
+        let words = jobs.into_iter().map(|job| job.words).collect();
+        Table::of_rows(claimed as usize, cells, words)
     }
 }

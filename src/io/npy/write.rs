@@ -6,9 +6,8 @@ use ndarray::{Array2, Axis};
 use ndarray_npy::WritableElement;
 use ndarray_npy::npy::header::{Header, Layout};
 
-use super::{Cells, Sink, rows_of};
 use crate::base::wording::quote;
-use crate::model::numeric_value;
+use crate::table::{Cells, Sink, numeric_value, rows_of};
 
 pub fn write(
     out: &mut dyn Write,

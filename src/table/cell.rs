@@ -10,11 +10,12 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::notation::Notation;
 use crate::base::limits;
+use crate::base::settings::ENCODING;
 
 const WORD_TAG: u64 = 0x7ffc_0001;
 
 /// The cell of the word with this index.
-pub fn word_cell(index: u32) -> f64 {
+fn word_cell(index: u32) -> f64 {
     f64::from_bits(WORD_TAG << 32 | u64::from(index))
 }
 
@@ -36,7 +37,7 @@ pub enum Reading {
 }
 
 /// The distinct words of a column, in order of first appearance.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Words {
     indices: HashMap<String, u32>,
 }
@@ -90,7 +91,8 @@ pub fn text_of(bytes: &[u8]) -> Result<&str, String> {
         ));
     }
     std::str::from_utf8(bytes).map_err(|_| {
-        "the text is not UTF-8; name its encoding, as in --encoding windows-1252".to_owned()
+        let example = ENCODING.to("windows-1252");
+        format!("the text is not UTF-8; name its encoding, as in {example}")
     })
 }
 
@@ -98,7 +100,7 @@ pub fn text_of(bytes: &[u8]) -> Result<&str, String> {
 #[derive(Clone, Debug)]
 pub struct CellReader {
     pub notation: Notation,
-    markers: Vec<String>,
+    pub markers: Vec<String>,
     /// The markers that are numbers, so that `-999` also covers `-999.0`.
     sentinels: Vec<f64>,
 }

@@ -1,62 +1,17 @@
-//! The chosen columns of a file, whatever its format.
+//! The chosen columns of a source.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 
 use ndarray::{Array2, ArrayView1, ArrayViewMut1};
 use rayon::prelude::*;
 
-use super::cell::{Reading, word_index};
-use super::npy::Mapped;
+use super::cell::{Words, word_index};
+use super::labels::truth_value;
+use super::matrix::{Matrix, cell_of};
 use crate::base::wording::quote;
 use crate::data::Block;
-use crate::model::truth_value;
 use crate::{Error, Result, Warning};
-
-/// A column to read: its position in the file, and how to read it.
-pub type Wanted = (usize, Reading);
-
-/// The cells of a table. See [`super::cell`] for what they hold.
-pub enum Matrix {
-    Owned(Array2<f64>),
-    Mapped(Mapped),
-}
-
-impl Matrix {
-    /// From row-major cells.
-    pub fn of_rows(rows: usize, columns: usize, cells: Vec<f64>) -> Result<Self> {
-        let array = Array2::from_shape_vec((rows, columns), cells);
-        Ok(Self::Owned(array.map_err(|e| Error::Data(e.to_string()))?))
-    }
-
-    /// All the cells. Unlike other blocks, this one may be in column order.
-    pub fn view(&self) -> Block<'_> {
-        match self {
-            Self::Owned(array) => Block::F64(array.view()),
-            Self::Mapped(file) => file.view(),
-        }
-    }
-}
-
-#[inline]
-pub fn cell_of(cells: &Block<'_>, at: [usize; 2]) -> f64 {
-    match cells {
-        Block::F32(cells) => cells[at].into(),
-        Block::F64(cells) => cells[at],
-    }
-}
-
-/// Appends zeros, on all threads since most of the cost is in page faults.
-pub fn grow(cells: &mut Vec<f64>, more: usize, file: &str) -> Result<()> {
-    let room = (cells.try_reserve(more)).or_else(|_| cells.try_reserve_exact(more));
-    room.map_err(|_| {
-        Error::Limit(format!(
-            "{file}: the table does not fit in memory; choose fewer columns with --features, or \
-             save it as .npy, which is read in place"
-        ))
-    })?;
-    cells.par_extend(rayon::iter::repeat_n(0.0, more).with_min_len(1 << 16));
-    Ok(())
-}
 
 /// One column of a table.
 #[derive(Default)]
@@ -127,6 +82,7 @@ impl Lines {
 }
 
 /// The distinct values of a column.
+#[derive(Default)]
 pub struct Distinct {
     /// In order of first appearance.
     pub values: Vec<Value>,
@@ -144,6 +100,7 @@ pub struct Value {
 
 /// Columns in the order that they were asked for.
 pub struct Table {
+    /// What messages call it.
     pub file: String,
     pub matrix: Matrix,
     pub columns: Vec<Column>,
@@ -153,14 +110,23 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn new(file: &str, matrix: Matrix, columns: Vec<Column>) -> Self {
+    pub fn new(matrix: Matrix, columns: Vec<Column>) -> Self {
         Self {
-            file: file.into(),
+            file: String::new(),
             matrix,
             columns,
             lines: Lines::default(),
             warnings: Vec::new(),
         }
+    }
+
+    /// From row-major cells, and the words of each column.
+    pub fn of_rows(rows: usize, cells: Vec<f64>, words: Vec<Words>) -> Result<Self> {
+        let array = Array2::from_shape_vec((rows, words.len()), cells);
+        let matrix = Matrix::Owned(array.map_err(|e| Error::Data(e.to_string()))?);
+        let columns = words.into_iter().enumerate();
+        let columns = columns.map(|(at, words)| Column::at(at, words.into_list()));
+        Ok(Self::new(matrix, columns.collect()))
     }
 
     pub fn rows(&self) -> usize {
@@ -178,42 +144,67 @@ impl Table {
         }
     }
 
-    /// An error about one cell. `fault` follows the column's name.
-    pub fn error(&self, row: usize, column: usize, fault: &str) -> Error {
-        let (place, name) = (self.place(row), quote(&self.columns[column].name));
-        Error::Data(format!("{}, {place}: column {name} {fault}", self.file))
+    pub fn column(&self, index: usize) -> ColumnView<'_> {
+        let (table, column) = (self, &self.columns[index]);
+        ColumnView { table, column }
+    }
+}
+
+/// A column together with its cells.
+#[derive(Clone, Copy)]
+pub struct ColumnView<'t> {
+    pub table: &'t Table,
+    column: &'t Column,
+}
+
+impl Deref for ColumnView<'_> {
+    type Target = Column;
+
+    fn deref(&self) -> &Column {
+        self.column
+    }
+}
+
+impl ColumnView<'_> {
+    /// A message about one cell. `fault` follows the column's name.
+    pub fn remark(self, row: usize, fault: &str) -> String {
+        let (place, name) = (self.table.place(row), quote(&self.name));
+        format!("{}, {place}: column {name} {fault}", self.table.file)
     }
 
-    pub fn cell(&self, row: usize, column: usize) -> f64 {
-        cell_of(&self.matrix.view(), [row, self.columns[column].at])
+    pub fn error(self, row: usize, fault: &str) -> Error {
+        Error::Data(self.remark(row, fault))
     }
 
-    /// A copy of a column's cells.
-    pub fn cells(&self, column: usize) -> Vec<f64> {
+    pub fn cell(self, row: usize) -> f64 {
+        cell_of(&self.table.matrix.view(), [row, self.at])
+    }
+
+    /// A copy of the cells.
+    pub fn cells(self) -> Vec<f64> {
         fn gather<T: Copy + Into<f64> + Sync>(cells: ArrayView1<'_, T>) -> Vec<f64> {
             let rows = (0..cells.len()).into_par_iter().with_min_len(1 << 12);
             rows.map(|row| cells[row].into()).collect()
         }
-        match self.matrix.view() {
-            Block::F32(cells) => gather(cells.column(self.columns[column].at)),
-            Block::F64(cells) => gather(cells.column(self.columns[column].at)),
+        match self.table.matrix.view() {
+            Block::F32(cells) => gather(cells.column(self.at)),
+            Block::F64(cells) => gather(cells.column(self.at)),
         }
     }
 
-    /// The distinct values of a column among the rows that are `chosen`. Others get no code.
-    pub fn distinct(&self, column: usize, chosen: &[bool]) -> Distinct {
-        self.distinct_of(column, &self.cells(column), chosen)
+    /// The distinct values among the rows that are `chosen`. Others get no code.
+    pub fn distinct(self, chosen: &[bool]) -> Distinct {
+        self.distinct_of(&self.cells(), chosen)
     }
 
-    /// The same, for a caller that has the column's cells at hand.
-    pub fn distinct_of(&self, column: usize, cells: &[f64], chosen: &[bool]) -> Distinct {
+    /// The same, for a caller that has the cells at hand.
+    pub fn distinct_of(self, cells: &[f64], chosen: &[bool]) -> Distinct {
         const FEW: usize = 8;
-        let column = &self.columns[column];
         let mut values: Vec<Value> = Vec::new();
         // Hashing costs more than a short search, and most targets have two values.
         let (mut few, mut many) = (Vec::new(), HashMap::new());
         let mut code = |row: usize, cell: f64| {
-            if !chosen[row] || cell.is_nan() && column.word(cell).is_none() {
+            if !chosen[row] || cell.is_nan() && self.word(cell).is_none() {
                 return None;
             }
             let key = if cell == 0.0 { 0 } else { cell.to_bits() };
@@ -227,7 +218,7 @@ impl Table {
             };
             if code == values.len() {
                 values.push(Value {
-                    label: column.label(cell)?,
+                    label: self.label(cell)?,
                     number: (!cell.is_nan()).then_some(cell),
                     count: 0,
                     first_row: row,

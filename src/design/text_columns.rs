@@ -1,9 +1,9 @@
 //! Telling a column of labels from text that would make a senseless model.
 
 use crate::Error;
-use crate::base::wording::{count, flag, quote};
-use crate::io::notation::Notation;
-use crate::io::table::{Distinct, Table, Value};
+use crate::base::settings::{CATEGORICAL, DECIMAL, FEATURES, IGNORE, MISSING_MARKERS};
+use crate::base::wording::{count, quote};
+use crate::table::{ColumnView, Distinct, Notation, Value};
 
 /// Up to this many distinct values may be labels, however they look.
 const FEW: usize = 10;
@@ -19,26 +19,22 @@ pub struct Trouble {
 
 /// What is wrong with a word where a number belongs, to follow a column's name.
 pub fn stray_word(word: &str) -> String {
-    format!(
-        "has {} where a number belongs; {}",
-        quote(word),
-        remedy(word)
-    )
+    let (shown, remedy) = (quote(word), remedy(word));
+    format!("has {shown} where a number belongs; {remedy}")
 }
 
 fn remedy(word: &str) -> String {
+    let reading = |mark: char, number: f64| format!("{} to read it as {number}", DECIMAL.to(mark));
     match (Notation::POINT.parse(word), Notation::COMMA.parse(word)) {
-        (Some(a), Some(b)) if a != b => {
-            format!("add --decimal . to read it as {a}, or --decimal , to read it as {b}")
-        }
-        (Some(number), _) => format!("add --decimal . to read it as {number}"),
-        (_, Some(number)) => format!("add --decimal , to read it as {number}"),
+        (Some(a), Some(b)) if a != b => format!("add {}, or {}", reading('.', a), reading(',', b)),
+        (Some(number), _) => format!("add {}", reading('.', number)),
+        (_, Some(number)) => format!("add {}", reading(',', number)),
         _ if is_dressed_number(word) => {
             "write it as a plain number, with no unit, symbol or brackets".into()
         }
         _ => format!(
             "correct it, or add {} if it means missing",
-            flag("--na", &[word]).replacen(" -", "=-", 1)
+            MISSING_MARKERS.listing(&[word])
         ),
     }
 }
@@ -68,8 +64,8 @@ fn is_date(word: &str) -> bool {
 
 impl Trouble {
     /// Judges a column that holds some words.
-    pub fn find(table: &Table, column: usize, distinct: &Distinct) -> Option<Self> {
-        let values = &distinct.values;
+    pub fn find(column: ColumnView<'_>, distinct: &Distinct) -> Option<Self> {
+        let (table, values) = (column.table, &distinct.values);
         let cells = |test: &dyn Fn(&Value) -> bool| -> usize {
             values.iter().filter(|v| test(v)).map(|v| v.count).sum()
         };
@@ -110,13 +106,13 @@ impl Trouble {
             return None;
         };
         Some(Self {
-            name: table.columns[column].name.clone(),
+            name: column.name.clone(),
             cause,
             is_numbers,
         })
     }
 
-    /// One message for all the columns, with the flag that gets past all of them.
+    /// One message for all the columns, with the setting that gets past all of them.
     pub fn refuse(file: &str, troubles: &[Self]) -> Error {
         const SHOWN: usize = 12;
         let line = |trouble: &Self| format!("{} {}", quote(&trouble.name), trouble.cause);
@@ -135,20 +131,20 @@ impl Trouble {
             message += &format!("\n  and {} more", troubles.len() - SHOWN);
         }
         let names: Vec<&str> = troubles.iter().map(|t| t.name.as_str()).collect();
-        let ignore = flag("--ignore", &names);
+        let ignore = IGNORE.listing(&names);
         message += &match troubles {
             [only] => format!(
-                "{} {ignore} to leave it out, or {} for an indicator of each value",
+                ". {} {ignore} to leave it out, or {} for an indicator of each value",
                 if only.is_numbers {
-                    ". Otherwise add"
+                    "Otherwise add"
                 } else {
-                    ". Add"
+                    "Add"
                 },
-                flag("--categorical", &names)
+                CATEGORICAL.listing(&names)
             ),
-            _ if names.len() > 4 * SHOWN => "\n--features chooses the columns to use.".into(),
+            _ if names.len() > 4 * SHOWN => format!("\n{FEATURES} chooses the columns to use."),
             _ => format!(
-                "\nTo leave them out, add {ignore} (a column named in --categorical gets an \
+                "\nTo leave them out, add {ignore} (a column named in {CATEGORICAL} gets an \
                  indicator of each value instead)"
             ),
         };

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView2, s};
 
-use crate::Features;
 use crate::data::{Block, Element, RowSource, Scratch};
-use crate::io::table::Table;
+use crate::table::Table;
 
 /// Some adjacent features.
 enum Part {
@@ -24,13 +23,13 @@ enum Part {
     },
 }
 
-pub struct Design {
+pub struct Encoded {
     table: Arc<Table>,
     parts: Vec<Part>,
     width: usize,
 }
 
-impl Design {
+impl Encoded {
     pub fn new(table: &Arc<Table>) -> Self {
         Self {
             table: table.clone(),
@@ -39,8 +38,7 @@ impl Design {
         }
     }
 
-    pub fn push_number(&mut self, column: usize, impute: Option<f64>) {
-        let at = self.table.columns[column].at;
+    pub fn push_number(&mut self, at: usize, impute: Option<f64>) {
         match (self.parts.last_mut(), impute) {
             (_, Some(value)) => self.parts.push(Part::Imputed { at, value }),
             (Some(Part::Numbers(run)), None) if run.end == at => run.end += 1,
@@ -52,10 +50,6 @@ impl Design {
     pub fn push_indicators(&mut self, hot: Vec<Option<u32>>, width: usize) {
         self.parts.push(Part::Indicators { hot, width });
         self.width += width;
-    }
-
-    pub fn into_features(self) -> Features<'static> {
-        Features::from_source(self)
     }
 
     fn encode<'s, T: Element, Out: Element>(
@@ -98,7 +92,7 @@ impl Design {
     }
 }
 
-impl RowSource for Design {
+impl RowSource for Encoded {
     fn shape(&self) -> (usize, usize) {
         (self.table.rows(), self.width)
     }

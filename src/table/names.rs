@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use super::cell::tidy;
+use crate::base::settings::NAMES;
 use crate::base::wording::{quote, quote_all};
 use crate::{Error, Result};
 
-/// The names of a file's columns.
+/// The names of a source's columns.
+#[derive(Default)]
 pub struct Names {
-    file: String,
+    /// What messages call the source.
+    pub file: String,
     names: Vec<String>,
     /// The columns under each lower-cased name.
     index: HashMap<String, Vec<usize>>,
@@ -21,12 +24,18 @@ pub fn numbered(columns: usize) -> Vec<String> {
 
 impl Names {
     pub fn new(file: &str, names: Vec<String>) -> Self {
-        let mut index: HashMap<_, Vec<_>> = HashMap::new();
-        for (column, name) in names.iter().enumerate() {
-            index.entry(name.to_lowercase()).or_default().push(column);
+        let mut all = Self::default();
+        all.file.push_str(file);
+        all.extend(names);
+        all
+    }
+
+    pub fn extend(&mut self, names: Vec<String>) {
+        for name in names {
+            let namesakes = self.index.entry(name.to_lowercase()).or_default();
+            namesakes.push(self.names.len());
+            self.names.push(name);
         }
-        let file = file.into();
-        Self { file, names, index }
     }
 
     pub fn all(&self) -> &[String] {
@@ -55,11 +64,12 @@ impl Names {
             [] => Err(self.absent(name, purpose)),
             [first, second, ..] => Err(Error::Data(format!(
                 "{}: the column name {} is a duplicate (columns {} and {}); rename one, or give \
-                 every column a name of its own with --names A,B,...",
+                 every column a name of its own with {}",
                 self.file,
                 quote(name),
                 first + 1,
                 second + 1,
+                NAMES.to("A,B,...")
             ))),
         }
     }

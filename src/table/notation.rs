@@ -60,7 +60,7 @@ impl Notation {
 
     /// What these columns of present cells prove about their notation, if anything.
     ///
-    /// `1,234` proves nothing. Left unread, it later brings a message that asks for `--decimal`.
+    /// `1,234` proves nothing. Left unread, it later brings a message that asks for the mark.
     pub fn infer(columns: &[Vec<&str>]) -> Option<Self> {
         // A column that is not numbers throughout, such as IP addresses, has no say.
         let witnesses = |this: Self, other: Self| -> Vec<&str> {
@@ -89,6 +89,14 @@ impl Notation {
         };
         notation.grouped = proof.iter().any(|cell| notation.parse(cell).is_none());
         (!proof.is_empty()).then_some(notation)
+    }
+
+    /// Decimal commas, for cells such as `1,250` that no point stands beside.
+    pub fn lone_commas(columns: &[Vec<&str>]) -> Option<Self> {
+        let numbers = || columns.iter().flatten().filter(|c| Self::any_reads(c));
+        let has = |mark| numbers().any(|cell| cell.contains(mark));
+        let (decimal, grouped) = (',', false);
+        (has(',') && !has('.')).then_some(Self { decimal, grouped })
     }
 }
 

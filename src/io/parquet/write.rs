@@ -10,7 +10,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
-use super::{Cells, Sink, rows_of};
+use crate::table::{Cells, Sink, rows_of};
 
 const ROW_GROUP_CELLS: usize = 1 << 23;
 

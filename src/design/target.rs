@@ -1,19 +1,19 @@
 //! The target of a fit: its family, and its classes if it has any.
 
 use super::gaps::{Rows, check_gap};
-use super::levels::Lookalikes;
+use super::levels::levels;
+use super::roles::Roles;
+use super::selection::Selection;
 use super::text_columns::Trouble;
-use crate::base::wording::{flag, quote, quote_all};
+use crate::base::settings::{CATEGORICAL, EXPOSURE, FAMILY, POSITIVE, TARGET};
+use crate::base::wording::{quote, quote_all};
 use crate::data::MAX_CLASSES;
-use crate::io::Roles;
-use crate::io::table::{Distinct, Table, Value};
-use crate::model::{LabelIndex, numeric_value};
+use crate::table::{ColumnView, Distinct, LabelIndex, Table, Value, numeric_value};
 use crate::{Error, Family, Response, Result, Warning};
 
 /// A target column whose missing rows have been dropped.
 pub struct Target<'t> {
-    table: &'t Table,
-    column: usize,
+    pub column: ColumnView<'t>,
     cells: Vec<f64>,
     /// The first row with a weight that holds a word.
     first_word: Option<usize>,
@@ -22,55 +22,66 @@ pub struct Target<'t> {
 }
 
 impl<'t> Target<'t> {
+    /// Takes the column that is selected, or else the one column of `targets`.
     pub fn read(
-        (table, column): (&'t Table, usize),
-        is_declared_categorical: bool,
-        is_default: bool,
+        table: &'t Table,
+        targets: Option<&'t Table>,
+        selection: &Selection,
         rows: &mut Rows,
     ) -> Result<Self> {
-        let cells = table.cells(column);
+        let column = targets
+            .unwrap_or(table)
+            .column(selection.target.unwrap_or(0));
+        let cells = column.cells();
         let (mut missing, mut first_word) = (Vec::new(), None);
         for (row, &cell) in cells.iter().enumerate() {
             if cell.is_finite() || !rows.live[row] {
                 continue;
             }
-            if table.columns[column].word(cell).is_some() {
+            if column.word(cell).is_some() {
                 first_word.get_or_insert(row);
             } else {
-                check_gap(table, row, column, cell)?;
+                check_gap(column, row, cell)?;
                 missing.push(row);
             }
         }
-        rows.drop_rows(table, column, &missing, false);
+        rows.drop_rows(column, &missing, false);
         Ok(Self {
-            table,
             column,
             cells,
             first_word,
-            is_declared_categorical,
-            is_default,
+            is_declared_categorical: selection
+                .target
+                .is_some_and(|c| selection.is_categorical(c)),
+            is_default: selection.target_is_default,
         })
-    }
-
-    pub fn name(&self) -> &'t str {
-        &self.table.columns[self.column].name
     }
 
     fn has_words(&self) -> bool {
         self.first_word.is_some()
     }
 
-    fn distinct(&self, chosen: &[bool]) -> Distinct {
-        self.table.distinct_of(self.column, &self.cells, chosen)
+    pub fn distinct(&self, chosen: &[bool]) -> Distinct {
+        self.column.distinct_of(&self.cells, chosen)
     }
 
     fn error(&self, fault: &str) -> Error {
-        let note = match self.is_default {
-            true => "\nIt is the target because it is the last column; --target chooses another.",
-            false => "",
-        };
-        let (file, name) = (&self.table.file, quote(self.name()));
-        Error::Data(format!("{file}: the target {name} {fault}{note}"))
+        let (file, name) = (&self.column.table.file, quote(&self.column.name));
+        let mut message = format!("{file}: the target {name} {fault}");
+        if self.is_default {
+            message += &format!(
+                "\nIt is the target because it is the last column; {TARGET} chooses another."
+            );
+        }
+        Error::Data(message)
+    }
+
+    /// For a column that the user may yet declare to hold classes.
+    fn unless_classes(&self, fault: &str) -> Error {
+        let declare = CATEGORICAL.listing(&[&self.column.name]);
+        self.error(&format!(
+            "{fault} (if each value really is a class, add {declare})"
+        ))
     }
 
     /// Refuses text that is no set of classes.
@@ -78,14 +89,8 @@ impl<'t> Target<'t> {
         if !self.has_words() || self.is_declared_categorical {
             return Ok(());
         }
-        match Trouble::find(self.table, self.column, &self.distinct(&rows.live)) {
-            Some(trouble) => Err(self.error(&format!(
-                "{} (if each value really is a class, add {})",
-                trouble.cause,
-                flag("--categorical", &[self.name()])
-            ))),
-            None => Ok(()),
-        }
+        let trouble = Trouble::find(self.column, &self.distinct(&rows.live));
+        trouble.map_or(Ok(()), |trouble| Err(self.unless_classes(&trouble.cause)))
     }
 
     /// Whether the used rows hold over two values. Usually the first few rows settle it.
@@ -109,91 +114,83 @@ impl<'t> Target<'t> {
         warnings: &mut Vec<Warning>,
     ) -> Result<(Response<'static>, Family, String)> {
         let is_text = self.has_words() || self.is_declared_categorical;
-        let family = match (asked, &roles.exposure) {
-            (Some(family), _) => Some((family, "as asked")),
-            (None, Some(_)) => Some((Family::Poisson, "--exposure was given")),
-            (None, None) => (!is_text && self.has_many_values(&rows.kept)).then_some((
-                Family::Linear,
-                "the target has more than two numeric values",
-            )),
+        let (family, reason) = match asked {
+            Some(family) => (Some(family), "as asked".into()),
+            None if roles.has_exposure() => {
+                (Some(Family::Poisson), format!("{EXPOSURE} was given"))
+            }
+            None if !is_text && self.has_many_values(&rows.kept) => (
+                Some(Family::Linear),
+                "the target has more than two numeric values".into(),
+            ),
+            None => (None, String::new()),
         };
-        let name = self.name();
+        let name = self.column.name.clone();
         let (response, family, reason) = match family {
-            Some((family, reason)) if !family.has_classes() => {
+            Some(family) if !family.has_classes() => {
                 (self.into_numbers(family, rows)?, family, reason)
             }
             _ => {
                 let distinct = self.distinct(&rows.kept);
                 let mut labels = self.classes(&distinct, asked, roles, warnings)?;
-                let (family, reason) = family.unwrap_or(match labels.len() {
-                    2 => (Family::Logistic, "the target has two values"),
-                    _ => (Family::Multinomial, "the target has more than two labels"),
-                });
+                let (family, reason) = match (family, labels.len()) {
+                    (Some(family), _) => (family, reason),
+                    (None, 2) => (Family::Logistic, "the target has two values".into()),
+                    (None, _) => (
+                        Family::Multinomial,
+                        "the target has more than two labels".into(),
+                    ),
+                };
                 if let (Some(positive), Family::Logistic) = (&roles.positive, family) {
                     let found = LabelIndex::new(&labels, roles.ignore_case).find(positive);
                     let class = found.ok_or_else(|| {
                         let (positive, labels) = (quote(positive), quote_all(&labels));
                         self.error(&format!(
-                            "has no label {positive} for --positive, only {labels}"
+                            "has no label {positive} for {POSITIVE}, only {labels}"
                         ))
                     })?;
                     labels.swap(class, 1);
                 }
-                let index = LabelIndex::new(&labels, roles.ignore_case);
-                let values = distinct.values.iter();
-                let classes: Vec<_> = values.map(|v| index.find(&v.label).unwrap_or(0)).collect();
-                let class = |code: &Option<u32>| code.map_or(0, |code| classes[code as usize]);
-                let target: Vec<f64> = distinct.codes.iter().map(|c| class(c) as f64).collect();
-                (Response::new(target).with_classes(&labels), family, reason)
+                let response = self.in_classes(&distinct, &labels, roles.ignore_case)?;
+                (response, family, reason)
             }
         };
         if roles.positive.is_some() && family != Family::Logistic {
             return Err(Error::Options(format!(
-                "--positive chooses between the two classes of a logistic fit, but this fit is \
+                "{POSITIVE} chooses between the two classes of a logistic fit, but this fit is \
                  {family} ({reason})"
             )));
         }
-        Ok((response.named(name), family, reason.into()))
+        Ok((response.named(name), family, reason))
     }
 
     pub fn into_numbers(self, family: Family, rows: &Rows) -> Result<Response<'static>> {
-        let (table, column) = (self.table, self.column);
         if let Some(row) = self.first_word {
-            let word = table.columns[column]
-                .word(self.cells[row])
-                .unwrap_or_default();
-            let fault = format!("has {}, but a {family} model needs numbers", quote(word));
-            return Err(table.error(row, column, &fault));
+            let word = quote(self.column.word(self.cells[row]).unwrap_or_default());
+            let fault = format!("has {word}, but a {family} model needs numbers");
+            return Err(self.column.error(row, &fault));
         }
         if family == Family::Poisson {
-            rows.require(
-                table,
-                column,
-                &self.cells,
-                |y| y >= 0.0,
-                "a count cannot be negative",
-            )?;
+            let rule = "a count cannot be negative";
+            rows.require(self.column, &self.cells, |y| y >= 0.0, rule)?;
         }
         Ok(Response::new(self.cells))
     }
 
-    /// Indices into a model's `classes`.
-    pub fn into_classes(
-        self,
+    /// Indices into `classes`.
+    pub fn in_classes(
+        &self,
+        distinct: &Distinct,
         classes: &[String],
         ignore_case: bool,
-        rows: &Rows,
     ) -> Result<Response<'static>> {
-        let (distinct, index) = (
-            self.distinct(&rows.kept),
-            LabelIndex::new(classes, ignore_case),
-        );
+        let index = LabelIndex::new(classes, ignore_case);
         let mut found = Vec::new();
         for value in &distinct.values {
             found.push(index.find(&value.label).ok_or_else(|| {
                 let (label, classes) = (quote(&value.label), quote_all(classes));
                 let fault = format!("has {label}, but the model's classes are {classes}");
-                self.table.error(value.first_row, self.column, &fault)
+                self.column.error(value.first_row, &fault)
             })? as f64);
         }
         let class = |code: &Option<u32>| code.map_or(0.0, |code| found[code as usize]);
@@ -220,25 +217,23 @@ impl<'t> Target<'t> {
         roles: &Roles,
         warnings: &mut Vec<Warning>,
     ) -> Result<Vec<String>> {
-        let values = &distinct.values;
+        let (values, linear) = (&distinct.values, FAMILY.to(Family::Linear));
         if values.len() > MAX_CLASSES {
-            let (found, limit) = (values.len(), MAX_CLASSES);
             let fault = format!(
-                "has {found} different values, and the limit is {limit} classes; for a quantity, \
-                 use --family linear"
+                "has {} different values, and the limit is {MAX_CLASSES} classes; for a quantity, \
+                 use {linear}",
+                values.len()
             );
             return Err(Error::Limit(self.error(&fault).to_string()));
         }
         if asked == Some(Family::Multinomial) && self.is_quantity(distinct) {
-            return Err(self.error(&format!(
-                "has {} different numbers, and looks like a quantity; use --family linear (if each \
-                 value really is a class, add {})",
-                values.len(),
-                flag("--categorical", &[self.name()])
+            return Err(self.unless_classes(&format!(
+                "has {} different numbers, and looks like a quantity; use {linear}",
+                values.len()
             )));
         }
-        let lookalikes = Lookalikes::new(roles.ignore_case, self.is_declared_categorical);
-        let mut labels = lookalikes.labels(self.table, self.column, values, warnings)?;
+        let (merges, is_declared) = (roles.ignore_case, self.is_declared_categorical);
+        let mut labels = levels(self.column, values, merges, is_declared, warnings)?;
         if labels.iter().all(|label| numeric_value(label).is_some()) {
             let value = |label: &String| numeric_value(label).unwrap_or_default();
             labels.sort_by(|a, b| value(a).total_cmp(&value(b)));
@@ -249,9 +244,10 @@ impl<'t> Target<'t> {
                 quote(only)
             ))),
             [_, _, _, ..] if asked == Some(Family::Logistic) => Err(self.error(&format!(
-                "has {} values ({}), but a logistic fit needs two; use --family multinomial{}",
+                "has {} values ({}), but a logistic fit needs two; use {}{}",
                 labels.len(),
                 quote_all(&labels),
+                FAMILY.to(Family::Multinomial),
                 if self.has_words() { "" } else { " or linear" }
             ))),
             _ => Ok(labels),

@@ -3,11 +3,12 @@
 use ndarray::ArrayView2;
 use rayon::prelude::*;
 
+use super::roles::Missing;
 use super::text_columns::stray_word;
-use crate::base::wording::{count, flag, list, quote};
+use crate::base::settings::{IGNORE, MISSING};
+use crate::base::wording::{count, list, quote};
 use crate::data::Block;
-use crate::io::Missing;
-use crate::io::table::{Distinct, Table};
+use crate::table::{ColumnView, Distinct, Table};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// The rows of a table, and why some are left out.
@@ -29,10 +30,12 @@ struct Gap {
     is_feature: bool,
 }
 
-/// The rows in which a column of labels is missing.
-pub fn rows_without_label(distinct: &Distinct, live: &[bool]) -> Vec<usize> {
-    let rows = 0..live.len();
-    (rows.filter(|&row| live[row] && distinct.codes[row].is_none())).collect()
+/// What the rows hold in the column of a feature.
+pub struct Found {
+    /// The rows that lack a value.
+    pub missing: Vec<usize>,
+    /// `None` for a column of numbers.
+    pub labels: Option<Distinct>,
 }
 
 impl Rows {
@@ -44,10 +47,9 @@ impl Rows {
             kept: all,
             gaps: Vec::new(),
         };
-        if let Some(column) = weights {
-            let weights = rows.numbers(table, column)?;
+        if let Some(column) = weights.map(|index| table.column(index)) {
+            let weights = rows.numbers(column)?;
             rows.require(
-                table,
                 column,
                 &weights,
                 |w| w >= 0.0,
@@ -75,53 +77,85 @@ impl Rows {
     }
 
     /// A column that every row needs, and that is no feature. Rows that lack it are dropped.
-    pub fn numbers(&mut self, table: &Table, column: usize) -> Result<Vec<f64>> {
-        let cells = table.cells(column);
+    fn numbers(&mut self, column: ColumnView<'_>) -> Result<Vec<f64>> {
+        let cells = column.cells();
         let mut missing = Vec::new();
         for (row, &cell) in cells.iter().enumerate() {
             if !cell.is_finite() && self.live[row] {
-                check_gap(table, row, column, cell)?;
+                check_gap(column, row, cell)?;
                 missing.push(row);
             }
         }
-        self.drop_rows(table, column, &missing, false);
+        self.drop_rows(column, &missing, false);
         Ok(cells)
     }
 
     /// The offsets in a column or, for an exposure, its logarithms.
-    pub fn offsets(&mut self, table: &Table, column: usize, log: bool) -> Result<Vec<f64>> {
-        let mut values = self.numbers(table, column)?;
+    pub fn offsets(
+        &mut self,
+        table: &Table,
+        at: Option<(usize, bool)>,
+    ) -> Result<Option<Vec<f64>>> {
+        let Some((column, log)) = at.map(|(index, log)| (table.column(index), log)) else {
+            return Ok(None);
+        };
+        let mut values = self.numbers(column)?;
         if log {
-            self.require(
-                table,
-                column,
-                &values,
-                |e| e > 0.0,
-                "an exposure must be positive",
-            )?;
+            let rule = "an exposure must be positive";
+            self.require(column, &values, |exposure| exposure > 0.0, rule)?;
             values.iter_mut().for_each(|value| *value = value.ln());
         }
-        Ok(values)
+        Ok(Some(values))
+    }
+
+    /// A number for each row's group. Rows that have none are dropped.
+    pub fn groups(&mut self, column: ColumnView<'_>) -> Vec<u64> {
+        let groups = column.distinct(&self.live);
+        self.drop_rows(column, &self.without_label(&groups), false);
+        (groups.codes.iter().map(|code| code.map_or(0, u64::from))).collect()
+    }
+
+    fn without_label(&self, labels: &Distinct) -> Vec<usize> {
+        let rows = 0..self.live.len();
+        (rows.filter(|&row| self.live[row] && labels.codes[row].is_none())).collect()
+    }
+
+    /// The gaps of the table's first columns, given the labels of those that have any.
+    /// Without `search`, numeric columns are taken to be complete.
+    pub fn inspect(
+        &self,
+        table: &Table,
+        labels: impl Iterator<Item = Option<Distinct>>,
+        search: bool,
+    ) -> Result<Vec<Found>> {
+        let of_labels = |labels: Option<Distinct>| Found {
+            missing: labels.iter().flat_map(|l| self.without_label(l)).collect(),
+            labels,
+        };
+        let mut found: Vec<Found> = labels.map(of_labels).collect();
+        if search {
+            self.search(table, &mut found)?;
+        }
+        Ok(found)
     }
 
     /// Refuses the first present value that breaks a rule.
     pub fn require(
         &self,
-        table: &Table,
-        column: usize,
+        column: ColumnView<'_>,
         values: &[f64],
         holds: impl Fn(f64) -> bool,
         rule: &str,
     ) -> Result<()> {
         let breaks = |&row: &usize| self.live[row] && !values[row].is_nan() && !holds(values[row]);
         match (0..values.len()).find(breaks) {
-            Some(row) => Err(table.error(row, column, &format!("is {}, but {rule}", values[row]))),
+            Some(row) => Err(column.error(row, &format!("is {}, but {rule}", values[row]))),
             None => Ok(()),
         }
     }
 
-    /// The rows in which each of these numeric columns is missing, from one pass over the table.
-    pub fn search(&self, table: &Table, columns: &[usize]) -> Result<Vec<Vec<usize>>> {
+    /// Finds the gaps of the numeric columns, in one pass over the table.
+    fn search(&self, table: &Table, found: &mut [Found]) -> Result<()> {
         fn suspects<T: Copy + Into<f64> + Sync>(
             cells: ArrayView2<'_, T>,
             at: &[usize],
@@ -137,31 +171,31 @@ impl Rows {
             let rows = (0..cells.nrows()).into_par_iter().with_min_len(1 << 8);
             rows.filter(is_suspect).collect()
         }
-        let at: Vec<usize> = columns.iter().map(|&c| table.columns[c].at).collect();
+        let numeric = Vec::from_iter((0..found.len()).filter(|&c| found[c].labels.is_none()));
+        let at: Vec<usize> = numeric.iter().map(|&c| table.columns[c].at).collect();
         let suspects = match table.matrix.view() {
             Block::F32(cells) => suspects(cells, &at),
             Block::F64(cells) => suspects(cells, &at),
         };
-        let mut missing = vec![Vec::new(); columns.len()];
         for row in suspects.into_iter().filter(|&row| self.live[row]) {
-            for (&column, missing) in columns.iter().zip(&mut missing) {
-                let cell = table.cell(row, column);
+            for &index in &numeric {
+                let cell = table.column(index).cell(row);
                 if !cell.is_finite() {
-                    check_gap(table, row, column, cell)?;
-                    missing.push(row);
+                    check_gap(table.column(index), row, cell)?;
+                    found[index].missing.push(row);
                 }
             }
         }
-        Ok(missing)
+        Ok(())
     }
 
-    pub fn drop_rows(&mut self, table: &Table, column: usize, rows: &[usize], is_feature: bool) {
+    pub fn drop_rows(&mut self, column: ColumnView<'_>, rows: &[usize], is_feature: bool) {
         if let Some(&first) = rows.first() {
             rows.iter().for_each(|&row| self.kept[row] = false);
             self.gaps.push(Gap {
-                name: table.columns[column].name.clone(),
+                name: column.name.clone(),
                 rows: rows.len(),
-                first: format!("{}, {}", table.file, table.place(first)),
+                first: format!("{}, {}", column.table.file, column.table.place(first)),
                 is_feature,
             });
         }
@@ -188,17 +222,14 @@ impl Rows {
         let Some(Gap { name, first, .. }) = self.gaps.first() else {
             return Ok(None);
         };
+        let impute = MISSING.to("impute");
         let can_impute = self.gaps.iter().any(|gap| gap.is_feature);
+        let if_possible = |remedy: String| if can_impute { remedy } else { String::new() };
         if rule == Missing::Error {
-            let or_impute = if can_impute {
-                " or --missing impute"
-            } else {
-                ""
-            };
+            let (name, drop) = (quote(name), MISSING.to("drop"));
             return Err(Error::Data(format!(
-                "{first}: column {} has a missing value; fill it in, or use --missing \
-                 drop{or_impute}",
-                quote(name)
+                "{first}: column {name} has a missing value; fill it in, or use {drop}{}",
+                if_possible(format!(" or {impute}"))
             )));
         }
         let loss = format!("{dropped} of {}", count(live, "row"));
@@ -209,32 +240,25 @@ impl Rows {
             let worst = features.iter().enumerate();
             let worst = worst.filter(|(rank, gap)| *rank == 0 || 4 * gap.rows > live);
             let names: Vec<_> = worst.map(|(_, gap)| &gap.name).collect();
-            let remedy = match can_impute {
-                true => format!("; add {}, or --missing impute", flag("--ignore", &names)),
-                false => String::new(),
-            };
+            let remedy = if_possible(format!("; add {}, or {impute}", IGNORE.listing(&names)));
             return Err(Error::Data(format!(
                 "{file}: {loss} would be dropped, which is over half, for missing values in \
                  {causes}{remedy}"
             )));
         }
-        let remedy = if can_impute {
-            "; --missing impute keeps them"
-        } else {
-            ""
-        };
+        let remedy = if_possible(format!("; {impute} keeps them"));
         let message = format!("dropped {loss} for missing values in {causes}{remedy}");
         Ok(Some(Warning::new(WarningKind::RowsDropped, message)))
     }
 }
 
 /// A cell that is not a finite number has to be a missing one.
-pub fn check_gap(table: &Table, row: usize, column: usize, cell: f64) -> Result<()> {
-    match table.columns[column].word(cell) {
-        Some(word) => Err(table.error(row, column, &stray_word(word))),
+pub fn check_gap(column: ColumnView<'_>, row: usize, cell: f64) -> Result<()> {
+    match column.word(cell) {
+        Some(word) => Err(column.error(row, &stray_word(word))),
         None if cell.is_infinite() => {
             let fault = "is infinite; correct it, or empty the cell to make it a missing value";
-            Err(table.error(row, column, fault))
+            Err(column.error(row, fault))
         }
         None => Ok(()),
     }

@@ -1,0 +1,215 @@
+//! Learning a design from the rows of a fit.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+
+use super::gaps::{Found, Rows, check_gap};
+use super::learnt::{Category, Design, Input};
+use super::levels::levels;
+use super::oddities::row_counter;
+use super::roles::{Missing, Roles};
+use super::selection::Selection;
+use super::text_columns::Trouble;
+use crate::base::limits;
+use crate::base::settings::{IGNORE, NAMES, REFERENCE};
+use crate::base::wording::{count, list, quote, quote_all};
+use crate::table::{Distinct, LabelIndex, Table, cell_of, check_columns, tidy};
+use crate::{Error, Result, Warning, WarningKind};
+
+/// What the columns of a fit's features hold.
+pub struct Survey<'a> {
+    table: &'a Table,
+    selection: &'a Selection,
+    roles: &'a Roles,
+    pub found: Vec<Found>,
+}
+
+impl<'a> Survey<'a> {
+    /// Decides each column's type, refuses those that have none, and drops incomplete rows.
+    /// Without `search`, numeric columns are taken to be complete.
+    pub fn take(
+        table: &'a Table,
+        selection: &'a Selection,
+        roles: &'a Roles,
+        search: bool,
+        rows: &mut Rows,
+    ) -> Result<Self> {
+        let mut troubles = Vec::new();
+        let labels = |index| {
+            let (column, is_declared) = (table.column(index), selection.is_categorical(index));
+            let may_be_labels = is_declared || !column.words.is_empty();
+            let labels = may_be_labels.then(|| column.distinct(&rows.live))?;
+            if !is_declared {
+                troubles.extend(Trouble::find(column, &labels));
+            }
+            (is_declared || labels.values.iter().any(|v| v.number.is_none())).then_some(labels)
+        };
+        let found = rows.inspect(table, (0..selection.features).map(labels), search)?;
+        let survey = Self {
+            table,
+            selection,
+            roles,
+            found,
+        };
+        survey.refuse(troubles, rows.counts().0)?;
+        if roles.missing != Missing::Impute {
+            for (index, found) in survey.found.iter().enumerate() {
+                rows.drop_rows(table.column(index), &found.missing, true);
+            }
+        }
+        Ok(survey)
+    }
+
+    /// Columns that would be refused next join the message, so that one setting settles everything.
+    fn refuse(&self, mut troubles: Vec<Trouble>, rows: usize) -> Result<()> {
+        let is_refused_anyway = !troubles.is_empty();
+        for (column, Found { missing, .. }) in self.table.columns.iter().zip(&self.found) {
+            let is_sparse = 2 * missing.len() > rows && self.roles.missing != Missing::Impute;
+            let share = format!("is missing in {} of {}", missing.len(), count(rows, "row"));
+            match troubles.iter_mut().find(|t| t.name == column.name) {
+                Some(trouble) if is_sparse => trouble.cause += &format!(", and {share}"),
+                None if is_sparse && is_refused_anyway => troubles.push(Trouble {
+                    name: column.name.clone(),
+                    cause: share,
+                    is_numbers: false,
+                }),
+                _ => {}
+            }
+        }
+        match troubles.is_empty() {
+            true => Ok(()),
+            false => Err(Trouble::refuse(&self.table.file, &troubles)),
+        }
+    }
+
+    /// Adds the inputs to `design`. Levels and means come from the rows that are kept, and the
+    /// survey narrows to those.
+    pub fn learn(
+        &mut self,
+        mut design: Design,
+        rows: &Rows,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Design> {
+        let (table, file, (live, dropped)) = (self.table, &self.table.file, rows.counts());
+        let means = (self.roles.missing == Missing::Impute).then(|| self.means(rows));
+        let mut filled = Vec::new();
+        for index in 0..self.found.len() {
+            let (column, found) = (table.column(index), &mut self.found[index]);
+            found.missing.retain(|&row| rows.kept[row]);
+            if dropped > 0 {
+                found.labels = found.labels.take().map(|_| column.distinct(&rows.kept));
+            }
+            let (name, gaps) = (column.name.clone(), found.missing.len());
+            if gaps == live - dropped {
+                let (ignore, name) = (IGNORE.listing(&[&name]), quote(&name));
+                let fault = format!("{file}: column {name} has no values; add {ignore}");
+                return Err(Error::Data(fault));
+            }
+            filled.extend((gaps > 0).then(|| format!("{} ({gaps})", quote(&name))));
+            design.inputs.push(match &self.found[index].labels {
+                Some(labels) => {
+                    Input::Category(self.category(index, labels, gaps > 0, warnings)?)
+                }
+                None => {
+                    warnings.extend(row_counter(column));
+                    let impute = means.as_ref().and_then(|means| means[index]);
+                    Input::Number { name, impute }
+                }
+            });
+        }
+        check_columns(file, design.inputs.iter().map(Input::width).sum())?;
+        if !filled.is_empty() {
+            let message = format!("imputed missing values in {}", list(filled.into_iter()));
+            warnings.push(Warning::input(message));
+        }
+        // A column may already have the name that an indicator gets.
+        let mut seen = HashSet::new();
+        match design
+            .feature_names()
+            .iter()
+            .find(|name| !seen.insert(*name))
+        {
+            Some(name) => Err(Error::Data(format!(
+                "{file}: two features would both be called {name:?}; rename a column, or give new \
+                 names with {NAMES}"
+            ))),
+            None => Ok(design),
+        }
+    }
+
+    /// The weighted mean of each column's numbers, from one pass over the table.
+    fn means(&self, rows: &Rows) -> Vec<Option<f64>> {
+        const BLOCK_ROWS: usize = 1 << 14;
+        // A running mean leaves a constant column exactly constant.
+        let add = |(mean, total): &mut (f64, f64), (value, weight): (f64, f64)| {
+            if weight > 0.0 && !value.is_nan() {
+                *total += weight;
+                *mean += (value - *mean) * (weight / *total);
+            }
+        };
+        let (table, start) = (self.table, vec![(0.0, 0.0); self.found.len()]);
+        let of_block = |first: usize| {
+            let (cells, mut means) = (table.matrix.view(), start.clone());
+            for row in first..table.rows().min(first + BLOCK_ROWS) {
+                for (mean, column) in means.iter_mut().zip(&table.columns) {
+                    add(mean, (cell_of(&cells, [row, column.at]), rows.weight(row)));
+                }
+            }
+            means
+        };
+        let firsts = (0..table.rows()).into_par_iter().step_by(BLOCK_ROWS);
+        let mut means = start.clone();
+        for block in firsts.map(of_block).collect::<Vec<_>>() {
+            (means.iter_mut().zip(block)).for_each(|(mean, part)| add(mean, part));
+        }
+        let finite = |(mean, _): (f64, f64)| mean.is_finite().then_some(mean);
+        means.into_iter().map(finite).collect()
+    }
+
+    fn category(
+        &self,
+        index: usize,
+        Distinct { values, .. }: &Distinct,
+        missing_level: bool,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Category> {
+        let (column, ignore_case) = (self.table.column(index), self.roles.ignore_case);
+        let (file, name) = (&self.table.file, quote(&column.name));
+        if values.len() > limits::LEVELS {
+            return Err(Error::Limit(format!(
+                "{file}: column {name} has {} levels, and the limit is {}; merge some, or add {}",
+                values.len(),
+                limits::LEVELS,
+                IGNORE.listing(&[&column.name])
+            )));
+        }
+        for value in values {
+            check_gap(column, value.first_row, value.number.unwrap_or_default())?;
+        }
+        let is_declared = self.selection.is_categorical(index);
+        let mut levels = levels(column, values, ignore_case, is_declared, warnings)?;
+        let chosen = self.selection.references.iter().rfind(|(c, _)| *c == index);
+        let reference = chosen.map_or(Ok(0), |(_, level)| {
+            let found = LabelIndex::new(&levels, ignore_case).find(&tidy(level));
+            found.ok_or_else(|| {
+                let (level, levels) = (quote(level), quote_all(&levels));
+                Error::Data(format!(
+                    "{file}: column {name} has no level {level} for {REFERENCE}, only {levels}"
+                ))
+            })
+        })?;
+        let category = Category {
+            name: column.name.clone(),
+            reference: levels.remove(reference),
+            levels,
+            missing_level,
+        };
+        if category.width() == 0 {
+            let level = quote(&category.reference);
+            let message = format!("column {name} is {level} in every row, so it has no effect");
+            warnings.push(Warning::new(WarningKind::RedundantColumn, message));
+        }
+        Ok(category)
+    }
+}

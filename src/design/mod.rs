@@ -1,0 +1,26 @@
+//! From a table to the features and the response of a fit or a prediction, in three steps.
+//!
+//! 1. Choose: a [`Selection`] says which columns to read, and what each is for.
+//! 2. Learn: a [`Survey`] of the training rows gives a [`Design`], which is saved with the model.
+//! 3. Apply: [`Design::apply`] gives the features of any rows, those it was learnt from or new ones.
+
+mod apply;
+mod encoded;
+mod gaps;
+mod learn;
+mod learnt;
+mod levels;
+mod matching;
+mod oddities;
+mod roles;
+mod selection;
+mod target;
+mod text_columns;
+
+pub use gaps::Rows;
+pub use learn::Survey;
+pub use learnt::{Design, Input, Offset};
+pub use oddities::totals_row;
+pub use roles::{Missing, Roles};
+pub use selection::{Selection, read_targets};
+pub use target::Target;

@@ -1,0 +1,50 @@
+//! What a user can say about the part that each column plays.
+
+use super::learnt::Offset;
+use crate::base::settings::{EXPOSURE, OFFSET};
+use crate::{Error, Family, Result};
+
+/// What to do about a missing value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum Missing {
+    #[default]
+    Drop,
+    Impute,
+    Error,
+}
+
+/// The part that each column plays.
+#[derive(Clone, Debug, Default)]
+pub struct Roles {
+    pub target: Option<String>,
+    /// Empty means every column that has no other role.
+    pub features: Vec<String>,
+    pub ignore: Vec<String>,
+    pub categorical: Vec<String>,
+    /// Each is `column=level`.
+    pub references: Vec<String>,
+    pub positive: Option<String>,
+    pub weights: Option<String>,
+    pub offset: Option<Offset>,
+    pub group: Option<String>,
+    pub missing: Missing,
+    /// Whether `Yes` and `yes` are one label.
+    pub ignore_case: bool,
+}
+
+impl Roles {
+    pub fn has_exposure(&self) -> bool {
+        self.offset.as_ref().is_some_and(|offset| offset.log)
+    }
+
+    /// Refuses what a fit of this family cannot take.
+    pub fn check(&self, family: Option<Family>) -> Result<()> {
+        match family.filter(|&family| family != Family::Poisson && self.has_exposure()) {
+            Some(family) => Err(Error::Options(format!(
+                "{EXPOSURE} is for Poisson fits only; a {family} fit can take {OFFSET}"
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Which columns of a source to read, and what each is for.
+
+use std::collections::HashSet;
+
+use super::learnt::Offset;
+use super::roles::Roles;
+use crate::base::settings::{
+    CATEGORICAL, DECIMAL, DELIMITER, FEATURES, GROUP, IGNORE, OFFSET, REFERENCE, Setting, TARGET,
+    WEIGHTS,
+};
+use crate::base::wording::{count, quote};
+use crate::table::{Names, Opener, Reading, Source, Table, Wanted};
+use crate::{Error, Result};
+
+/// Indices are into `wanted`, and so into the table that is read. The features come first, so that
+/// they lie side by side.
+#[derive(Default)]
+pub struct Selection {
+    pub wanted: Vec<Wanted>,
+    pub features: usize,
+    /// `None` where it is in a table of its own.
+    pub target: Option<usize>,
+    pub target_is_default: bool,
+    pub weights: Option<usize>,
+    /// The column, and whether it is an exposure.
+    pub offset: Option<(usize, bool)>,
+    pub group: Option<usize>,
+    /// Columns, each with its reference level.
+    pub references: Vec<(usize, String)>,
+}
+
+impl Selection {
+    /// The columns of a fit.
+    pub fn new(source: &Source, roles: &Roles) -> Result<Self> {
+        let names = &source.names;
+        let mut taken: Vec<(usize, Setting)> = Vec::new();
+        let mut claim = |name: Option<&String>, option: Setting| {
+            let Some(name) = name else { return Ok(None) };
+            let column = names.find(name, &format!("for {option}"))?;
+            if let Some((_, other)) = taken.iter().find(|(known, _)| *known == column) {
+                let fault = format!("{other} and {option} both name {}", quote(name));
+                return Err(Error::Options(fault));
+            }
+            taken.push((column, option));
+            Ok(Some(column))
+        };
+        let has_target = source.targets.is_none();
+        let mut target = claim(roles.target.as_ref().filter(|_| has_target), TARGET)?;
+        let weights = claim(roles.weights.as_ref(), WEIGHTS)?;
+        let offset = roles.offset.as_ref();
+        let setting = offset.map_or(OFFSET, Offset::setting);
+        let offset = claim(offset.and_then(|offset| offset.column.as_ref()), setting)?;
+        let group = claim(roles.group.as_ref(), GROUP)?;
+        let list = |pieces, option: Setting| names.find_all(pieces, &format!("for {option}"));
+        let mut ignored = HashSet::<_>::from_iter(list(&roles.ignore, IGNORE)?);
+        let mut categorical = HashSet::<_>::from_iter(list(&roles.categorical, CATEGORICAL)?);
+        let listed = list(&roles.features, FEATURES)?;
+
+        let is_free = |column: &usize| taken.iter().all(|(known, _)| known != column);
+        let all = 0..names.all().len();
+        let target_is_default = has_target && target.is_none() && source.target.is_none();
+        if target_is_default {
+            let last = all.clone().rfind(|c| is_free(c) && !ignored.contains(c));
+            let none_left = || Error::Options("no column is left to be the target".into());
+            target = Some(last.ok_or_else(none_left)?);
+        } else if target.is_none() && has_target {
+            target = source.target;
+        }
+        ignored.extend(source.target);
+
+        if let Some(&column) = listed.iter().find(|&&column| Some(column) == target) {
+            let why = target_is_default.then_some(", as the last column");
+            return Err(Error::Options(format!(
+                "{} is the target{}, and so cannot be in {FEATURES}; {TARGET} chooses another",
+                quote(&names.all()[column]),
+                why.unwrap_or_default()
+            )));
+        }
+        let mut features = match listed.is_empty() {
+            true => all.filter(|c| is_free(c) && Some(*c) != target).collect(),
+            false => listed,
+        };
+        // Inserting also removes a column that is listed twice.
+        features.retain(|&column| ignored.insert(column));
+        if features.is_empty() {
+            return Err(Error::Data(format!(
+                "{}: no column is left to be a feature, of the {} found; if there should be more, \
+                 name the separator with {DELIMITER}",
+                names.file,
+                names.all().len(),
+            )));
+        }
+        for &column in features.iter().chain(&target) {
+            names.find(&names.all()[column], "")?;
+        }
+
+        let mut selection = Self::default();
+        for pair in &roles.references {
+            let (feature, level) = reference(names, &features, pair)?;
+            categorical.insert(features[feature]);
+            selection.references.push((feature, level));
+        }
+        let reading = |column| match categorical.contains(&column) {
+            true => (column, Reading::Labels),
+            false => (column, Reading::Numbers),
+        };
+        selection.wanted = features.iter().copied().map(reading).collect();
+        selection.features = features.len();
+        selection.target = target.map(|column| selection.add(reading(column)));
+        selection.target_is_default = target_is_default;
+        selection.add_numbers(weights, offset.map(|c| (c, roles.has_exposure())));
+        selection.group = group.map(|column| selection.add((column, Reading::Labels)));
+        Ok(selection)
+    }
+
+    /// Gives the column's index in the table that is read.
+    pub fn add(&mut self, column: Wanted) -> usize {
+        self.wanted.push(column);
+        self.wanted.len() - 1
+    }
+
+    pub(super) fn add_numbers(&mut self, weights: Option<usize>, offset: Option<(usize, bool)>) {
+        self.weights = weights.map(|column| self.add((column, Reading::Numbers)));
+        self.offset = offset.map(|(column, log)| (self.add((column, Reading::Numbers)), log));
+    }
+
+    pub fn is_categorical(&self, column: usize) -> bool {
+        self.wanted[column].1 == Reading::Labels
+    }
+}
+
+/// Splits `column=level`, either of which may hold `=`.
+fn reference(names: &Names, features: &[usize], pair: &str) -> Result<(usize, String)> {
+    let split = |(at, _)| {
+        let column = *names.matches(&pair[..at]).first()?;
+        let feature = features.iter().position(|&feature| feature == column)?;
+        Some((feature, pair[at + 1..].to_owned()))
+    };
+    pair.match_indices('=').find_map(split).ok_or_else(|| {
+        Error::Options(format!(
+            "{REFERENCE} takes COLUMN=LEVEL, where the column is a feature, and not {}",
+            quote(pair)
+        ))
+    })
+}
+
+/// The one column of a table of targets, or the one that `roles` picks, for the rows of `features`.
+pub fn read_targets(open: Opener, roles: &Roles, features: &Table) -> Result<Table> {
+    let source = open()?;
+    let column = match (&roles.target, source.names.all()) {
+        (Some(name), _) => source.names.find(name, &format!("for {TARGET}"))?,
+        (None, [_]) => 0,
+        (None, names) => {
+            let (file, columns, comma) = (&source.names.file, names.len(), DECIMAL.to(","));
+            return Err(Error::Data(format!(
+                "{file}: a target file has one column, but this has {columns}; choose one with \
+                 {TARGET}, or add {comma} if its commas are decimal marks"
+            )));
+        }
+    };
+    let mut table = source.read(&[(column, Reading::Numbers)])?;
+    if table.rows() != features.rows() {
+        return Err(Error::Data(format!(
+            "{} has {}, but the target file {} has {}",
+            features.file,
+            count(features.rows(), "row"),
+            table.file,
+            table.rows()
+        )));
+    }
+    // Its position would be mistaken for the name of a feature.
+    if table.columns[0].name == (column + 1).to_string() {
+        table.columns[0].name = "y".into();
+    }
+    Ok(table)
+}

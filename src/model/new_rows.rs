@@ -1,0 +1,163 @@
+//! Rows to predict or to score, treated exactly as a model's training rows were.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::Array2;
+
+use super::Model;
+use crate::base::settings::{EXPOSURE, KEEP};
+use crate::base::wording::count;
+use crate::design::{Roles, Rows, Selection, Target, read_targets};
+use crate::table::{Cells, Reading, Source, Table};
+use crate::{Dataset, Device, Error, Family, Metrics, Result, Warning, WarningKind};
+
+pub struct NewRows<'m> {
+    model: &'m Model,
+    table: Arc<Table>,
+    data: Dataset<'static>,
+    offsets: Option<Vec<f64>>,
+    rows: Rows,
+    /// The columns of the table that are passed through.
+    copied: Range<usize>,
+    /// An example of a level that the model does not have.
+    unseen: Option<String>,
+    warnings: Vec<Warning>,
+}
+
+impl<'m> NewRows<'m> {
+    /// Reads the model's columns and those to `keep`. Of the roles, only an offset counts.
+    pub fn for_prediction(
+        model: &'m Model,
+        mut source: Source,
+        roles: &Roles,
+        keep: &[String],
+    ) -> Result<Self> {
+        let (mut selection, warnings) = choose(model, &mut source, roles)?;
+        let first = selection.wanted.len();
+        for column in source.names.find_all(keep, &format!("for {KEEP}"))? {
+            selection.add((column, Reading::Verbatim));
+        }
+        Ok(Self {
+            copied: first..selection.wanted.len(),
+            ..Self::read(model, source, &selection, warnings)?
+        })
+    }
+
+    /// Reads labelled rows, and returns the metrics of those that can be scored.
+    pub fn score(
+        model: &'m Model,
+        mut source: Source,
+        roles: &Roles,
+        device: Device,
+    ) -> Result<(Self, Metrics)> {
+        let (mut selection, mut warnings) = choose(model, &mut source, roles)?;
+        let (targets, own) = (source.targets.take(), (model.target(), model.classes()));
+        if targets.is_none() {
+            selection.add_target(own, &source, roles, &mut warnings)?;
+        }
+        let mut new = Self::read(model, source, &selection, warnings)?;
+        let targets = (targets.map(|open| read_targets(open, roles, &new.table))).transpose()?;
+        let target = Target::read(&new.table, targets.as_ref(), &selection, &mut new.rows)?;
+        if new.rows_used() == 0 {
+            let cause = new.loss().unwrap_or_else(|| "every weight is 0".into());
+            let fault = format!("{}: no row can be scored: {cause}", new.table.file);
+            return Err(Error::Data(fault));
+        }
+        let mut response = match model.classes() {
+            Some(classes) => {
+                let labels = target.distinct(&new.rows.kept);
+                target.in_classes(&labels, classes, model.encoding.ignore_case)?
+            }
+            None => target.into_numbers(model.family(), &new.rows)?,
+        };
+        response.weights = new.rows.weights().map(Into::into);
+        response.offsets = new.offsets.take().map(Into::into);
+        let metrics = model.score(new.data.clone().on(device), response)?;
+        Ok((new, metrics))
+    }
+
+    fn read(
+        model: &'m Model,
+        source: Source,
+        selection: &Selection,
+        warnings: Vec<Warning>,
+    ) -> Result<Self> {
+        let (table, design) = (Arc::new(source.read(&selection.wanted)?), &model.encoding);
+        let mut rows = Rows::new(&table, selection.weights)?;
+        let offsets = rows.offsets(&table, selection.offset)?;
+        let (features, unseen) = design.apply(&table, design.inspect(&table, &rows)?, &mut rows);
+        Ok(Self {
+            model,
+            data: Dataset::new(features),
+            warnings: [table.warnings.clone(), warnings].concat(),
+            table,
+            offsets,
+            rows,
+            copied: 0..0,
+            unseen,
+        })
+    }
+
+    /// The model's means or probabilities, with NaN for each row that cannot be predicted.
+    pub fn predict(&self, device: Device) -> Result<Array2<f64>> {
+        let data = self.data.clone().on(device);
+        let mut means = match &self.offsets {
+            Some(offsets) => self.model.predict_with_offsets(data, offsets)?,
+            None => self.model.predict(data)?,
+        };
+        for row in (0..self.rows()).filter(|&row| !self.rows.kept[row]) {
+            means.row_mut(row).fill(f64::NAN);
+        }
+        Ok(means)
+    }
+
+    pub fn rows(&self) -> usize {
+        self.table.rows()
+    }
+
+    pub fn rows_used(&self) -> usize {
+        let (live, dropped) = self.rows.counts();
+        live - dropped
+    }
+
+    /// `outcome` says what became of the rows that could not be used.
+    pub fn warnings(&self, outcome: &str) -> Vec<Warning> {
+        let loss = self.loss().map(|cause| {
+            let (live, dropped) = self.rows.counts();
+            let message = format!("{outcome} {dropped} of {}: {cause}", count(live, "row"));
+            Warning::new(WarningKind::RowsDropped, message)
+        });
+        self.warnings.iter().cloned().chain(loss).collect()
+    }
+
+    fn loss(&self) -> Option<String> {
+        let causes = self.rows.causes();
+        (!causes.is_empty()).then(|| match &self.unseen {
+            Some(example) => format!(
+                "missing values or levels that the model has not seen, such as {example}, in {causes}"
+            ),
+            None => format!("missing values in {causes}"),
+        })
+    }
+
+    pub fn copied_names(&self) -> impl Iterator<Item = &str> {
+        (self.table.columns[self.copied.clone()].iter()).map(|column| column.name.as_str())
+    }
+
+    /// Some rows of the columns that are passed through.
+    pub fn copied(&self, rows: Range<usize>) -> Vec<Cells<'_>> {
+        let copy = |column| self.table.block(rows.clone(), column);
+        self.copied.clone().map(copy).collect()
+    }
+}
+
+fn choose(model: &Model, source: &mut Source, roles: &Roles) -> Result<(Selection, Vec<Warning>)> {
+    if roles.has_exposure() && model.family() != Family::Poisson {
+        let fault = format!("{EXPOSURE} is for Poisson models only");
+        return Err(Error::Options(fault));
+    }
+    let (design, mut warnings) = (&model.encoding, Vec::new());
+    let selection = Selection::matching(design, model.target(), source, roles, &mut warnings)?;
+    Ok((selection, warnings))
+}

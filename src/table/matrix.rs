@@ -1,0 +1,80 @@
+//! Where a table's cells lie.
+
+use bytes::Bytes;
+use ndarray::{Array2, ArrayView2, ShapeBuilder};
+use rayon::prelude::*;
+
+use crate::base::limits;
+use crate::base::settings::FEATURES;
+use crate::data::Block;
+use crate::{Error, Result};
+
+/// An array of native floats, in bytes that are not copied.
+pub struct Mapped {
+    pub data: Bytes,
+    pub shape: (usize, usize),
+    pub by_columns: bool,
+    pub is_single: bool,
+}
+
+impl Mapped {
+    fn typed<T: bytemuck::Pod>(&self) -> Option<ArrayView2<'_, T>> {
+        let numbers = bytemuck::try_cast_slice(&self.data).ok()?;
+        ArrayView2::from_shape(self.shape.set_f(self.by_columns), numbers).ok()
+    }
+
+    /// `None` unless the bytes have the size and alignment of the array.
+    pub fn view(&self) -> Option<Block<'_>> {
+        match self.is_single {
+            true => self.typed().map(Block::F32),
+            false => self.typed().map(Block::F64),
+        }
+    }
+}
+
+/// The cells of a table. See [`super::cell`] for what they hold.
+pub enum Matrix {
+    Owned(Array2<f64>),
+    Mapped(Mapped),
+}
+
+impl Matrix {
+    /// All the cells. Unlike other blocks, this one may be in column order.
+    pub fn view(&self) -> Block<'_> {
+        match self {
+            Self::Owned(array) => Block::F64(array.view()),
+            Self::Mapped(bytes) => bytes.view().expect("checked when it was mapped"),
+        }
+    }
+}
+
+#[inline]
+pub fn cell_of(cells: &Block<'_>, at: [usize; 2]) -> f64 {
+    match cells {
+        Block::F32(cells) => cells[at].into(),
+        Block::F64(cells) => cells[at],
+    }
+}
+
+/// Appends zeros, on all threads since most of the cost is in page faults.
+pub fn grow(cells: &mut Vec<f64>, more: usize, file: &str) -> Result<()> {
+    let room = (cells.try_reserve(more)).or_else(|_| cells.try_reserve_exact(more));
+    room.map_err(|_| {
+        Error::Limit(format!(
+            "{file}: the table does not fit in memory; choose fewer columns with {FEATURES}, or \
+             save it as .npy, which is read in place"
+        ))
+    })?;
+    cells.par_extend(rayon::iter::repeat_n(0.0, more).with_min_len(1 << 16));
+    Ok(())
+}
+
+pub fn check_columns(file: &str, columns: usize) -> Result<()> {
+    if columns <= limits::COLUMNS {
+        return Ok(());
+    }
+    Err(Error::Limit(format!(
+        "{file}: there are {columns} columns, and the limit is {}",
+        limits::COLUMNS
+    )))
+}
