@@ -51,7 +51,9 @@ fn the_hard_files_give_the_known_answers() {
         let slopes = case["coefficients"].as_object().unwrap().iter();
         let slopes = slopes.map(|(name, value)| (&report["coefficients"][name], value));
         for (found, expected) in slopes.chain([(&report["intercept"], &case["intercept"])]) {
-            if let (Some(found), Some(expected)) = (found.as_f64(), expected.as_f64()) {
+            // Where the answer is not unique, none is expected. But the report must have one.
+            let found = (found.as_f64()).unwrap_or_else(|| panic!("{command}: a term is missing"));
+            if let Some(expected) = expected.as_f64() {
                 assert_close(&[found], &[expected], 1e-4, &command);
             }
         }
