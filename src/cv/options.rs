@@ -196,16 +196,6 @@ pub enum Metric {
 }
 
 impl Metric {
-    const ALL: [Self; 7] = [
-        Self::Rmse,
-        Self::Mae,
-        Self::R2,
-        Self::LogLoss,
-        Self::Accuracy,
-        Self::Auc,
-        Self::Deviance,
-    ];
-
     /// Whether a larger score is the better one.
     pub fn is_maximised(self) -> bool {
         matches!(self, Self::R2 | Self::Accuracy | Self::Auc)
@@ -245,9 +235,8 @@ impl FromStr for Metric {
 
     fn from_str(name: &str) -> Result<Self> {
         let wanted = name.to_lowercase().replace('-', "_");
-        let found = Self::ALL.into_iter().find(|m| m.to_string() == wanted);
-        found.ok_or_else(|| {
-            let known = Self::ALL.map(|metric| metric.to_string()).join(", ");
+        serde_json::from_value(wanted.into()).map_err(|_| {
+            let known = "rmse, mae, r2, log_loss, accuracy, auc, deviance";
             Error::Options(format!("no metric is called {name:?}; use one of {known}"))
         })
     }

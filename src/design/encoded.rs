@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{ArrayView2, s};
 
 use crate::data::{Block, Element, RowSource, Scratch};
-use crate::table::Table;
+use crate::table::{Table, with_cells};
 
 /// Some adjacent features.
 enum Part {
@@ -98,16 +98,16 @@ impl RowSource for Encoded {
     }
 
     fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
-        let cells = self.table.matrix.view();
         if let [Part::Numbers(run)] = &self.parts[..] {
-            return match cells {
-                Block::F32(x) => Block::of(x.slice_move(s![rows, run.clone()]), scratch),
-                Block::F64(x) => Block::of(x.slice_move(s![rows, run.clone()]), scratch),
-            };
+            let part = s![rows, run.clone()];
+            return with_cells!(self.table.matrix, |x| Block::of(
+                x.slice_move(part),
+                scratch
+            ));
         }
         // Only an imputed mean needs more digits than the file has.
         let imputes = || (self.parts.iter()).any(|part| matches!(part, Part::Imputed { .. }));
-        match cells {
+        match self.table.matrix.view() {
             Block::F32(x) if !imputes() => self.encode(x, rows, scratch, |x| x as f32),
             Block::F32(x) => self.encode(x, rows, scratch, |x| x),
             Block::F64(x) => self.encode(x, rows, scratch, |x| x),
@@ -118,9 +118,7 @@ impl RowSource for Encoded {
         let [Part::Numbers(run)] = &self.parts[..] else {
             return None;
         };
-        match self.table.matrix.view() {
-            Block::F32(x) => Block::borrowed(x.slice_move(s![.., run.clone()])),
-            Block::F64(x) => Block::borrowed(x.slice_move(s![.., run.clone()])),
-        }
+        let part = s![.., run.clone()];
+        with_cells!(self.table.matrix, |x| Block::borrowed(x.slice_move(part)))
     }
 }

@@ -1,14 +1,12 @@
 //! Which rows are used: their weights, and the missing values that drop some.
 
-use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use super::roles::Missing;
 use super::text_columns::stray_word;
 use crate::base::settings::{IGNORE, MISSING};
 use crate::base::wording::{count, list, quote};
-use crate::data::Block;
-use crate::table::{ColumnView, Distinct, Table};
+use crate::table::{ColumnView, Distinct, Table, with_cells};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// The rows of a table, and why some are left out.
@@ -48,7 +46,7 @@ impl Rows {
             gaps: Vec::new(),
         };
         if let Some(column) = weights.map(|index| table.column(index)) {
-            let weights = rows.numbers(column)?;
+            let weights = rows.required(column, false)?;
             rows.require(
                 column,
                 &weights,
@@ -77,11 +75,12 @@ impl Rows {
     }
 
     /// A column that every row needs, and that is no feature. Rows that lack it are dropped.
-    fn numbers(&mut self, column: ColumnView<'_>) -> Result<Vec<f64>> {
+    pub fn required(&mut self, column: ColumnView<'_>, allows_words: bool) -> Result<Vec<f64>> {
         let cells = column.cells();
         let mut missing = Vec::new();
         for (row, &cell) in cells.iter().enumerate() {
-            if !cell.is_finite() && self.live[row] {
+            let is_value = cell.is_finite() || allows_words && column.word(cell).is_some();
+            if !is_value && self.live[row] {
                 check_gap(column, row, cell)?;
                 missing.push(row);
             }
@@ -99,7 +98,7 @@ impl Rows {
         let Some((column, log)) = at.map(|(index, log)| (table.column(index), log)) else {
             return Ok(None);
         };
-        let mut values = self.numbers(column)?;
+        let mut values = self.required(column, false)?;
         if log {
             let rule = "an exposure must be positive";
             self.require(column, &values, |exposure| exposure > 0.0, rule)?;
@@ -156,27 +155,19 @@ impl Rows {
 
     /// Finds the gaps of the numeric columns, in one pass over the table.
     fn search(&self, table: &Table, found: &mut [Found]) -> Result<()> {
-        fn suspects<T: Copy + Into<f64> + Sync>(
-            cells: ArrayView2<'_, T>,
-            at: &[usize],
-        ) -> Vec<usize> {
+        let numeric = Vec::from_iter((0..found.len()).filter(|&c| found[c].labels.is_none()));
+        let at: Vec<usize> = numeric.iter().map(|&c| table.columns[c].at).collect();
+        let rows = (0..table.rows()).into_par_iter().with_min_len(1 << 8);
+        let suspects: Vec<usize> = with_cells!(table.matrix, |cells| {
             let is_suspect = |&row: &usize| {
                 let row = cells.row(row);
                 // Without an early exit, the usual clean row takes a few vector instructions.
-                let all_finite =
-                    |row: &[T]| row.iter().fold(true, |all, &x| all & x.into().is_finite());
-                !row.as_slice().is_some_and(all_finite)
-                    && at.iter().any(|&at| !row[at].into().is_finite())
+                let is_clean = (row.as_slice())
+                    .is_some_and(|row| row.iter().fold(true, |all, x| all & x.is_finite()));
+                !is_clean && at.iter().any(|&at| !row[at].is_finite())
             };
-            let rows = (0..cells.nrows()).into_par_iter().with_min_len(1 << 8);
             rows.filter(is_suspect).collect()
-        }
-        let numeric = Vec::from_iter((0..found.len()).filter(|&c| found[c].labels.is_none()));
-        let at: Vec<usize> = numeric.iter().map(|&c| table.columns[c].at).collect();
-        let suspects = match table.matrix.view() {
-            Block::F32(cells) => suspects(cells, &at),
-            Block::F64(cells) => suspects(cells, &at),
-        };
+        });
         for row in suspects.into_iter().filter(|&row| self.live[row]) {
             for &index in &numeric {
                 let cell = table.column(index).cell(row);

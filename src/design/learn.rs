@@ -14,7 +14,7 @@ use super::text_columns::Trouble;
 use crate::base::limits;
 use crate::base::settings::{IGNORE, NAMES, REFERENCE};
 use crate::base::wording::{count, list, quote, quote_all};
-use crate::table::{Distinct, LabelIndex, Table, cell_of, check_columns, tidy};
+use crate::table::{Distinct, LabelIndex, Table, check_columns, tidy, with_cells};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// What the columns of a fit's features hold.
@@ -150,12 +150,14 @@ impl<'a> Survey<'a> {
         };
         let (table, start) = (self.table, vec![(0.0, 0.0); self.found.len()]);
         let of_block = |first: usize| {
-            let (cells, mut means) = (table.matrix.view(), start.clone());
-            for row in first..table.rows().min(first + BLOCK_ROWS) {
-                for (mean, column) in means.iter_mut().zip(&table.columns) {
-                    add(mean, (cell_of(&cells, [row, column.at]), rows.weight(row)));
+            let mut means = start.clone();
+            with_cells!(table.matrix, |cells| {
+                for row in first..table.rows().min(first + BLOCK_ROWS) {
+                    for (mean, column) in means.iter_mut().zip(&table.columns) {
+                        add(mean, (f64::from(cells[[row, column.at]]), rows.weight(row)));
+                    }
                 }
-            }
+            });
             means
         };
         let firsts = (0..table.rows()).into_par_iter().step_by(BLOCK_ROWS);

@@ -17,7 +17,6 @@ impl Selection {
         target: &str,
         source: &mut Source,
         roles: &Roles,
-        warnings: &mut Vec<Warning>,
     ) -> Result<Self> {
         let needed: Vec<&str> = design.inputs.iter().map(Input::name).collect();
         source.expect(&needed);
@@ -26,6 +25,8 @@ impl Selection {
         let weights = roles.weights.as_ref().map(find_weights).transpose()?;
         let offset = offset_column(design, names, roles)?;
 
+        let mut selection = Self::default();
+        let warnings = &mut selection.warnings;
         warnings.extend(check_offset_role(design, roles)?);
         let has_index_zero = source.target.is_some() && !names.matches("0").is_empty();
         if has_index_zero && !needed.contains(&"0") {
@@ -52,14 +53,12 @@ impl Selection {
                 "two of the model's features have the same name, so a file cannot tell them apart";
             return Err(Error::Data(fault.into()));
         }
-        let mut selection = Self::default();
         for (column, input) in columns.into_iter().zip(&design.inputs) {
             selection.add(match input {
                 Input::Number { .. } => (column, Reading::Numbers),
                 Input::Category(_) => (column, Reading::Labels),
             });
         }
-        selection.features = needed.len();
         selection.add_numbers(weights, offset);
         Ok(selection)
     }
@@ -67,10 +66,10 @@ impl Selection {
     /// Adds the column to score against, for a model of this target and these classes.
     pub fn add_target(
         &mut self,
-        (target, classes): (&str, Option<&[String]>),
+        target: &str,
+        classes: Option<&[String]>,
         source: &Source,
         roles: &Roles,
-        warnings: &mut Vec<Warning>,
     ) -> Result<()> {
         let names = &source.names;
         let used: HashSet<usize> = self.wanted.iter().map(|&(column, _)| column).collect();
@@ -83,7 +82,7 @@ impl Selection {
             (None, None, &[only]) if own.is_err() && names.are_numbered() => {
                 let name = quote(&names.all()[only]);
                 let message = format!("column {name} is taken for the target; {another}");
-                warnings.push(Warning::input(message));
+                self.warnings.push(Warning::input(message));
                 only
             }
             _ => own?,

@@ -10,13 +10,14 @@ use crate::base::settings::{
 };
 use crate::base::wording::{count, quote};
 use crate::table::{Names, Opener, Reading, Source, Table, Wanted};
-use crate::{Error, Result};
+use crate::{Error, Result, Warning};
 
 /// Indices are into `wanted`, and so into the table that is read. The features come first, so that
 /// they lie side by side.
 #[derive(Default)]
 pub struct Selection {
     pub wanted: Vec<Wanted>,
+    /// The number of features of a fit.
     pub features: usize,
     /// `None` where it is in a table of its own.
     pub target: Option<usize>,
@@ -27,6 +28,8 @@ pub struct Selection {
     pub group: Option<usize>,
     /// Columns, each with its reference level.
     pub references: Vec<(usize, String)>,
+    /// Doubts about whether these are the right columns.
+    pub warnings: Vec<Warning>,
 }
 
 impl Selection {

@@ -1,6 +1,6 @@
 //! The target of a fit: its family, and its classes if it has any.
 
-use super::gaps::{Rows, check_gap};
+use super::gaps::Rows;
 use super::levels::levels;
 use super::roles::Roles;
 use super::selection::Selection;
@@ -29,30 +29,15 @@ impl<'t> Target<'t> {
         selection: &Selection,
         rows: &mut Rows,
     ) -> Result<Self> {
-        let column = targets
-            .unwrap_or(table)
-            .column(selection.target.unwrap_or(0));
-        let cells = column.cells();
-        let (mut missing, mut first_word) = (Vec::new(), None);
-        for (row, &cell) in cells.iter().enumerate() {
-            if cell.is_finite() || !rows.live[row] {
-                continue;
-            }
-            if column.word(cell).is_some() {
-                first_word.get_or_insert(row);
-            } else {
-                check_gap(column, row, cell)?;
-                missing.push(row);
-            }
-        }
-        rows.drop_rows(column, &missing, false);
+        let own = selection.target;
+        let column = targets.unwrap_or(table).column(own.unwrap_or(0));
+        let cells = rows.required(column, true)?;
+        let is_word = |&row: &usize| rows.live[row] && column.word(cells[row]).is_some();
         Ok(Self {
+            first_word: (0..cells.len()).find(is_word),
             column,
             cells,
-            first_word,
-            is_declared_categorical: selection
-                .target
-                .is_some_and(|c| selection.is_categorical(c)),
+            is_declared_categorical: own.is_some_and(|c| selection.is_categorical(c)),
             is_default: selection.target_is_default,
         })
     }
@@ -114,45 +99,38 @@ impl<'t> Target<'t> {
         warnings: &mut Vec<Warning>,
     ) -> Result<(Response<'static>, Family, String)> {
         let is_text = self.has_words() || self.is_declared_categorical;
-        let (family, reason) = match asked {
-            Some(family) => (Some(family), "as asked".into()),
-            None if roles.has_exposure() => {
-                (Some(Family::Poisson), format!("{EXPOSURE} was given"))
+        let (name, exposure) = (self.column.name.clone(), format!("{EXPOSURE} was given"));
+        let many = "the target has more than two numeric values";
+        let decided = match asked {
+            Some(family) => Some((family, "as asked")),
+            None if roles.has_exposure() => Some((Family::Poisson, &*exposure)),
+            None => {
+                (!is_text && self.has_many_values(&rows.kept)).then_some((Family::Linear, many))
             }
-            None if !is_text && self.has_many_values(&rows.kept) => (
-                Some(Family::Linear),
-                "the target has more than two numeric values".into(),
-            ),
-            None => (None, String::new()),
         };
-        let name = self.column.name.clone();
-        let (response, family, reason) = match family {
-            Some(family) if !family.has_classes() => {
-                (self.into_numbers(family, rows)?, family, reason)
+        let (response, (family, reason)) = match decided {
+            Some(decided) if !decided.0.has_classes() => {
+                (self.into_numbers(decided.0, rows)?, decided)
             }
             _ => {
                 let distinct = self.distinct(&rows.kept);
                 let mut labels = self.classes(&distinct, asked, roles, warnings)?;
-                let (family, reason) = match (family, labels.len()) {
-                    (Some(family), _) => (family, reason),
-                    (None, 2) => (Family::Logistic, "the target has two values".into()),
-                    (None, _) => (
-                        Family::Multinomial,
-                        "the target has more than two labels".into(),
-                    ),
-                };
-                if let (Some(positive), Family::Logistic) = (&roles.positive, family) {
-                    let found = LabelIndex::new(&labels, roles.ignore_case).find(positive);
-                    let class = found.ok_or_else(|| {
+                let decided = decided.unwrap_or(match labels.len() {
+                    2 => (Family::Logistic, "the target has two values"),
+                    _ => (Family::Multinomial, "the target has more than two labels"),
+                });
+                if let (Some(positive), Family::Logistic) = (&roles.positive, decided.0) {
+                    let Some(class) = LabelIndex::new(&labels, roles.ignore_case).find(positive)
+                    else {
                         let (positive, labels) = (quote(positive), quote_all(&labels));
-                        self.error(&format!(
-                            "has no label {positive} for {POSITIVE}, only {labels}"
-                        ))
-                    })?;
+                        let fault =
+                            format!("has no label {positive} for {POSITIVE}, only {labels}");
+                        return Err(self.error(&fault));
+                    };
                     labels.swap(class, 1);
                 }
                 let response = self.in_classes(&distinct, &labels, roles.ignore_case)?;
-                (response, family, reason)
+                (response, decided)
             }
         };
         if roles.positive.is_some() && family != Family::Logistic {
@@ -161,7 +139,7 @@ impl<'t> Target<'t> {
                  {family} ({reason})"
             )));
         }
-        Ok((response.named(name), family, reason))
+        Ok((response.named(name), family, reason.into()))
     }
 
     pub fn into_numbers(self, family: Family, rows: &Rows) -> Result<Response<'static>> {

@@ -234,9 +234,7 @@ impl FromStr for Solver {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let all = [Self::Auto, Self::Gd, Self::Sgd, Self::Newton, Self::Lbfgs];
-        let found = all.into_iter().find(|solver| solver.to_string() == name);
-        found.ok_or_else(|| {
+        serde_json::from_value(name.into()).map_err(|_| {
             Error::Options(format!(
                 "no solver is called {name:?}; use auto, gd, sgd, newton or lbfgs"
             ))

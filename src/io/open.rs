@@ -42,7 +42,7 @@ pub fn open(path: &Path, options: &ReadOptions, model: Option<&Model>) -> Result
     }
     if let Some(path) = options.target_file.clone() {
         let options = ReadOptions {
-            decimal: options.decimal,
+            notation: options.notation,
             encoding: options.encoding.clone(),
             missing_markers: options.missing_markers.clone(),
             keep_empty_rows: true,
@@ -57,7 +57,7 @@ fn open_format(path: &Path, options: &ReadOptions, expects_comma: bool) -> Resul
     let file = &display_name(path);
     let input = Input::open(path).map_err(Error::io(file))?;
     let format = options.format.or(binary_format(&input.magic, file)?);
-    let notation = options.notation().unwrap_or(Notation::PLAIN);
+    let notation = options.notation.unwrap_or(Notation::PLAIN);
     let cells = CellReader::new(notation, &options.missing_markers);
     match format {
         Some(Format::Npy) => npy::open(file, input.whole().map_err(Error::io(file))?, cells),

@@ -23,8 +23,7 @@ pub struct ReadOptions {
     pub format: Option<Format>,
     /// A space stands for any run of spaces and tabs.
     pub delimiter: Option<u8>,
-    /// Giving it also allows thousands separators.
-    pub decimal: Option<u8>,
+    pub notation: Option<Notation>,
     pub header: Option<bool>,
     /// A WHATWG label. A byte-order mark overrides it.
     pub encoding: Option<String>,
@@ -38,13 +37,4 @@ pub struct ReadOptions {
     pub target_file: Option<PathBuf>,
     /// Whether a row of bare delimiters is a row of missing values, and not a gap.
     pub keep_empty_rows: bool,
-}
-
-impl ReadOptions {
-    pub(super) fn notation(&self) -> Option<Notation> {
-        self.decimal.map(|mark| match mark {
-            b',' => Notation::COMMA,
-            _ => Notation::POINT,
-        })
-    }
 }

@@ -7,18 +7,13 @@ use flate2::{Compression, write::GzEncoder};
 
 use super::{delimited, npy};
 use crate::base::write_atomically;
-use crate::table::Sink;
+use crate::table::Blocks;
 use crate::{Error, Result};
 
 /// Writes the `rows` rows that `blocks` hands over, atomically. Every block has the same parts.
 ///
 /// The extension chooses `.npy`, `.parquet`, `.tsv` or else CSV, and a further `.gz` compresses.
-pub fn write_table(
-    path: &Path,
-    names: &[String],
-    rows: usize,
-    blocks: impl FnOnce(&mut Sink<'_>) -> io::Result<()>,
-) -> Result<()> {
+pub fn write_table(path: &Path, names: &[String], rows: usize, blocks: Blocks<'_>) -> Result<()> {
     let name = path.to_string_lossy().to_lowercase();
     let plain_name = name.strip_suffix(".gz").unwrap_or(&name);
     let extension = plain_name.rsplit_once('.').map_or("", |(_, last)| last);

@@ -10,7 +10,7 @@ use crate::base::settings::{EXPOSURE, KEEP};
 use crate::base::wording::count;
 use crate::design::{Roles, Rows, Selection, Target, read_targets};
 use crate::table::{Cells, Reading, Source, Table};
-use crate::{Dataset, Device, Error, Family, Metrics, Result, Warning, WarningKind};
+use crate::{Dataset, Device, Error, Family, Metrics, Result, StopReason, Warning, WarningKind};
 
 pub struct NewRows<'m> {
     model: &'m Model,
@@ -33,14 +33,14 @@ impl<'m> NewRows<'m> {
         roles: &Roles,
         keep: &[String],
     ) -> Result<Self> {
-        let (mut selection, warnings) = choose(model, &mut source, roles)?;
+        let mut selection = choose(model, &mut source, roles)?;
         let first = selection.wanted.len();
         for column in source.names.find_all(keep, &format!("for {KEEP}"))? {
             selection.add((column, Reading::Verbatim));
         }
         Ok(Self {
             copied: first..selection.wanted.len(),
-            ..Self::read(model, source, &selection, warnings)?
+            ..Self::read(model, source, &selection)?
         })
     }
 
@@ -51,12 +51,12 @@ impl<'m> NewRows<'m> {
         roles: &Roles,
         device: Device,
     ) -> Result<(Self, Metrics)> {
-        let (mut selection, mut warnings) = choose(model, &mut source, roles)?;
-        let (targets, own) = (source.targets.take(), (model.target(), model.classes()));
+        let mut selection = choose(model, &mut source, roles)?;
+        let targets = source.targets.take();
         if targets.is_none() {
-            selection.add_target(own, &source, roles, &mut warnings)?;
+            selection.add_target(model.target(), model.classes(), &source, roles)?;
         }
-        let mut new = Self::read(model, source, &selection, warnings)?;
+        let mut new = Self::read(model, source, &selection)?;
         let targets = (targets.map(|open| read_targets(open, roles, &new.table))).transpose()?;
         let target = Target::read(&new.table, targets.as_ref(), &selection, &mut new.rows)?;
         if new.rows_used() == 0 {
@@ -77,12 +77,7 @@ impl<'m> NewRows<'m> {
         Ok((new, metrics))
     }
 
-    fn read(
-        model: &'m Model,
-        source: Source,
-        selection: &Selection,
-        warnings: Vec<Warning>,
-    ) -> Result<Self> {
+    fn read(model: &'m Model, source: Source, selection: &Selection) -> Result<Self> {
         let (table, design) = (Arc::new(source.read(&selection.wanted)?), &model.encoding);
         let mut rows = Rows::new(&table, selection.weights)?;
         let offsets = rows.offsets(&table, selection.offset)?;
@@ -90,7 +85,7 @@ impl<'m> NewRows<'m> {
         Ok(Self {
             model,
             data: Dataset::new(features),
-            warnings: [table.warnings.clone(), warnings].concat(),
+            warnings: [&table.warnings[..], &selection.warnings].concat(),
             table,
             offsets,
             rows,
@@ -131,6 +126,13 @@ impl<'m> NewRows<'m> {
         self.warnings.iter().cloned().chain(loss).collect()
     }
 
+    /// The caveat of a model whose fit did not converge.
+    pub fn doubt(&self) -> Option<Warning> {
+        let reason = self.model.stop_reason();
+        let message = format!("the fit that made this model did not converge ({reason})");
+        (reason != StopReason::Converged).then(|| Warning::new(WarningKind::NotConverged, message))
+    }
+
     fn loss(&self) -> Option<String> {
         let causes = self.rows.causes();
         (!causes.is_empty()).then(|| match &self.unseen {
@@ -152,12 +154,10 @@ impl<'m> NewRows<'m> {
     }
 }
 
-fn choose(model: &Model, source: &mut Source, roles: &Roles) -> Result<(Selection, Vec<Warning>)> {
+fn choose(model: &Model, source: &mut Source, roles: &Roles) -> Result<Selection> {
     if roles.has_exposure() && model.family() != Family::Poisson {
         let fault = format!("{EXPOSURE} is for Poisson models only");
         return Err(Error::Options(fault));
     }
-    let (design, mut warnings) = (&model.encoding, Vec::new());
-    let selection = Selection::matching(design, model.target(), source, roles, &mut warnings)?;
-    Ok((selection, warnings))
+    Selection::matching(&model.encoding, model.target(), source, roles)
 }

@@ -18,8 +18,7 @@ pub enum Align {
 /// A table without borders. Its cells may hold users' text.
 #[derive(Clone, Debug)]
 pub struct Table {
-    headings: Vec<String>,
-    aligns: Vec<Align>,
+    columns: Vec<(String, Align)>,
     rows: Vec<Vec<String>>,
 }
 
@@ -27,12 +26,8 @@ impl Table {
     /// A table whose headings are all empty has no line for them.
     pub fn new(columns: impl IntoIterator<Item = (impl AsRef<str>, Align)>) -> Self {
         let columns = columns.into_iter();
-        let (headings, aligns) = columns
-            .map(|(heading, align)| (harmless(heading.as_ref()), align))
-            .unzip();
         Self {
-            headings,
-            aligns,
+            columns: (columns.map(|(text, align)| (harmless(text.as_ref()), align))).collect(),
             rows: Vec::new(),
         }
     }
@@ -41,14 +36,13 @@ impl Table {
     pub fn push(&mut self, cells: impl IntoIterator<Item: AsRef<str>>) {
         let cells = cells.into_iter().map(|cell| harmless(cell.as_ref()));
         let mut row: Vec<String> = cells.collect();
-        row.resize(self.aligns.len(), String::new());
+        row.resize(self.columns.len(), String::new());
         self.rows.push(row);
     }
 
     /// Each column's heading and alignment.
     pub fn columns(&self) -> impl Iterator<Item = (&str, Align)> {
-        let headings = self.headings.iter().map(String::as_str);
-        headings.zip(self.aligns.iter().copied())
+        (self.columns.iter()).map(|(heading, align)| (heading.as_str(), *align))
     }
 
     /// The cells, made harmless.
@@ -59,18 +53,18 @@ impl Table {
     /// The lines of the table, each with its newline.
     pub fn render(&self) -> String {
         let mut rows = self.rows.clone();
-        for (column, align) in self.aligns.iter().enumerate() {
+        for (column, (_, align)) in self.columns.iter().enumerate() {
             if *align == Align::Point {
                 align_points(&mut rows, column);
             }
         }
         let mut table = comfy_table::Table::new();
         table.load_style(presets::NOTHING);
-        if self.headings.iter().any(|heading| !heading.is_empty()) {
-            table.set_header(&self.headings);
+        if self.columns().any(|(heading, _)| !heading.is_empty()) {
+            table.set_header(self.columns().map(|(heading, _)| heading));
         }
         table.add_rows(rows);
-        for (column, align) in table.column_iter_mut().zip(&self.aligns) {
+        for (column, (_, align)) in table.column_iter_mut().zip(&self.columns) {
             column.set_padding((0, 2));
             if *align != Align::Left {
                 column.set_cell_alignment(CellAlignment::Right);

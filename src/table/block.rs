@@ -33,6 +33,9 @@ pub fn rows_of(block: &[Cells<'_>]) -> usize {
 /// Takes the next block of rows.
 pub type Sink<'s> = dyn FnMut(&[Cells<'_>]) -> io::Result<()> + 's;
 
+/// Hands each block in turn to a sink.
+pub type Blocks<'b> = &'b dyn Fn(&mut Sink<'_>) -> io::Result<()>;
+
 impl Table {
     /// Some rows of a column.
     pub fn block(&self, rows: Range<usize>, column: usize) -> Cells<'_> {

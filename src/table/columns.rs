@@ -3,14 +3,13 @@
 use std::collections::HashMap;
 use std::ops::Deref;
 
-use ndarray::{Array2, ArrayView1, ArrayViewMut1};
+use ndarray::{Array2, ArrayViewMut1};
 use rayon::prelude::*;
 
 use super::cell::{Words, word_index};
 use super::labels::truth_value;
-use super::matrix::{Matrix, cell_of};
+use super::matrix::{Matrix, with_cells};
 use crate::base::wording::quote;
-use crate::data::Block;
 use crate::{Error, Result, Warning};
 
 /// One column of a table.
@@ -130,10 +129,7 @@ impl Table {
     }
 
     pub fn rows(&self) -> usize {
-        match self.matrix.view() {
-            Block::F32(cells) => cells.nrows(),
-            Block::F64(cells) => cells.nrows(),
-        }
+        with_cells!(self.matrix, |cells| cells.nrows())
     }
 
     /// `line 12`, or `row 11` in a format without lines.
@@ -177,19 +173,16 @@ impl ColumnView<'_> {
     }
 
     pub fn cell(self, row: usize) -> f64 {
-        cell_of(&self.table.matrix.view(), [row, self.at])
+        with_cells!(self.table.matrix, |cells| f64::from(cells[[row, self.at]]))
     }
 
     /// A copy of the cells.
     pub fn cells(self) -> Vec<f64> {
-        fn gather<T: Copy + Into<f64> + Sync>(cells: ArrayView1<'_, T>) -> Vec<f64> {
-            let rows = (0..cells.len()).into_par_iter().with_min_len(1 << 12);
-            rows.map(|row| cells[row].into()).collect()
-        }
-        match self.table.matrix.view() {
-            Block::F32(cells) => gather(cells.column(self.at)),
-            Block::F64(cells) => gather(cells.column(self.at)),
-        }
+        let (rows, at) = ((0..self.table.rows()).into_par_iter(), self.at);
+        with_cells!(self.table.matrix, |cells| {
+            let cell = |row| f64::from(cells[[row, at]]);
+            rows.with_min_len(1 << 12).map(cell).collect()
+        })
     }
 
     /// The distinct values among the rows that are `chosen`. Others get no code.

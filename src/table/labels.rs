@@ -6,11 +6,8 @@ use unicode_normalization::UnicodeNormalization;
 
 /// 1 for `true` and 0 for `false`, in any case.
 pub fn truth_value(label: &str) -> Option<f64> {
-    let spellings = [("false", 0.0), ("true", 1.0)].into_iter();
-    spellings
-        .filter(|(word, _)| word.eq_ignore_ascii_case(label))
-        .map(|(_, value)| value)
-        .next()
+    let is = |word: &str| word.eq_ignore_ascii_case(label);
+    (is("true") || is("false")).then(|| is("true").into())
 }
 
 /// The number that a label stands for.

@@ -9,6 +9,18 @@ use crate::base::settings::FEATURES;
 use crate::data::Block;
 use crate::{Error, Result};
 
+/// Runs one body on a matrix's cells, whichever type of float they have.
+macro_rules! with_cells {
+    ($matrix:expr, |$cells:ident| $body:expr) => {
+        match $matrix.view() {
+            $crate::data::Block::F32($cells) => $body,
+            #[allow(clippy::useless_conversion, reason = "the other arm needs it")]
+            $crate::data::Block::F64($cells) => $body,
+        }
+    };
+}
+pub(crate) use with_cells;
+
 /// An array of native floats, in bytes that are not copied.
 pub struct Mapped {
     pub data: Bytes,
@@ -45,14 +57,6 @@ impl Matrix {
             Self::Owned(array) => Block::F64(array.view()),
             Self::Mapped(bytes) => bytes.view().expect("checked when it was mapped"),
         }
-    }
-}
-
-#[inline]
-pub fn cell_of(cells: &Block<'_>, at: [usize; 2]) -> f64 {
-    match cells {
-        Block::F32(cells) => cells[at].into(),
-        Block::F64(cells) => cells[at],
     }
 }
 

@@ -10,11 +10,12 @@ mod names;
 mod notation;
 mod source;
 
-pub use block::{Cells, Sink, rows_of};
+pub use block::{Blocks, Cells, rows_of};
 pub use cell::{CellReader, Reading, Words, text_of, tidy};
 pub use columns::{Column, ColumnView, Distinct, Lines, Table, Value};
 pub use labels::{LabelIndex, folded, numeric_value, truth_value};
-pub use matrix::{Mapped, Matrix, cell_of, check_columns, grow};
+pub(crate) use matrix::with_cells;
+pub use matrix::{Mapped, Matrix, check_columns, grow};
 pub use memory::Values;
 pub use names::{Names, numbered};
 pub use notation::Notation;

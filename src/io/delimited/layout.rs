@@ -214,7 +214,7 @@ impl<'a> Reader<'a> {
     }
 
     fn notation(&mut self, rows: &[Record], expects_comma: bool) -> Notation {
-        if let Some(given) = self.options.notation() {
+        if let Some(given) = self.options.notation {
             return given;
         }
         let present = |field| {

@@ -45,7 +45,8 @@ impl Sample {
             return Self::split(text, delimiter);
         }
         // A decimal comma can share a file with commas as delimiters only inside quotes.
-        let is_decimal = |byte| options.decimal == Some(byte) && !text.contains(&b'"');
+        let mark = options.notation.map(|given| given.decimal as u8);
+        let is_decimal = |byte| mark == Some(byte) && !text.contains(&b'"');
         let candidates = [b'\t', b';', b',', b'|', ALIGNED].into_iter();
         let samples = candidates
             .filter(|&byte| !is_decimal(byte) && (byte == ALIGNED || text.contains(&byte)))

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::table::{Cells, Sink, rows_of};
+use crate::table::{Blocks, Cells, rows_of};
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula. Numbers are left be.
 pub fn spreadsheet_safe(text: &str) -> Cow<'_, str> {
@@ -23,7 +23,7 @@ pub fn write(
     out: &mut dyn Write,
     delimiter: u8,
     names: &[String],
-    blocks: impl FnOnce(&mut Sink<'_>) -> io::Result<()>,
+    blocks: Blocks<'_>,
 ) -> io::Result<()> {
     let header = names
         .iter()

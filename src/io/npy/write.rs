@@ -7,13 +7,9 @@ use ndarray_npy::WritableElement;
 use ndarray_npy::npy::header::{Header, Layout};
 
 use crate::base::wording::quote;
-use crate::table::{Cells, Sink, numeric_value, rows_of};
+use crate::table::{Blocks, Cells, numeric_value, rows_of};
 
-pub fn write(
-    out: &mut dyn Write,
-    shape: (usize, usize),
-    blocks: impl FnOnce(&mut Sink<'_>) -> io::Result<()>,
-) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, shape: (usize, usize), blocks: Blocks<'_>) -> io::Result<()> {
     let mut unwritten_shape = Some(shape);
     let (mut singles, mut doubles) = (Array2::<f32>::default((0, 0)), Array2::default((0, 0)));
     blocks(&mut |block| {

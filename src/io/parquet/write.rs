@@ -1,8 +1,10 @@
 //! Parquet, with a null for each missing value.
 
 use std::io::{self, Write};
+use std::mem::take;
 use std::sync::Arc;
 
+use ndarray::{ArrayView1, ArrayView2};
 use parquet::basic::{Compression, LogicalType, Repetition, Type as Physical};
 use parquet::data_type::{ByteArray, ByteArrayType, DoubleType, FloatType};
 use parquet::errors::Result;
@@ -10,7 +12,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::types::Type;
 
-use crate::table::{Cells, Sink, rows_of};
+use crate::table::{Blocks, Cells, rows_of};
 
 const ROW_GROUP_CELLS: usize = 1 << 23;
 
@@ -34,11 +36,7 @@ struct Writer {
     rows: usize,
 }
 
-pub fn write(
-    out: &mut dyn Write,
-    names: &[String],
-    blocks: impl FnOnce(&mut Sink<'_>) -> io::Result<()>,
-) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, names: &[String], blocks: Blocks<'_>) -> io::Result<()> {
     let mut writer = None;
     blocks(&mut |block| {
         let writer = match &mut writer {
@@ -48,14 +46,12 @@ pub fn write(
         writer.gather(block);
         if writer.rows * names.len() >= ROW_GROUP_CELLS {
             writer.end_row_group()?;
-            out.write_all(&std::mem::take(writer.file.inner_mut()))?;
+            out.write_all(&take(writer.file.inner_mut()))?;
         }
         Ok(())
     })?;
-    let no_rows = [Cells::F64(
-        ndarray::ArrayView2::from_shape((0, names.len()), &[]).map_err(io::Error::other)?,
-    )];
-    let mut writer = writer.map_or_else(|| Writer::new(names, &no_rows), Ok)?;
+    let empty = ArrayView2::from_shape((0, names.len()), &[]).map_err(io::Error::other)?;
+    let mut writer = writer.map_or_else(|| Writer::new(names, &[Cells::F64(empty)]), Ok)?;
     if writer.rows > 0 {
         writer.end_row_group()?;
     }
@@ -102,30 +98,18 @@ impl Writer {
             let noted = cells.inspect(|cell| levels.push(cell.is_some().into()));
             to.extend(noted.flatten());
         }
+        fn numbers<T: Copy + Into<f64>>(x: ArrayView1<'_, T>) -> impl Iterator<Item = Option<T>> {
+            (x.into_iter()).map(|&x| (!x.into().is_nan()).then_some(x))
+        }
         let sources =
             (block.iter()).flat_map(|cells| (0..cells.shape().1).map(move |j| (cells, j)));
         for (Column { values, levels }, (cells, j)) in self.columns.iter_mut().zip(sources) {
             match (values, cells) {
-                (Values::F32(to), Cells::F32(x)) => {
-                    extend(
-                        to,
-                        levels,
-                        x.column(j).iter().map(|&x| (!x.is_nan()).then_some(x)),
-                    );
-                }
-                (Values::F64(to), Cells::F64(x)) => {
-                    extend(
-                        to,
-                        levels,
-                        x.column(j).iter().map(|&x| (!x.is_nan()).then_some(x)),
-                    );
-                }
+                (Values::F32(to), Cells::F32(x)) => extend(to, levels, numbers(x.column(j))),
+                (Values::F64(to), Cells::F64(x)) => extend(to, levels, numbers(x.column(j))),
                 (Values::Text(to), Cells::Text(texts)) => {
-                    extend(
-                        to,
-                        levels,
-                        texts.iter().map(|t| t.as_deref().map(Into::into)),
-                    );
+                    let texts = texts.iter().map(|text| text.as_deref().map(Into::into));
+                    extend(to, levels, texts);
                 }
                 // The parquet crate then refuses the row group, whose columns differ in length.
                 _ => {}
@@ -140,17 +124,14 @@ impl Writer {
             let Some(mut writer) = group.next_column()? else {
                 break;
             };
-            let levels = std::mem::take(&mut column.levels);
-            let levels = Some(&levels[..]);
+            let levels = Some(&take(&mut column.levels)[..]);
             match &mut column.values {
-                Values::F32(x) => {
-                    (writer.typed::<FloatType>()).write_batch(&std::mem::take(x), levels, None)
-                }
-                Values::F64(x) => {
-                    (writer.typed::<DoubleType>()).write_batch(&std::mem::take(x), levels, None)
-                }
+                Values::F32(x) => (writer.typed::<FloatType>()).write_batch(&take(x), levels, None),
+                Values::F64(x) => writer
+                    .typed::<DoubleType>()
+                    .write_batch(&take(x), levels, None),
                 Values::Text(x) => {
-                    (writer.typed::<ByteArrayType>()).write_batch(&std::mem::take(x), levels, None)
+                    (writer.typed::<ByteArrayType>()).write_batch(&take(x), levels, None)
                 }
             }?;
             writer.close()?;

@@ -6,6 +6,7 @@ use clap::Args;
 use gradfit::Family;
 use gradfit::internal::design::{Missing, Offset, Roles, Training};
 use gradfit::internal::io::{self, Format, ReadOptions, display_name};
+use gradfit::internal::table::Notation;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Columns")]
@@ -79,7 +80,7 @@ pub struct FileArgs {
     delimiter: Option<u8>,
     /// The decimal mark, . or , (the other may then separate thousands)
     #[arg(long, value_name = "CHAR", value_parser = parse_decimal)]
-    decimal: Option<u8>,
+    decimal: Option<Notation>,
     /// The first row names the columns
     #[arg(long, overrides_with = "no_header")]
     header: bool,
@@ -176,7 +177,7 @@ impl FileArgs {
         ReadOptions {
             format: self.format,
             delimiter: self.delimiter,
-            decimal: self.decimal,
+            notation: self.decimal,
             header: (self.header || self.no_header).then_some(self.header),
             encoding: self.encoding.clone(),
             skip: self.skip.unwrap_or(0),
@@ -200,10 +201,10 @@ fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
     }
 }
 
-fn parse_decimal(text: &str) -> Result<u8, &'static str> {
+fn parse_decimal(text: &str) -> Result<Notation, &'static str> {
     match text {
-        "." | "point" => Ok(b'.'),
-        "," | "comma" => Ok(b','),
+        "." | "point" => Ok(Notation::POINT),
+        "," | "comma" => Ok(Notation::COMMA),
         _ => Err("give . or ,"),
     }
 }

@@ -9,7 +9,7 @@ use gradfit::internal::design::NewRows;
 use gradfit::internal::io::{display_name, open, write_table};
 use gradfit::internal::table::Cells;
 use gradfit::ndarray::{ArrayView2, s};
-use gradfit::{Family, Model, StopReason, Warning, WarningKind};
+use gradfit::{Family, Model};
 use serde_json::{Value, json};
 
 use crate::args::data::{FileArgs, OffsetArgs};
@@ -70,7 +70,7 @@ pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
     let names = output_names(&model, &new)?;
     let means = new.predict(device)?;
     drop(bar);
-    let mut warnings = Vec::from_iter(doubt_about(&model));
+    let mut warnings = Vec::from_iter(new.doubt());
     warnings.extend(new.warnings("no prediction for"));
     console::warn(&warnings);
 
@@ -86,7 +86,7 @@ pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
     };
     let rows = new.rows();
     if let Some(output) = args.output.as_deref().or((!args.json).then_some(stdout)) {
-        write_table(output, &names, rows, |write| {
+        write_table(output, &names, rows, &|write| {
             let mut starts = (0..rows).step_by(BLOCK_ROWS);
             starts.try_for_each(|start| write(&cells_of(start..rows.min(start + BLOCK_ROWS))))
         })?;
@@ -118,13 +118,6 @@ fn json_columns(cells: Cells<'_>) -> Vec<Value> {
         Cells::F64(cells) => numbers(cells),
         Cells::Text(texts) => vec![json!(texts)],
     }
-}
-
-/// The caveat of a model whose fit did not converge.
-pub fn doubt_about(model: &Model) -> Option<Warning> {
-    let reason = model.stop_reason();
-    let message = format!("the fit that made this model did not converge ({reason})");
-    (reason != StopReason::Converged).then(|| Warning::new(WarningKind::NotConverged, message))
 }
 
 fn output_names(model: &Model, new: &NewRows<'_>) -> anyhow::Result<Vec<String>> {

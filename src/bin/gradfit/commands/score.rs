@@ -10,7 +10,6 @@ use gradfit::internal::output::{count, facts, metrics_json};
 use serde_json::json;
 
 use crate::args::data::{FileArgs, LabelArgs, OffsetArgs};
-use crate::commands::predict::doubt_about;
 use crate::console::{self, Status};
 use crate::device_args::DeviceArgs;
 use crate::progress::Bar;
@@ -46,7 +45,7 @@ pub fn run(args: ScoreArgs) -> anyhow::Result<Status> {
     drop(bar);
 
     let mut warnings = new.warnings("dropped");
-    warnings.extend(doubt_about(&model));
+    warnings.extend(new.doubt());
     console::warn(&warnings);
     let target = roles.target.as_deref().unwrap_or(model.target());
     let (used, dropped) = (new.rows_used(), new.rows() - new.rows_used());

@@ -82,7 +82,7 @@ pub fn run(args: SynthArgs) -> anyhow::Result<Status> {
 
     let bar = Bar::start("writing");
     let step = BLOCK_VALUES.div_ceil(args.cols);
-    write_table(path, &names, rows, |write| {
+    write_table(path, &names, rows, &|write| {
         (0..rows).step_by(step).try_for_each(|start| {
             bar.show("rows written", start, Some(rows));
             let (x, y) = blocks.read(start..rows.min(start + step));

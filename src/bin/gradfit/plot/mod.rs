@@ -1,4 +1,4 @@
-//! Charts. This module alone knows of the plotting crate.
+//! Charts, and the figures made of them. This module alone knows of the plotting crate.
 
 mod axis;
 mod draw;

@@ -15,11 +15,8 @@ enum Block {
     Heading(&'static str),
     Paragraph(String),
     Table(String, Table),
-    Figure {
-        number: usize,
-        caption: String,
-        chart: Chart,
-    },
+    /// With its number and caption.
+    Figure(usize, String, Chart),
 }
 
 impl Document {
@@ -45,17 +42,13 @@ impl Document {
     /// Figures are numbered in the order that they are added.
     pub fn figure(&mut self, caption: impl Into<String>, chart: Chart) {
         let (number, caption) = (self.figures().count() + 1, caption.into());
-        self.blocks.push(Block::Figure {
-            number,
-            caption,
-            chart,
-        });
+        self.blocks.push(Block::Figure(number, caption, chart));
     }
 
     /// Each figure, with the name of its file.
     pub fn figures(&self) -> impl Iterator<Item = (String, &Chart)> {
         self.blocks.iter().filter_map(|block| match block {
-            Block::Figure { number, chart, .. } => Some((format!("figure-{number}.svg"), chart)),
+            Block::Figure(number, _, chart) => Some((format!("figure-{number}.svg"), chart)),
             _ => None,
         })
     }
@@ -68,7 +61,7 @@ impl Document {
             Block::Heading(text) => Some(underlined(text, "-")),
             Block::Paragraph(text) => Some(wrap(text)),
             Block::Table(caption, table) => Some(format!("{caption}:\n{}", table.render())),
-            Block::Figure { .. } => None,
+            Block::Figure(..) => None,
         });
         let parts: Vec<_> = [underlined(self.title, "=")]
             .into_iter()
@@ -83,11 +76,7 @@ impl Document {
             Block::Heading(text) => format!("<h2>{}</h2>\n", escape(text)),
             Block::Paragraph(text) => format!("<p>{}</p>\n", escape(text)),
             Block::Table(caption, table) => table_html(caption, table),
-            Block::Figure {
-                number,
-                caption,
-                chart,
-            } => format!(
+            Block::Figure(number, caption, chart) => format!(
                 "<figure>{}<figcaption><b>Figure {number}.</b> {}</figcaption></figure>\n",
                 chart.svg(),
                 escape(caption)
