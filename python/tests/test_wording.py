@@ -1,8 +1,9 @@
 """Messages advise keywords, and leave the user's own text alone."""
 
-import gradfit
 import pandas as pd
 import pytest
+
+import gradfit
 
 
 def test_a_column_named_like_a_flag_keeps_its_name():
