@@ -2,7 +2,7 @@
 //!
 //! 1. Choose: a [`Selection`] says which columns to read, and what each is for.
 //! 2. Learn: a [`Survey`] of the training rows gives a [`Design`], which is saved with the model.
-//! 3. Apply: [`Design::apply`] gives the features of any rows, those it was learnt from or new ones.
+//! 3. Apply: [`Design::apply`] gives the features of any rows, at fit and at predict.
 
 mod apply;
 mod encoded;
