@@ -44,7 +44,7 @@ impl Mapped {
     }
 }
 
-/// The cells of a table. See [`super::cell`] for what they hold.
+/// The cells of a table. Each is a number, a word or missing, as `cell.rs` explains.
 pub enum Matrix {
     Owned(Array2<f64>),
     Mapped(Mapped),
