@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use crate::backend::cost::Demand;
 use crate::backend::cpu;
 use crate::backend::gpu::{DeviceRows, Gpu};
+use crate::base::work::Meter;
 use crate::data::{Frame, Moments};
-use crate::work::Meter;
 use crate::{Device, Features, Result};
 
 /// The sets of weights whose moments are remembered: enough for the folds of a grid search.

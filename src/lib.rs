@@ -24,35 +24,42 @@
 
 #[allow(missing_docs, reason = "mostly internal")]
 mod backend;
+#[allow(missing_docs, reason = "mostly internal")]
+mod base;
 #[allow(missing_docs, reason = "internal")]
 mod cluster;
 mod cv;
 #[allow(missing_docs, reason = "mostly internal")]
 mod data;
 mod dataset;
+#[allow(missing_docs, reason = "internal")]
+mod design;
 mod device;
-mod error;
 mod family;
 mod fit;
-#[allow(missing_docs, reason = "mostly internal")]
+#[allow(missing_docs, reason = "internal")]
 mod io;
 mod linalg;
 mod metrics;
 mod model;
 #[allow(missing_docs, reason = "mostly internal")]
 mod output;
-mod progress;
 mod simd;
 mod solver;
-mod warning;
-mod work;
+#[allow(missing_docs, reason = "internal")]
+mod table;
+
+use base::progress;
 
 pub use backend::gpu::{DeviceInfo, DeviceKind};
+pub use base::error::{Error, Result};
+pub use base::progress::{Progress, Stage};
+pub use base::warning::{Warning, WarningKind};
+pub use base::work::Work;
 pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
 pub use data::{Features, Response, Synthetic};
 pub use dataset::Dataset;
 pub use device::Device;
-pub use error::{Error, Result};
 pub use family::Family;
 pub use fit::{
     Covariance, Estimate, Fit, FitOptions, Inference, Report, Seconds, Solver, Verification,
@@ -60,15 +67,15 @@ pub use fit::{
 pub use metrics::Metrics;
 pub use model::Model;
 pub use ndarray;
-pub use progress::{Progress, Stage};
 pub use solver::StopReason;
-pub use warning::{Warning, WarningKind};
-pub use work::Work;
 
 /// What this project's own binary, benchmarks, tests and Python package need beyond the public
 /// API. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub mod base {
+        pub use crate::base::*;
+    }
     pub mod backend {
         pub use crate::backend::*;
     }
@@ -77,6 +84,13 @@ pub mod internal {
     }
     pub mod data {
         pub use crate::data::*;
+    }
+    pub mod design {
+        pub use crate::design::{Missing, Offset, Roles};
+        pub use crate::model::{NewRows, Training};
+    }
+    pub mod table {
+        pub use crate::table::*;
     }
     pub mod io {
         pub use crate::io::*;

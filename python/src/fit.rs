@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
 use crate::dataset::Dataset;
-use crate::errors::{exception, reword};
+use crate::errors::exception;
 use crate::model::Model;
 use crate::runner::run;
 
@@ -143,8 +143,7 @@ impl Fit {
         })
     }
 
-    pub fn of(py: Python<'_>, mut fit: gradfit::Fit) -> PyResult<Self> {
-        reword_warnings(&mut fit);
+    pub fn of(py: Python<'_>, fit: gradfit::Fit) -> PyResult<Self> {
         Self::new(py, Summary(Outcome::Fit(fit)))
     }
 }
@@ -173,12 +172,6 @@ impl Summary {
     }
 }
 
-fn reword_warnings(fit: &mut gradfit::Fit) {
-    for warning in &mut fit.report.warnings {
-        warning.message = reword(&warning.message);
-    }
-}
-
 #[pyfunction]
 pub fn fit(py: Python<'_>, options: Options, data: &Dataset, target: Target<'_>) -> PyResult<Fit> {
     let response = target.response(Cow::Borrowed)?;
@@ -202,7 +195,6 @@ pub fn cross_validate(
     let mut chosen = run(py, options.threads, |caller| {
         search.fit_observed(&data.data, response, caller.observer())
     })?;
-    reword_warnings(&mut chosen.fit);
     target.recount(&mut chosen.fit.report);
     Fit::new(py, Summary(Outcome::CrossValidation(chosen)))
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::cpu;
 use super::gpu::DeviceRows;
+use crate::base::settings::BACKEND;
 use crate::data::Frame;
 use crate::{Error, Features, Result, linalg};
 
@@ -95,8 +96,9 @@ pub fn checked_predictions(
     if let Some((_, row)) = doubtful.par_iter().enumerate().find_first(is_wrong) {
         return Err(Error::Device(format!(
             "the GPU's prediction for row {} differs from the CPU's by more than rounding \
-             explains; its driver may be at fault, so update it or use --backend cpu",
-            row + 1
+             explains; its driver may be at fault, so update it or use {}",
+            row + 1,
+            BACKEND.to("cpu")
         )));
     }
     if outputs <= MIXTURES {

@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 use super::message::{Call, Setting, decode, encode};
 use crate::backend::Precision;
 use crate::backend::remote::{Remote, Reply};
+use crate::base::settings::SOLVER;
+use crate::base::work::Meter;
 use crate::data::Frame;
 use crate::fit::{Backends, Plan, Stopwatch, Summary};
-use crate::work::Meter;
 use crate::{DeviceInfo, Error, Fit, FitOptions, Progress, Response, Result, Solver, Warning};
 
 /// Gives a call to every partition, and returns their answers, always in the same order.
@@ -27,10 +28,10 @@ pub fn fit(
 ) -> Result<Fit> {
     options.validate()?;
     if options.solver == Solver::Sgd || options.holdout.is_some() {
-        return Err(Error::Options(
-            "sgd and holdouts shuffle all the rows, which a cluster keeps apart; use --solver auto"
-                .into(),
-        ));
+        return Err(Error::Options(format!(
+            "sgd and holdouts shuffle all the rows, which a cluster keeps apart; use {}",
+            SOLVER.to("auto")
+        )));
     }
     let stopwatch = &mut Stopwatch::start();
     let summary = merged(exchange, &Call::Summarise, |all: &mut Summary, more| {

@@ -15,6 +15,7 @@ use folds::Assignment;
 pub use options::{CrossValidation, CvFit, Metric, PathPoint};
 use path::Path;
 
+use crate::base::settings::PENALTIES;
 use crate::fit::{Backends, LocalRows, PathShape, Place, Plan, Stopwatch};
 use crate::progress::Observer;
 use crate::{Dataset, Progress, Response, Result, Warning, WarningKind};
@@ -181,7 +182,7 @@ impl Search {
         if gain > 0.05 * path[best].sd {
             let message = format!(
                 "the best penalty is the {end} that was tried; one beyond it may do better, \
-                 and --penalties sets the list"
+                 and {PENALTIES} sets the list"
             );
             warnings.push(Warning::new(WarningKind::PathEdge, message));
         }

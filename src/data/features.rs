@@ -8,7 +8,7 @@ use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
 
 use super::Generator;
 use super::gather::gather;
-use crate::work::Meter;
+use crate::base::work::Meter;
 
 /// Rows x columns of `f32` or `f64`, borrowed or owned, and never copied whole.
 ///

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{Report, Seconds};
-use crate::work::Meter;
+use crate::base::work::Meter;
 
 /// Times the parts of a fit. Waiting for the driver or a compiler counts as `setup` in all of them.
 pub struct Stopwatch {

@@ -1,13 +1,17 @@
-//! What a user can say about a file, and about the part that each column plays.
+//! What a user can say about a file.
 
 use std::path::PathBuf;
 
-use super::notation::Notation;
+use crate::table::Notation;
 
 /// A kind of input file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Format {
-    Delimited,
+    // Delimited text of any kind. A doc comment here would treble the length of the command's help.
+    #[cfg_attr(feature = "cli", value(aliases = ["tsv", "text", "delimited"]))]
+    Csv,
+    #[cfg_attr(feature = "cli", value(alias = "svmlight"))]
     Libsvm,
     Npy,
     Parquet,
@@ -19,8 +23,7 @@ pub struct ReadOptions {
     pub format: Option<Format>,
     /// A space stands for any run of spaces and tabs.
     pub delimiter: Option<u8>,
-    /// Giving it also allows thousands separators.
-    pub decimal: Option<u8>,
+    pub notation: Option<Notation>,
     pub header: Option<bool>,
     /// A WHATWG label. A byte-order mark overrides it.
     pub encoding: Option<String>,
@@ -30,43 +33,8 @@ pub struct ReadOptions {
     pub names: Option<Vec<String>>,
     /// Spellings of a missing value, besides the usual ones.
     pub missing_markers: Vec<String>,
-}
-
-impl ReadOptions {
-    pub(super) fn notation(&self) -> Option<Notation> {
-        self.decimal.map(|mark| match mark {
-            b',' => Notation::COMMA,
-            _ => Notation::POINT,
-        })
-    }
-}
-
-/// What to do about a missing value.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Missing {
-    #[default]
-    Drop,
-    Impute,
-    Error,
-}
-
-/// The part that each column plays.
-#[derive(Clone, Debug, Default)]
-pub struct Roles {
-    pub target: Option<String>,
+    /// A file with the target of each row.
     pub target_file: Option<PathBuf>,
-    /// Empty means every column that has no other role.
-    pub features: Vec<String>,
-    pub ignore: Vec<String>,
-    pub categorical: Vec<String>,
-    /// Each is `column=level`.
-    pub references: Vec<String>,
-    pub positive: Option<String>,
-    pub weights: Option<String>,
-    pub offset: Option<String>,
-    pub exposure: Option<String>,
-    pub group: Option<String>,
-    pub missing: Missing,
-    /// Whether `Yes` and `yes` are one label.
-    pub ignore_case: bool,
+    /// Whether a row of bare delimiters is a row of missing values, and not a gap.
+    pub keep_empty_rows: bool,
 }

@@ -6,8 +6,10 @@ use std::path::Path;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::{Encoding, Input, Model};
-use crate::io::write_atomically;
+use super::Model;
+use crate::base::settings::SAVE;
+use crate::base::write_atomically;
+use crate::design::{Design, Input};
 use crate::{Error, Family, Result, StopReason};
 
 const FORMAT: &str = "gradfit-model";
@@ -26,7 +28,7 @@ pub(super) struct ModelFile {
     features: Vec<String>,
     intercepts: Vec<f64>,
     coefficients: Vec<Vec<f64>>,
-    encoding: Encoding,
+    encoding: Design,
 }
 
 /// The part that every version has.
@@ -154,7 +156,7 @@ impl Model {
     }
 
     fn parse(json: &[u8], subject: &str) -> Result<Self, String> {
-        let foreign = || format!("{subject} is not a gradfit model; `gradfit fit -o` saves one");
+        let foreign = || format!("{subject} is not a gradfit model; {SAVE} saves one");
         let damaged = |cause: serde_json::Error| {
             format!("{subject} is a damaged model: {cause}; restore it, or fit the model again")
         };

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 use super::fork;
+use crate::base::settings::BACKEND;
 use crate::{Error, Result};
 
 /// An adapter that wgpu can reach.
@@ -162,7 +163,8 @@ impl Adapter {
         let all = Self::all()?;
         if all.is_empty() {
             return Err(Error::Device(format!(
-                "no GPU adapter was found. {DRIVER_ADVICE} Or use --backend cpu"
+                "no GPU adapter was found. {DRIVER_ADVICE} Or use {}",
+                BACKEND.to("cpu")
             )));
         }
         let name = name.unwrap_or_default();

@@ -6,6 +6,7 @@ use super::Gpu;
 use super::job::VEC4_BYTES;
 use super::memory::{Budget, Buffer, STORAGE, out_of_memory};
 use super::pack::FeaturePacker;
+use crate::base::settings::GPU_MEMORY;
 use crate::{Error, Result};
 
 /// Small data need less than the budget's working buffers: a staging buffer, rounded up, and sums.
@@ -23,7 +24,7 @@ pub fn allocate(gpu: &Gpu, packer: &FeaturePacker<'_>) -> Result<(Budget, Vec<Ch
     if let Some(limit) = limit.filter(|&limit| limit < row_bytes) {
         return Err(Error::Options(format!(
             "a GPU memory limit of {limit} bytes cannot hold one row of {row_bytes}; \
-             raise --gpu-memory"
+             raise {GPU_MEMORY}"
         )));
     }
     loop {

@@ -14,6 +14,7 @@ use super::memory::{Ledger, out_of_memory};
 use super::pipelines::{COHERENT, Pipelines};
 use super::staging::Stage;
 use super::{DeviceInfo, DeviceKind, fork};
+use crate::base::settings::BACKEND;
 use crate::{Error, Result};
 
 const UNTIL_IDLE: PollType<u64> = PollType::Wait {
@@ -58,7 +59,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 pub fn failure(cause: impl std::fmt::Display) -> Error {
     Error::Device(format!(
-        "the GPU failed ({cause}); try again, update its driver, or use --backend cpu"
+        "the GPU failed ({cause}); try again, update its driver, or use {}",
+        BACKEND.to("cpu")
     ))
 }
 
@@ -163,8 +165,9 @@ impl Context {
         };
         Err(Error::Device(format!(
             "the device {:?} was lost ({why}), perhaps to a driver reset; \
-             try again, or use --backend cpu",
-            self.info.name
+             try again, or use {}",
+            self.info.name,
+            BACKEND.to("cpu")
         )))
     }
 

@@ -14,6 +14,7 @@ use super::tally::{Sum, Tally};
 use super::tiles::{triangle, triangle_place};
 use super::workspace::{Area, Dispatch, Workspace};
 use crate::backend::{Gram, GramSums, Precision, Query, Sample};
+use crate::base::settings::SOLVER;
 use crate::{Error, Family, Result};
 
 /// The most rows in the matrix. Its tiles are then easy to number in 32 bits.
@@ -46,7 +47,8 @@ pub fn gram(
     let size = loss.outputs as usize * bound.conversion.stretch.len();
     if size > MAX_SIZE {
         return Err(Error::Limit(format!(
-            "a Hessian on the GPU has at most {MAX_SIZE} parameters, not {size}; use --solver lbfgs"
+            "a Hessian on the GPU has at most {MAX_SIZE} parameters, not {size}; use {}",
+            SOLVER.to("lbfgs")
         )));
     }
     let (vectors, device) = (bound.vectors(), &bound.rows.device);

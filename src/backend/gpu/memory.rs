@@ -8,16 +8,17 @@ use wgpu::BufferUsages as Usage;
 
 use super::context::{Context, failure};
 use super::job::VEC4_BYTES;
+use crate::base::settings::{BACKEND, GPU_MEMORY};
 use crate::{Error, Result};
 
 pub const STORAGE: Usage = Usage::STORAGE.union(Usage::COPY_SRC).union(Usage::COPY_DST);
 
 pub fn out_of_memory() -> Error {
-    Error::Device(
-        "the GPU is out of memory; set --gpu-memory below what is free, and the rows that do not \
-         fit will stream through it, or use --backend cpu"
-            .into(),
-    )
+    Error::Device(format!(
+        "the GPU is out of memory; set {GPU_MEMORY} below what is free, and the rows that do not \
+         fit will stream through it, or use {}",
+        BACKEND.to("cpu")
+    ))
 }
 
 /// The bytes in a device's buffers.
@@ -43,7 +44,8 @@ impl Buffer {
         if size > most {
             return Err(Error::Limit(format!(
                 "this model needs {size} bytes in one buffer, and the GPU allows {most}; \
-                 use fewer columns or classes, or --backend cpu"
+                 use fewer columns or classes, or {}",
+                BACKEND.to("cpu")
             )));
         }
         let ledger = context.ledger.clone();

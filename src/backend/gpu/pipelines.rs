@@ -9,7 +9,7 @@ use super::adapter::Adapter;
 use super::context::{Context, lock};
 use super::kernel::Kernel;
 use crate::backend::kept;
-use crate::work::Meter;
+use crate::base::work::Meter;
 use crate::{Error, Result};
 
 pub const COHERENT: wgpu::Features = wgpu::Features::MEMORY_DECORATION_COHERENT;

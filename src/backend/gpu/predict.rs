@@ -15,8 +15,8 @@ use super::shape::{Predict, uses_in_pass};
 use super::workspace::{Area, Dispatch, Workspace};
 use crate::Result;
 use crate::backend::{Fold, Query, Sample};
+use crate::base::work::Meter;
 use crate::data::Frame;
-use crate::work::Meter;
 
 const TASK_ROWS: usize = 1 << 14;
 

@@ -16,8 +16,9 @@ use super::pack::{FeaturePacker, ResponsePacker};
 use super::shape::Capacity;
 use super::workspace::Workspace;
 use crate::backend::{Backend, Problem, Sample, cpu};
+use crate::base::settings::BACKEND;
+use crate::base::work::Meter;
 use crate::data::{Features, Frame, Moments};
-use crate::work::Meter;
 use crate::{Error, Result};
 
 /// Wider rows would need more loop iterations than every driver allows a thread.
@@ -92,7 +93,8 @@ impl<'a> DeviceRows<'a> {
         let columns = features.columns();
         if columns > MAX_COLUMNS {
             return Err(Error::Limit(format!(
-                "the GPU takes at most {MAX_COLUMNS} columns, not {columns}; use --backend cpu"
+                "the GPU takes at most {MAX_COLUMNS} columns, not {columns}; use {}",
+                BACKEND.to("cpu")
             )));
         }
         let packer = FeaturePacker::new(features, storage);

@@ -9,8 +9,8 @@ use wgpu::WriteOnly;
 use super::context::{Context, Wait, failure, lock};
 use super::memory::Buffer;
 use crate::Result;
+use crate::base::work::Meter;
 use crate::data::Scratch;
-use crate::work::Meter;
 
 const STAGES: usize = 4;
 /// What a thread packs in its cache before one sequential copy, which mapped memory needs.

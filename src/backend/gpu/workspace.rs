@@ -13,8 +13,8 @@ use super::memory::{Budget, Buffer, STORAGE};
 use super::shape::MAX_DISPATCH_SECONDS;
 use super::staging::{self, Mapping, Rows, Staging};
 use crate::Result;
+use crate::base::work::Meter;
 use crate::data::Scratch;
-use crate::work::Meter;
 
 /// The largest alignment that a device may ask of a uniform's offset.
 const JOB_STRIDE: usize = 256;

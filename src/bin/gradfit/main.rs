@@ -1,28 +1,20 @@
 //! The `gradfit` command.
 
+mod args;
+mod commands;
 mod compare;
 mod console;
-mod cv;
-mod data_args;
 mod device_args;
 mod devices;
-mod figures;
 mod files;
-mod fit;
-mod fit_args;
-mod fitting;
-mod paper;
 mod plot;
-mod predict;
 mod progress;
-mod rates;
-mod score;
-mod synth;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::commands::{cv, fit, paper, predict, rates, score, synth};
 use crate::console::Status;
 
 const EXAMPLES: &str = "\
@@ -55,6 +47,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    gradfit::internal::base::settings::spell_with(args::spelling::as_flag);
     quieten_mesa();
     #[cfg(feature = "parquet")]
     quieten_caught_panics();

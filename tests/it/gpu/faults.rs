@@ -40,11 +40,11 @@ fn a_full_device_suggests_a_limit_and_recovers() {
     let upload = |gpu: &Gpu| DeviceRows::upload(gpu, &case.features, &case.frame);
     assert_says(upload(&gpu.clone().with_memory_limit(10)), "one row");
     gpu.pretend_size(1000);
-    assert_says(upload(&gpu), "--gpu-memory");
+    assert_says(upload(&gpu), "gpu_memory");
     gpu.pretend_size(0);
     let rows = upload(&gpu).unwrap();
     gpu.pretend_size(1000);
-    assert_says(evaluate(&rows, &case), "--gpu-memory");
+    assert_says(evaluate(&rows, &case), "gpu_memory");
     gpu.pretend_size(0);
     assert!(evaluate(&rows, &case).unwrap() > 0.0);
 }

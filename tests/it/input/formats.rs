@@ -1,6 +1,9 @@
 //! LIBSVM, .npy and Parquet, and the tables that gradfit writes.
 
-use gradfit::internal::io::{Cells, ReadOptions, Roles, Training, write_atomically, write_table};
+use gradfit::internal::base::write_atomically;
+use gradfit::internal::design::{Roles, Training};
+use gradfit::internal::io::{ReadOptions, open, write_table};
+use gradfit::internal::table::Cells;
 use ndarray::{Array2, ShapeBuilder, array};
 
 use super::{fit, gzip, load, model, npy, rows, strings};
@@ -175,14 +178,14 @@ fn written_tables_read_back_exactly() {
         .chain(parquet)
     {
         let path = folder.path(name);
-        write_table(&path, &strings(&["a", "b,c", "y"]), 4, |write| {
+        write_table(&path, &strings(&["a", "b,c", "y"]), 4, &|write| {
             let blocks = x.axis_chunks_iter(ndarray::Axis(0), 3);
             (blocks.zip(y.axis_chunks_iter(ndarray::Axis(0), 3)))
                 .try_for_each(|(x, y)| write(&[Cells::F64(x), Cells::F32(y)]))
         })
         .unwrap();
-        let (options, roles) = (ReadOptions::default(), Roles::default());
-        let mut training = Training::load(&path, &options, &roles, None).unwrap();
+        let source = open(&path, &ReadOptions::default(), None).unwrap();
+        let mut training = Training::load(source, &Roles::default(), None).unwrap();
         training.search().unwrap();
         assert_eq!(rows(&training), expected, "{name}");
     }

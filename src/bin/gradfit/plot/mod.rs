@@ -1,7 +1,8 @@
-//! Charts. This module alone knows of the plotting crate.
+//! Charts, and the figures made of them. This module alone knows of the plotting crate.
 
 mod axis;
 mod draw;
+pub mod figures;
 mod line;
 mod pen;
 

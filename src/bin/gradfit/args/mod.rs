@@ -1,0 +1,6 @@
+//! The groups of options that several commands share.
+
+pub mod data;
+pub mod model;
+pub mod output;
+pub mod spelling;

@@ -1,0 +1,256 @@
+//! Which rows are used: their weights, and the missing values that drop some.
+
+use rayon::prelude::*;
+
+use super::roles::Missing;
+use super::text_columns::stray_word;
+use crate::base::settings::{IGNORE, MISSING};
+use crate::base::wording::{count, list, quote};
+use crate::table::{ColumnView, Distinct, Table, with_cells};
+use crate::{Error, Result, Warning, WarningKind};
+
+/// The rows of a table, and why some are left out.
+pub struct Rows {
+    weights: Option<Vec<f64>>,
+    /// Whether each row has a weight other than 0. Nothing is asked of those that do not.
+    pub live: Vec<bool>,
+    /// Whether it is also complete.
+    pub kept: Vec<bool>,
+    gaps: Vec<Gap>,
+}
+
+/// A column that cost some rows.
+struct Gap {
+    name: String,
+    rows: usize,
+    /// The file and line of the first.
+    first: String,
+    is_feature: bool,
+}
+
+/// What the rows hold in the column of a feature.
+pub struct Found {
+    /// The rows that lack a value.
+    pub missing: Vec<usize>,
+    /// `None` for a column of numbers.
+    pub labels: Option<Distinct>,
+}
+
+impl Rows {
+    pub fn new(table: &Table, weights: Option<usize>) -> Result<Self> {
+        let all = vec![true; table.rows()];
+        let mut rows = Self {
+            weights: None,
+            live: all.clone(),
+            kept: all,
+            gaps: Vec::new(),
+        };
+        if let Some(column) = weights.map(|index| table.column(index)) {
+            let weights = rows.required(column, false)?;
+            rows.require(
+                column,
+                &weights,
+                |w| w >= 0.0,
+                "a weight cannot be negative",
+            )?;
+            for (row, _) in weights.iter().enumerate().filter(|(_, w)| **w == 0.0) {
+                (rows.live[row], rows.kept[row]) = (false, false);
+            }
+            rows.weights = Some(weights);
+        }
+        Ok(rows)
+    }
+
+    pub fn weight(&self, row: usize) -> f64 {
+        match self.kept[row] {
+            true => self.weights.as_ref().map_or(1.0, |weights| weights[row]),
+            false => 0.0,
+        }
+    }
+
+    /// A weight for each row, unless all are 1.
+    pub fn weights(&self) -> Option<Vec<f64>> {
+        let are_needed = self.weights.is_some() || !self.gaps.is_empty();
+        are_needed.then(|| (0..self.kept.len()).map(|row| self.weight(row)).collect())
+    }
+
+    /// A column that every row needs, and that is no feature. Rows that lack it are dropped.
+    pub fn required(&mut self, column: ColumnView<'_>, allows_words: bool) -> Result<Vec<f64>> {
+        let cells = column.cells();
+        let mut missing = Vec::new();
+        for (row, &cell) in cells.iter().enumerate() {
+            let is_value = cell.is_finite() || allows_words && column.word(cell).is_some();
+            if !is_value && self.live[row] {
+                check_gap(column, row, cell)?;
+                missing.push(row);
+            }
+        }
+        self.drop_rows(column, &missing, false);
+        Ok(cells)
+    }
+
+    /// The offsets in a column or, for an exposure, its logarithms.
+    pub fn offsets(
+        &mut self,
+        table: &Table,
+        at: Option<(usize, bool)>,
+    ) -> Result<Option<Vec<f64>>> {
+        let Some((column, log)) = at.map(|(index, log)| (table.column(index), log)) else {
+            return Ok(None);
+        };
+        let mut values = self.required(column, false)?;
+        if log {
+            let rule = "an exposure must be positive";
+            self.require(column, &values, |exposure| exposure > 0.0, rule)?;
+            values.iter_mut().for_each(|value| *value = value.ln());
+        }
+        Ok(Some(values))
+    }
+
+    /// A number for each row's group. Rows that have none are dropped.
+    pub fn groups(&mut self, column: ColumnView<'_>) -> Vec<u64> {
+        let groups = column.distinct(&self.live);
+        self.drop_rows(column, &self.without_label(&groups), false);
+        (groups.codes.iter().map(|code| code.map_or(0, u64::from))).collect()
+    }
+
+    fn without_label(&self, labels: &Distinct) -> Vec<usize> {
+        let rows = 0..self.live.len();
+        (rows.filter(|&row| self.live[row] && labels.codes[row].is_none())).collect()
+    }
+
+    /// The gaps of the table's first columns, given the labels of those that have any.
+    /// Without `search`, numeric columns are taken to be complete.
+    pub fn inspect(
+        &self,
+        table: &Table,
+        labels: impl Iterator<Item = Option<Distinct>>,
+        search: bool,
+    ) -> Result<Vec<Found>> {
+        let of_labels = |labels: Option<Distinct>| Found {
+            missing: labels.iter().flat_map(|l| self.without_label(l)).collect(),
+            labels,
+        };
+        let mut found: Vec<Found> = labels.map(of_labels).collect();
+        if search {
+            self.search(table, &mut found)?;
+        }
+        Ok(found)
+    }
+
+    /// Refuses the first present value that breaks a rule.
+    pub fn require(
+        &self,
+        column: ColumnView<'_>,
+        values: &[f64],
+        holds: impl Fn(f64) -> bool,
+        rule: &str,
+    ) -> Result<()> {
+        let breaks = |&row: &usize| self.live[row] && !values[row].is_nan() && !holds(values[row]);
+        match (0..values.len()).find(breaks) {
+            Some(row) => Err(column.error(row, &format!("is {}, but {rule}", values[row]))),
+            None => Ok(()),
+        }
+    }
+
+    /// Finds the gaps of the numeric columns, in one pass over the table.
+    fn search(&self, table: &Table, found: &mut [Found]) -> Result<()> {
+        let numeric = Vec::from_iter((0..found.len()).filter(|&c| found[c].labels.is_none()));
+        let at: Vec<usize> = numeric.iter().map(|&c| table.columns[c].at).collect();
+        let rows = (0..table.rows()).into_par_iter().with_min_len(1 << 8);
+        let suspects: Vec<usize> = with_cells!(table.matrix, |cells| {
+            let is_suspect = |&row: &usize| {
+                let row = cells.row(row);
+                // Without an early exit, the usual clean row takes a few vector instructions.
+                let is_clean = (row.as_slice())
+                    .is_some_and(|row| row.iter().fold(true, |all, x| all & x.is_finite()));
+                !is_clean && at.iter().any(|&at| !row[at].is_finite())
+            };
+            rows.filter(is_suspect).collect()
+        });
+        for row in suspects.into_iter().filter(|&row| self.live[row]) {
+            for &index in &numeric {
+                let cell = table.column(index).cell(row);
+                if !cell.is_finite() {
+                    check_gap(table.column(index), row, cell)?;
+                    found[index].missing.push(row);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn drop_rows(&mut self, column: ColumnView<'_>, rows: &[usize], is_feature: bool) {
+        if let Some(&first) = rows.first() {
+            rows.iter().for_each(|&row| self.kept[row] = false);
+            self.gaps.push(Gap {
+                name: column.name.clone(),
+                rows: rows.len(),
+                first: format!("{}, {}", column.table.file, column.table.place(first)),
+                is_feature,
+            });
+        }
+    }
+
+    /// The number of rows with a weight, and of those that are dropped.
+    pub fn counts(&self) -> (usize, usize) {
+        let tally = |flags: &[bool]| flags.iter().filter(|&&flag| flag).count();
+        (tally(&self.live), tally(&self.live) - tally(&self.kept))
+    }
+
+    /// Each column that cost rows, with its count.
+    pub fn causes(&self) -> String {
+        let gaps = self.gaps.iter();
+        list(gaps.map(|gap| format!("{} ({})", quote(&gap.name), gap.rows)))
+    }
+
+    /// Applies the user's rule for missing values to the rows that a fit would lose.
+    pub fn judge(&self, file: &str, rule: Missing) -> Result<Option<Warning>> {
+        let (live, dropped) = self.counts();
+        if live == 0 {
+            return Err(Error::Data(format!("{file}: every weight is 0")));
+        }
+        let Some(Gap { name, first, .. }) = self.gaps.first() else {
+            return Ok(None);
+        };
+        let impute = MISSING.to("impute");
+        let can_impute = self.gaps.iter().any(|gap| gap.is_feature);
+        let if_possible = |remedy: String| if can_impute { remedy } else { String::new() };
+        if rule == Missing::Error {
+            let (name, drop) = (quote(name), MISSING.to("drop"));
+            return Err(Error::Data(format!(
+                "{first}: column {name} has a missing value; fill it in, or use {drop}{}",
+                if_possible(format!(" or {impute}"))
+            )));
+        }
+        let loss = format!("{dropped} of {}", count(live, "row"));
+        let causes = self.causes();
+        if 2 * dropped > live {
+            let mut features: Vec<_> = self.gaps.iter().filter(|gap| gap.is_feature).collect();
+            features.sort_by_key(|gap| std::cmp::Reverse(gap.rows));
+            let worst = features.iter().enumerate();
+            let worst = worst.filter(|(rank, gap)| *rank == 0 || 4 * gap.rows > live);
+            let names: Vec<_> = worst.map(|(_, gap)| &gap.name).collect();
+            let remedy = if_possible(format!("; add {}, or {impute}", IGNORE.listing(&names)));
+            return Err(Error::Data(format!(
+                "{file}: {loss} would be dropped, which is over half, for missing values in \
+                 {causes}{remedy}"
+            )));
+        }
+        let remedy = if_possible(format!("; {impute} keeps them"));
+        let message = format!("dropped {loss} for missing values in {causes}{remedy}");
+        Ok(Some(Warning::new(WarningKind::RowsDropped, message)))
+    }
+}
+
+/// A cell that is not a finite number has to be a missing one.
+pub fn check_gap(column: ColumnView<'_>, row: usize, cell: f64) -> Result<()> {
+    match column.word(cell) {
+        Some(word) => Err(column.error(row, &stray_word(word))),
+        None if cell.is_infinite() => {
+            let fault = "is infinite; correct it, or empty the cell to make it a missing value";
+            Err(column.error(row, fault))
+        }
+        None => Ok(()),
+    }
+}

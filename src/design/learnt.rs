@@ -1,0 +1,114 @@
+//! What is learnt from the training rows.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::settings::{EXPOSURE, OFFSET, Setting};
+
+/// What a model needs in order to treat new rows as it treated those it was fitted to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Design {
+    /// Their features, in this order, are the model's.
+    pub inputs: Vec<Input>,
+    pub offset: Option<Offset>,
+    /// Spellings of a missing value, besides the usual ones.
+    pub missing_markers: Vec<String>,
+    /// Whether `Yes` and `yes` are one label.
+    pub ignore_case: bool,
+    /// The width of a training file that held the target, and whose columns had only numbers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unnamed_columns: Option<usize>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub decimal_comma: bool,
+}
+
+/// A column that a model reads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Input {
+    Number {
+        name: String,
+        /// What stands in for a missing value.
+        impute: Option<f64>,
+    },
+    Category(Category),
+}
+
+/// A column of labels, which becomes one indicator a level.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Category {
+    pub name: String,
+    /// The level that has no indicator.
+    pub reference: String,
+    pub levels: Vec<String>,
+    /// Whether one more indicator, the last, marks a missing value.
+    pub missing_level: bool,
+}
+
+/// A term that is added to the linear predictor.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Offset {
+    /// `None` where the offsets came as an array.
+    pub column: Option<String>,
+    /// Whether the term is the column's logarithm, as for an exposure.
+    pub log: bool,
+}
+
+impl Design {
+    /// Columns of numbers, taken as they are.
+    pub fn plain(names: &[String], has_offsets: bool) -> Self {
+        let number = |name: &String| Input::Number {
+            name: name.clone(),
+            impute: None,
+        };
+        Self {
+            inputs: names.iter().map(number).collect(),
+            offset: has_offsets.then(Offset::default),
+            ..Self::default()
+        }
+    }
+
+    pub fn feature_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for input in &self.inputs {
+            match input {
+                Input::Number { name, .. } => names.push(name.clone()),
+                Input::Category(category) => {
+                    let missing = category.missing_level.then_some("(missing)");
+                    let levels = category.levels.iter().map(String::as_str).chain(missing);
+                    names.extend(levels.map(|level| format!("{}={level}", category.name)));
+                }
+            }
+        }
+        names
+    }
+}
+
+impl Offset {
+    /// The setting that names its column.
+    pub fn setting(&self) -> Setting {
+        if self.log { EXPOSURE } else { OFFSET }
+    }
+}
+
+impl Category {
+    /// The number of its indicators.
+    pub fn width(&self) -> usize {
+        self.levels.len() + usize::from(self.missing_level)
+    }
+}
+
+impl Input {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Number { name, .. } | Self::Category(Category { name, .. }) => name,
+        }
+    }
+
+    /// The number of its features.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Number { .. } => 1,
+            Self::Category(category) => category.width(),
+        }
+    }
+}
