@@ -76,7 +76,7 @@ impl Workload {
             features: &self.features,
             response: &self.response,
             folds: (kernel == Kernel::FiveFolds).then_some(&self.folds),
-            family: Family::Logistic,
+            loss: Family::Logistic.loss(),
             outputs: 1,
             frame: &self.frame,
         }

@@ -35,16 +35,17 @@ mod dataset;
 #[allow(missing_docs, reason = "internal")]
 mod design;
 mod device;
+#[allow(missing_docs, reason = "mostly internal")]
 mod family;
 mod fit;
 #[allow(missing_docs, reason = "internal")]
 mod io;
-mod linalg;
+mod math;
 mod metrics;
 mod model;
 #[allow(missing_docs, reason = "mostly internal")]
 mod output;
-mod simd;
+
 mod solver;
 #[allow(missing_docs, reason = "internal")]
 mod table;
@@ -84,6 +85,9 @@ pub mod internal {
     }
     pub mod data {
         pub use crate::data::*;
+    }
+    pub mod family {
+        pub use crate::family::*;
     }
     pub mod design {
         pub use crate::design::{Missing, Offset, Roles};

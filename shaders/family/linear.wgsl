@@ -1,4 +1,4 @@
-// Least squares. Like its twin in src/family.rs, a family has two functions:
+// Least squares. Like its twin in src/family/, a family has two functions:
 //   row_loss       returns the loss, and replaces the linear predictors by the residuals;
 //   row_curvature  returns the second derivative in outputs `a` and `b`.
 
@@ -8,6 +8,6 @@ fn row_loss(row: u32, y: f32, offset: f32) -> f32 {
     return 0.5 * residual * residual;
 }
 
-fn row_curvature(row: u32, offset: f32, a: u32, b: u32) -> f32 {
+fn row_curvature(row: u32, y: f32, offset: f32, a: u32, b: u32) -> f32 {
     return 1.0;
 }

@@ -28,7 +28,7 @@ fn row_loss(row: u32, y: f32, offset: f32) -> f32 {
     return lag + select(log(total), log1p(others), lag == 0.0 && others < 1.0);
 }
 
-fn row_curvature(row: u32, offset: f32, a: u32, b: u32) -> f32 {
+fn row_curvature(row: u32, y: f32, offset: f32, a: u32, b: u32) -> f32 {
     let top = top_output(row);
     var others = 0.0;
     for (var k = 0u; k < OUTPUTS; k++) {

@@ -7,6 +7,6 @@ fn row_loss(row: u32, y: f32, offset: f32) -> f32 {
     return mean - y * log_mean;
 }
 
-fn row_curvature(row: u32, offset: f32, a: u32, b: u32) -> f32 {
+fn row_curvature(row: u32, y: f32, offset: f32, a: u32, b: u32) -> f32 {
     return exp(get_output(row, 0u) + offset);
 }

@@ -40,7 +40,7 @@ fn weighted_loss(row: u32, seen: Observation) -> f32 {
 
 // The root of |weight x curvature| in a pair of outputs, and the weight.
 fn root_and_weight(row: u32, seen: Observation, pair: vec2u) -> vec2f {
-    let root = sqrt(seen.weight * abs(row_curvature(row, seen.offset, pair.x, pair.y)));
+    let root = sqrt(seen.weight * abs(row_curvature(row, seen.y, seen.offset, pair.x, pair.y)));
     return vec2f(select(0.0, root, seen.weight > 0.0), seen.weight);
 }
 

@@ -72,7 +72,7 @@ pub struct GramSums {
     pub is_half: bool,
 }
 
-/// The extremes of [`Family::margin_range`](crate::Family) over the rows, and 0.
+/// The extremes of the loss's `margin_range` over the rows, and 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MarginRange {
     pub lowest: f64,

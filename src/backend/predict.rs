@@ -10,7 +10,8 @@ use super::cpu;
 use super::gpu::DeviceRows;
 use crate::base::settings::BACKEND;
 use crate::data::Frame;
-use crate::{Error, Features, Result, linalg};
+use crate::math::linalg;
+use crate::{Error, Features, Result};
 
 const MIXTURES: usize = 2;
 /// The error allowed in an output, as a share of the row's largest or of 1.

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Family;
 use crate::data::{Features, Frame, Response};
+use crate::family::Loss;
 
 /// Rows, their responses and the coordinates to sum in. All of it has been validated.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ pub struct Problem<'a> {
     pub response: &'a Response<'a>,
     /// Each row's fold, when cross-validating.
     pub folds: Option<&'a [u32]>,
-    pub family: Family,
+    pub loss: Loss,
     /// The number of classes of a multinomial problem, and otherwise 1.
     pub outputs: usize,
     pub frame: &'a Frame,
@@ -41,7 +41,7 @@ impl Problem<'_> {
             return Observation::default();
         }
         let (mut y, mut offset) = (self.response.target[row], self.response.offset(row));
-        if self.family == Family::Linear {
+        if self.loss.is_quadratic() {
             y = (y - offset - self.frame.target_center) / self.frame.target_scale;
             offset = 0.0;
         }

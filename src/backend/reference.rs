@@ -7,8 +7,9 @@ use super::{
     Backend, Batches, Descent, ExactBackend, Fold, Gram, GramSums, LossSums, MarginRange,
     Observation, Precision, Problem, Query, Sample, working_curvature,
 };
+use crate::Result;
 use crate::data::Scratch;
-use crate::{Result, linalg};
+use crate::math::linalg;
 
 /// A backend that holds a scaled copy of all the rows, and visits them one at a time.
 pub struct Reference<'a> {
@@ -52,13 +53,13 @@ impl<'a> Reference<'a> {
 
     fn terms(&self, row: usize, query: &Query) -> Option<Terms<'_>> {
         let Observation { y, weight, offset } = self.problem.observation(row, query.fold);
-        let (family, outputs) = (self.problem.family, self.problem.outputs);
+        let (family, outputs) = (self.problem.loss, self.problem.outputs);
         let z = self.z.row(row);
         let eta = (query.theta.dot(&z) + offset).to_vec();
         let mut residual = vec![0.0; outputs];
         let mut curvature = vec![0.0; outputs * outputs];
         let loss = family.loss(&eta, y, &mut residual);
-        family.curvature(&eta, &mut curvature);
+        family.curvature(&eta, y, &mut curvature);
         (weight > 0.0).then(|| Terms {
             z,
             weight,
@@ -169,7 +170,7 @@ impl ExactBackend for Reference<'_> {
         for (row, change) in self.predict(&direction.theta).outer_iter().enumerate() {
             let Observation { y, weight, .. } = self.problem.observation(row, direction.fold);
             if weight > 0.0 {
-                let (lowest, highest) = self.problem.family.margin_range(&change.to_vec(), y);
+                let (lowest, highest) = self.problem.loss.margin_range(&change.to_vec(), y);
                 range.merge(&MarginRange { lowest, highest });
             }
         }

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
 };
-use crate::{Error, Result, linalg};
+use crate::math::linalg;
+use crate::{Error, Result};
 
 /// A call of [`Backend`] or [`ExactBackend`].
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use super::message::{Call, Setting, decode, encode};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
 use crate::backend::{Backend, Problem};
+use crate::family::Loss;
 use crate::fit::Summary;
 use crate::{Dataset, DeviceInfo, Family, Response, Result, Warning};
 
@@ -20,7 +21,7 @@ pub struct Partition {
 struct Rows {
     data: Dataset<'static>,
     response: Response<'static>,
-    family: Family,
+    loss: Loss,
 }
 
 struct Uploaded {
@@ -48,11 +49,12 @@ impl Partition {
         response: Response<'static>,
         family: Family,
     ) -> Result<Self> {
-        let response = response.checked(family, data.features().rows())?;
+        let loss = family.loss();
+        let response = response.checked(loss, data.features().rows())?;
         let rows = Rows {
             data: data.metered(&Arc::default()),
             response,
-            family,
+            loss,
         };
         Ok(Self {
             rows: Arc::new(rows),
@@ -75,7 +77,7 @@ impl Partition {
         let rows = &self.rows.clone();
         let (setting, request, bound) = match decode(call)? {
             Call::Summarise => {
-                return encode(&Summary::of(&rows.data, &rows.response, rows.family)?);
+                return encode(&Summary::of(&rows.data, &rows.response, rows.loss)?);
             }
             Call::Upload(setting) => {
                 let bound = self.bind(&setting)?;
@@ -108,7 +110,7 @@ impl Partition {
         {
             let forecast = Forecast {
                 hessians: setting.demand.hessians > 0.0,
-                ..Forecast::of(self.rows.family, setting.outputs, response)
+                ..Forecast::of(self.rows.loss, setting.outputs, response)
             };
             let upload = || data.upload(&gpu, &setting.storage);
             let uploaded = Uploaded {
@@ -132,7 +134,7 @@ impl Rows {
             features: self.data.features(),
             response: &self.response,
             folds: None,
-            family: self.family,
+            loss: self.loss,
             outputs: setting.outputs,
             frame: &setting.frame,
         }

@@ -50,7 +50,7 @@ impl CrossValidation {
         let stopwatch = &mut Stopwatch::start();
         let rows = LocalRows::new(&self.options, data, response, stopwatch)?;
         let assignment = Assignment::new(self, &rows.response)?;
-        let metric = self.metric.unwrap_or(Metric::of(self.options.family)[0]);
+        let metric = self.metric.unwrap_or(Metric::of(self.options.loss())[0]);
         let folds = assignment.rows_of_fold.len();
         let shape = PathShape {
             fold_of_row: &assignment.fold_of_row,

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Family, Fit, FitOptions, Metrics, Result};
+use crate::family::Loss;
+use crate::{Error, Fit, FitOptions, Metrics, Result};
 
 const MAX_PENALTIES: usize = 10_000;
 
@@ -104,7 +105,7 @@ impl CrossValidation {
     /// large data.
     pub fn validate(&self) -> Result<()> {
         let (family, given) = (
-            self.options.family,
+            self.options.loss(),
             self.penalties.as_deref().unwrap_or(&[1.0]),
         );
         let metrics = Metric::of(family);
@@ -202,12 +203,15 @@ impl Metric {
     }
 
     /// The metrics of a family, its default first.
-    pub(super) fn of(family: Family) -> &'static [Self] {
-        match family {
-            Family::Linear => &[Self::Rmse, Self::Mae, Self::R2, Self::Deviance],
-            Family::Logistic => &[Self::LogLoss, Self::Accuracy, Self::Auc, Self::Deviance],
-            Family::Poisson => &[Self::Deviance, Self::Rmse, Self::Mae],
-            Family::Multinomial => &[Self::LogLoss, Self::Accuracy, Self::Deviance],
+    pub(super) fn of(loss: Loss) -> &'static [Self] {
+        if loss.is_binary() {
+            &[Self::LogLoss, Self::Accuracy, Self::Auc, Self::Deviance]
+        } else if loss.has_classes() {
+            &[Self::LogLoss, Self::Accuracy, Self::Deviance]
+        } else if loss.is_quadratic() {
+            &[Self::Rmse, Self::Mae, Self::R2, Self::Deviance]
+        } else {
+            &[Self::Deviance, Self::Rmse, Self::Mae]
         }
     }
 

@@ -2,9 +2,9 @@
 
 use ndarray::s;
 
+use crate::Result;
 use crate::backend::{Backend, Fold, Query, Sample};
 use crate::fit::Plan;
-use crate::{Family, Result};
 
 /// `count` penalties, evenly spaced in their logarithm, the strongest first.
 pub fn default_path(
@@ -24,10 +24,10 @@ pub fn default_path(
     spreads.sort_by(f64::total_cmp);
     let narrowest = spreads.first().copied().unwrap_or(1.0);
     let typical = spreads.get(spreads.len() / 2).copied().unwrap_or(1.0);
-    let bend = match plan.options.family {
-        Family::Poisson => plan.summary.target.mean[0].max(f64::EPSILON),
-        _ => plan.row_curvature(),
-    };
+    let bend = plan
+        .options
+        .loss()
+        .typical_curvature(plan.summary.target.mean[0]);
     // A weight of 2 equals a repeated row, but small weights do not make the rows fewer.
     let rows = plan.moments().weight.max(plan.summary.rows_used as f64);
     let few_rows = rows <= columns.len() as f64;

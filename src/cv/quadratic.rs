@@ -4,11 +4,12 @@ use std::cell::Cell;
 
 use ndarray::{Array2, Axis};
 
+use crate::Result;
 use crate::backend::{
     Backend, ExactBackend, Fold, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
 };
 use crate::fit::Backends;
-use crate::{Result, linalg};
+use crate::math::linalg;
 
 /// The error of a float32 Gram matrix stays in its fits, so it serves only while this condition
 /// number keeps that error near 1e-4.

@@ -59,7 +59,7 @@ fn score_fold(
         rows.response.select(held),
     );
     let weight = (0..held.len()).map(|row| response.weight(row)).sum();
-    let (family, outputs) = (rows.plan.options.family, rows.plan.outputs);
+    let (family, outputs) = (rows.plan.options.loss(), rows.plan.outputs);
     let mut scores = Vec::new();
     for fits in path
         .fits

@@ -3,7 +3,7 @@
 use fearless_simd::{Level, SimdFloatElement, dispatch, prelude::*};
 use ndarray::{Array2, ArrayView2, s};
 
-use crate::simd::{MOST_LANES, prefetch, transpose};
+use crate::math::simd::{MOST_LANES, prefetch, transpose};
 
 /// Copies `from` to the row-major `to`, by vector transposes where its columns are contiguous.
 pub fn gather<T: SimdFloatElement>(from: ArrayView2<'_, T>, to: &mut Array2<T>) {

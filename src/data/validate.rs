@@ -5,7 +5,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Response;
-use crate::{Error, Family, Result};
+use crate::family::Loss;
+use crate::{Error, Result};
 
 /// The most classes of a multinomial fit. More is nearly always a numeric target by mistake.
 pub const MAX_CLASSES: usize = 1000;
@@ -22,7 +23,7 @@ fn is_binary(values: &[f64]) -> bool {
 
 impl Response<'_> {
     /// Checks every row of positive weight. For a family with classes, the result holds indices.
-    pub(crate) fn checked(mut self, family: Family, rows: usize) -> Result<Self> {
+    pub(crate) fn checked(mut self, loss: Loss, rows: usize) -> Result<Self> {
         let lengths = [
             ("target has", Some(self.target.len())),
             ("weights have", self.weights.as_deref().map(<[f64]>::len)),
@@ -35,23 +36,23 @@ impl Response<'_> {
                 )));
             }
         }
-        if family == Family::Multinomial && self.offsets.is_some() {
+        if loss.is_softmax() && self.offsets.is_some() {
             return Err(Error::Options(
                 "a multinomial fit takes no offset: added to every class, it has no effect".into(),
             ));
         }
-        if self.classes.is_some() && !family.has_classes() {
+        if self.classes.is_some() && !loss.has_classes() {
             return Err(Error::Data(format!(
-                "{} holds class labels, but a {family} fit needs numbers",
+                "{} holds class labels, but a {loss} fit needs numbers",
                 self.name
             )));
         }
-        let check = |mut rows: Range<usize>| match self.is_plainly_valid(family, rows.clone()) {
+        let check = |mut rows: Range<usize>| match self.is_plainly_valid(loss, rows.clone()) {
             true => Ok(()),
-            false => rows.try_for_each(|row| self.check_row(family, row)),
+            false => rows.try_for_each(|row| self.check_row(loss, row)),
         };
         self.map_blocks(check).into_iter().collect::<Result<()>>()?;
-        if family.has_classes() && self.classes.is_none() {
+        if loss.has_classes() && self.classes.is_none() {
             self.number_classes()?;
         }
         Ok(self)
@@ -73,19 +74,15 @@ impl Response<'_> {
     }
 
     /// A quick test that the usual rows pass. The rest are judged one by one.
-    fn is_plainly_valid(&self, family: Family, rows: Range<usize>) -> bool {
+    fn is_plainly_valid(&self, loss: Loss, rows: Range<usize>) -> bool {
         let within = |values: Option<&[f64]>, least: f64| {
             values
                 .is_none_or(|values| all(&values[rows.clone()], |x| (x >= least) & (x <= f64::MAX)))
         };
-        let least = if family == Family::Poisson {
-            0.0
-        } else {
-            f64::MIN
-        };
+
         let is_target = match &self.classes {
             Some(classes) => classes.len() >= 2 && is_binary(&self.target[rows.clone()]),
-            None => within(Some(&self.target), least),
+            None => within(Some(&self.target), loss.least_target().0),
         };
         is_target
             && within(self.weights.as_deref(), 0.0)
@@ -93,8 +90,9 @@ impl Response<'_> {
     }
 
     #[inline]
-    fn check_row(&self, family: Family, row: usize) -> Result<()> {
+    fn check_row(&self, loss: Loss, row: usize) -> Result<()> {
         let (weight, y, offset) = (self.weight(row), self.target[row], self.offset(row));
+        let (least, too_small) = loss.least_target();
         let is_index = |classes: &Vec<String>| {
             y >= 0.0 && y == (y as usize) as f64 && y < classes.len() as f64
         };
@@ -114,12 +112,8 @@ impl Response<'_> {
                 offset,
                 "offsets must be finite, so exposures must be positive",
             )
-        } else if family == Family::Poisson && y < 0.0 {
-            (
-                &*self.name,
-                y,
-                "a Poisson fit needs counts, which cannot be negative",
-            )
+        } else if y < least {
+            (&*self.name, y, too_small)
         } else if !self.classes.as_ref().is_none_or(is_index) {
             (&*self.name, y, "that is not the index of a class")
         } else {

@@ -40,7 +40,7 @@ impl Roles {
 
     /// Refuses what a fit of this family cannot take.
     pub fn check(&self, family: Option<Family>) -> Result<()> {
-        match family.filter(|&family| family != Family::Poisson && self.has_exposure()) {
+        match family.filter(|family| self.has_exposure() && !family.loss().facts().takes_exposure) {
             Some(family) => Err(Error::Options(format!(
                 "{EXPOSURE} is for Poisson fits only; a {family} fit can take {OFFSET}"
             ))),

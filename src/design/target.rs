@@ -8,6 +8,7 @@ use super::text_columns::Trouble;
 use crate::base::settings::{CATEGORICAL, EXPOSURE, FAMILY, POSITIVE, TARGET};
 use crate::base::wording::{quote, quote_all};
 use crate::data::MAX_CLASSES;
+use crate::family::Loss;
 use crate::table::{ColumnView, Distinct, LabelIndex, Table, Value, numeric_value};
 use crate::{Error, Family, Response, Result, Warning};
 
@@ -119,7 +120,7 @@ impl<'t> Target<'t> {
                     2 => (Family::Logistic, "the target has two values"),
                     _ => (Family::Multinomial, "the target has more than two labels"),
                 });
-                if let (Some(positive), Family::Logistic) = (&roles.positive, decided.0) {
+                if let (Some(positive), true) = (&roles.positive, decided.0.loss().is_binary()) {
                     let Some(class) = LabelIndex::new(&labels, roles.ignore_case).find(positive)
                     else {
                         let (positive, labels) = (quote(positive), quote_all(&labels));
@@ -133,7 +134,7 @@ impl<'t> Target<'t> {
                 (response, decided)
             }
         };
-        if roles.positive.is_some() && family != Family::Logistic {
+        if roles.positive.is_some() && !family.loss().is_binary() {
             return Err(Error::Options(format!(
                 "{POSITIVE} chooses between the two classes of a logistic fit, but this fit is \
                  {family} ({reason})"
@@ -148,9 +149,9 @@ impl<'t> Target<'t> {
             let fault = format!("has {word}, but a {family} model needs numbers");
             return Err(self.column.error(row, &fault));
         }
-        if family == Family::Poisson {
-            let rule = "a count cannot be negative";
-            rows.require(self.column, &self.cells, |y| y >= 0.0, rule)?;
+        let (least, rule) = family.loss().least_target();
+        if least > f64::MIN {
+            rows.require(self.column, &self.cells, |y| y >= least, rule)?;
         }
         Ok(Response::new(self.cells))
     }
@@ -204,7 +205,8 @@ impl<'t> Target<'t> {
             );
             return Err(Error::Limit(self.error(&fault).to_string()));
         }
-        if asked == Some(Family::Multinomial) && self.is_quantity(distinct) {
+        let asked = asked.map(Family::loss);
+        if asked.is_some_and(Loss::is_softmax) && self.is_quantity(distinct) {
             return Err(self.unless_classes(&format!(
                 "has {} different numbers, and looks like a quantity; use {linear}",
                 values.len()
@@ -221,7 +223,7 @@ impl<'t> Target<'t> {
                 "is {} in every row that is used; with one class there is nothing to fit",
                 quote(only)
             ))),
-            [_, _, _, ..] if asked == Some(Family::Logistic) => Err(self.error(&format!(
+            [_, _, _, ..] if asked.is_some_and(Loss::is_binary) => Err(self.error(&format!(
                 "has {} values ({}), but a logistic fit needs two; use {}{}",
                 labels.len(),
                 quote_all(&labels),

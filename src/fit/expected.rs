@@ -1,10 +1,10 @@
 //! What a plan will ask of a backend: how much work, and which kernels.
 
 use super::{Plan, Solver};
+use crate::Response;
 use crate::backend::cost::Demand;
 use crate::backend::gpu::Forecast;
 use crate::solver::{auto, descent, sgd};
-use crate::{Family, Response};
 
 /// The fits of a cross-validation.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl Plan {
         let (passes, hessians) = match options.solver {
             Solver::Auto if self.dense => (4.0 + 5.0 * sampled, 1.2 * sampled),
             Solver::Auto | Solver::Lbfgs => (at_most(50), 0.0),
-            Solver::Newton if options.family == Family::Linear => (2.0, 1.0),
+            Solver::Newton if options.loss().is_quadratic() => (2.0, 1.0),
             Solver::Newton => (at_most(6), at_most(6)),
             Solver::Gd => (at_most(300), 0.0),
             Solver::Sgd => (at_most(10), 0.0),
@@ -78,13 +78,13 @@ impl Plan {
             descent,
             batch_size: self.batch_size(),
             predictions: options.metrics && options.verify,
-            ..Forecast::of(options.family, outputs, response)
+            ..Forecast::of(options.loss(), outputs, response)
         }
     }
 
     /// Whether one Gram matrix a fold serves a whole path of penalties.
     pub fn has_quadratic_path(&self) -> bool {
-        self.options.family == Family::Linear && self.dense
+        self.options.loss().is_quadratic() && self.dense
     }
 
     fn batch_size(&self) -> Option<usize> {

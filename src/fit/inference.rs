@@ -7,9 +7,10 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::{Covariance, Estimate, Inference, Plan};
 use crate::backend::{Gram, Precision, Sample};
-use crate::linalg::{self, Cholesky};
+use crate::family::Dispersion;
+use crate::math::linalg::{self, Cholesky};
 use crate::solver::{Level, LossHessian, Objective};
-use crate::{Family, Result, Warning, WarningKind};
+use crate::{Result, Warning, WarningKind};
 
 /// Up to this condition number, an inverse Hessian keeps eight digits.
 const WELL_CONDITIONED: f64 = 1e8;
@@ -29,7 +30,7 @@ pub fn estimate(
         Ok(Err(Warning::new(WarningKind::NoStdErrors, message)))
     };
     let (space, weight) = (objective.space, plan.moments().weight);
-    let linear = objective.family == Family::Linear;
+    let linear = objective.loss.facts().dispersion == Dispersion::Estimated;
     let freedom = weight - space.size() as f64;
     if freedom <= 0.0 && (linear || covariance == Covariance::Robust) {
         return refuse("the rows, counted by their weights, must outnumber the parameters");

@@ -47,7 +47,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
                 features.columns()
             )));
         }
-        let mut response = response.checked(options.family, features.rows())?;
+        let mut response = response.checked(options.loss(), features.rows())?;
         let mut held_out = None;
         if let Some(fraction) = options.holdout {
             let rows = split::holdout(&response, fraction, options.seed)?;
@@ -65,7 +65,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             held_out = Some((rows, scored));
             response = response.with_weights(weights);
         }
-        let summary = Summary::of_response(&response, options.family, features.columns());
+        let summary = Summary::of_response(&response, options.loss(), features.columns());
         Ok(Self {
             plan: Plan::new(options, summary, names, &response)?,
             data,
@@ -126,7 +126,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             features: self.data.features(),
             response: &self.response,
             folds: path.map(|path| path.fold_of_row),
-            family: self.plan.options.family,
+            loss: self.plan.options.loss(),
             outputs: self.plan.outputs,
             frame: &self.plan.frame,
         };

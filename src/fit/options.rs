@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::family::Loss;
 use crate::{Error, Family, Result};
 
 /// The method of minimising the objective.
@@ -167,6 +168,10 @@ impl FitOptions {
     /// It is scored by default.
     pub fn metrics(self, metrics: bool) -> Self {
         Self { metrics, ..self }
+    }
+
+    pub(crate) fn loss(&self) -> Loss {
+        self.family.loss()
     }
 
     pub(crate) fn is_penalised(&self) -> bool {

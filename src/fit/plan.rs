@@ -5,7 +5,8 @@ use ndarray::{Array2, Axis, aview1};
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
 use crate::data::{Frame, Moments};
-use crate::{Error, Family, Response, Result};
+use crate::family::Totals;
+use crate::{Error, Response, Result};
 
 /// The most parameters for which `auto` holds a Hessian. Beyond, L-BFGS is faster.
 const DENSE_LIMIT: usize = 2500;
@@ -33,13 +34,9 @@ impl Plan {
         names: Vec<String>,
         response: &Response<'_>,
     ) -> Result<Self> {
-        let (family, columns) = (options.family, summary.features.mean.len());
+        let columns = summary.features.mean.len();
         check_rows(&summary, response, options)?;
-        let outputs = if family == Family::Multinomial {
-            summary.classes.len()
-        } else {
-            1
-        };
+        let outputs = options.loss().outputs(summary.classes.len());
         let parameters = outputs * (1 + columns);
         let needs_hessian = options.solver == Solver::Newton || options.covariance.is_some();
         if needs_hessian && parameters > HESSIAN_LIMIT {
@@ -123,31 +120,18 @@ impl Plan {
     /// The best intercepts for zero coefficients, or nearly so with offsets.
     pub fn baseline(&self) -> Array2<f64> {
         let Summary {
-            classes,
-            target,
-            exposure,
-            ..
+            target, classes, ..
         } = &self.summary;
-        let intercept = |output: usize| match self.options.family {
-            Family::Linear => 0.0,
-            Family::Logistic => (classes[1] / classes[0]).ln(),
-            Family::Poisson => (target.mean[0] * target.weight / exposure).ln(),
-            Family::Multinomial => (classes[output] / classes[0]).ln(),
+        let totals = Totals {
+            target: target.mean[0] * target.weight,
+            exposure: self.summary.exposure,
+            classes,
         };
+        let intercept = |output: usize| self.options.loss().start(&totals, output);
         Array2::from_shape_fn(self.shape(), |(output, j)| match intercept(output) {
             value if j == 0 && value.is_finite() => value,
             _ => 0.0,
         })
-    }
-
-    /// The curvature of a typical row's loss, at its greatest.
-    pub fn row_curvature(&self) -> f64 {
-        match self.options.family {
-            Family::Linear => 1.0,
-            Family::Logistic => 0.25,
-            Family::Poisson => 2.0 * self.summary.target.mean[0].max(1.0),
-            Family::Multinomial => 0.5,
-        }
     }
 
     /// Makes a penalised multinomial fit's intercepts sum to zero. No prediction changes.
@@ -200,7 +184,7 @@ impl Plan {
 
 fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {
     let mut frame = Frame::of(&summary.features, options.intercept);
-    if options.family == Family::Linear {
+    if options.loss().is_quadratic() {
         let target = Frame::of(&summary.target, options.intercept);
         (frame.target_center, frame.target_scale) = (target.center[0], target.scale[0]);
     }
@@ -209,7 +193,7 @@ fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {
 
 /// Refuses rows that no model of this family fits.
 fn check_rows(summary: &Summary, response: &Response<'_>, options: &FitOptions) -> Result<()> {
-    let (name, family) = (&response.name, options.family);
+    let (name, family) = (&response.name, options.loss());
     let labels = response.classes.as_deref().unwrap_or_default();
     let weighed = || labels.iter().zip(&summary.classes);
     let present: Vec<&String> = weighed()
@@ -228,14 +212,14 @@ fn check_rows(summary: &Summary, response: &Response<'_>, options: &FitOptions) 
         format!("{name} holds numbers too large to square; give it larger units")
     } else if let [only] = present[..] {
         format!("{name} has only one class, {only}; a {family} fit needs rows of at least two")
-    } else if family == Family::Logistic && labels.len() > 2 {
+    } else if family.is_binary() && labels.len() > 2 {
         let count = labels.len();
         format!(
             "{name} has {count} classes, but a logistic fit needs two; use the multinomial family"
         )
     } else if let Some((label, _)) = weighed().find(|(_, weight)| **weight == 0.0) {
         format!("class {label} of {name} has no rows of positive weight")
-    } else if family == Family::Poisson && options.intercept && summary.target.mean[0] == 0.0 {
+    } else if options.intercept && summary.target.mean[0] == family.least_target().0 {
         format!("every count in {name} is 0, so the intercept has no finite value")
     } else {
         return Ok(());

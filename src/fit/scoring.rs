@@ -25,14 +25,14 @@ impl LocalRows<'_, '_> {
             let eta = (self.verified_predictors(&theta, place))
                 .unwrap_or_else(|| self.linear_predictors(self.data.features(), &theta));
             let parameters = (!options.is_penalised()).then_some(parameters);
-            let metrics = Metrics::measure(options.family, eta.view(), &self.response, parameters);
+            let metrics = Metrics::measure(options.loss(), eta.view(), &self.response, parameters);
             (report.warnings).extend(warnings::about_dispersion(plan, &metrics));
             report.metrics = Some(metrics);
         }
         if let Some((rows, response)) = &self.held_out {
             let eta = self.linear_predictors(&self.data.features().select(rows), &theta);
             report.holdout_metrics =
-                Some(Metrics::measure(options.family, eta.view(), response, None));
+                Some(Metrics::measure(options.loss(), eta.view(), response, None));
             report.rows_held_out = rows.len();
             report.rows_dropped -= rows.len();
         }

@@ -55,7 +55,7 @@ impl Plan {
     pub fn objective<'a>(&self, sums: Sums<'a>, space: &'a Space, fold: Fold) -> Objective<'a> {
         Objective {
             sums,
-            family: self.options.family,
+            loss: self.options.loss(),
             space,
             fold,
             sample: Sample::ALL,
@@ -216,7 +216,9 @@ impl Plan {
         let settings = DescentSettings {
             zero: objective.space.pack(&self.zero()),
             baseline: objective.space.pack(&self.baseline()),
-            row_curvature: self.row_curvature(),
+            row_curvature: options
+                .loss()
+                .greatest_curvature(self.summary.target.mean[0]),
             rate: options.learning_rate,
             batch_size: options.batch_size,
             max_updates: options.max_updates,

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::cpu;
 use crate::data::Moments;
-use crate::{Dataset, Error, Family, Features, Response, Result};
+use crate::family::Loss;
+use crate::{Dataset, Error, Features, Response, Result};
 
 /// Counts and moments of some rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,16 +21,16 @@ pub struct Summary {
     pub target: Moments,
     /// The weight of each class.
     pub classes: Vec<f64>,
-    /// `Σ weight * exp(offset)`, for Poisson.
+    /// `Σ weight * exp(offset)`, for a loss that takes an exposure.
     pub exposure: f64,
 }
 
 impl Summary {
     /// `response` has been checked. The error names a feature that is not finite.
-    pub fn of(data: &Dataset<'_>, response: &Response<'_>, family: Family) -> Result<Self> {
+    pub fn of(data: &Dataset<'_>, response: &Response<'_>, loss: Loss) -> Result<Self> {
         let features = data.moments(response.weights.as_deref());
         check_finite(&features, data, response)?;
-        let summary = Self::of_response(response, family, features.mean.len());
+        let summary = Self::of_response(response, loss, features.mean.len());
         Ok(Self {
             features,
             ..summary
@@ -37,23 +38,19 @@ impl Summary {
     }
 
     /// All that needs no read of the features. Of their moments it has only the weight.
-    pub fn of_response(response: &Response<'_>, family: Family, columns: usize) -> Self {
+    pub fn of_response(response: &Response<'_>, loss: Loss, columns: usize) -> Self {
         let weights = response.weights.as_deref();
-        let mut summary = Self::count(response, family, 0..0);
-        for block in response.map_blocks(|rows| Self::count(response, family, rows)) {
+        let mut summary = Self::count(response, loss, 0..0);
+        for block in response.map_blocks(|rows| Self::count(response, loss, rows)) {
             summary.merge(&block);
         }
         summary.features = Moments {
             weight: summary.features.weight,
             ..Moments::empty(columns)
         };
-        if !family.has_classes() {
+        if !loss.has_classes() {
             let mut target = ndarray::CowArray::from(aview1(&response.target));
-            if let Some(offsets) = response
-                .offsets
-                .as_deref()
-                .filter(|_| family == Family::Linear)
-            {
+            if let Some(offsets) = response.offsets.as_deref().filter(|_| loss.is_quadratic()) {
                 target -= &aview1(offsets);
             }
             summary.target = cpu::moments(&Features::from(target.insert_axis(Axis(1))), weights);
@@ -61,7 +58,7 @@ impl Summary {
         summary
     }
 
-    fn count(response: &Response<'_>, family: Family, rows: Range<usize>) -> Self {
+    fn count(response: &Response<'_>, loss: Loss, rows: Range<usize>) -> Self {
         let mut summary = Self {
             rows: rows.len(),
             rows_used: rows.len(),
@@ -81,7 +78,7 @@ impl Summary {
                 *ones = aview1(&response.target[rows.clone()]).sum();
                 *zeros = rows.len() as f64 - *ones;
             }
-            [] if family == Family::Poisson => {
+            [] if loss.facts().takes_exposure => {
                 let exposure = |row| response.weight(row) * response.offset(row).exp();
                 summary.exposure = used.map(exposure).sum();
             }

@@ -7,7 +7,7 @@ use crate::base::settings::{L2, MAX_ITER, SOLVER, STANDARDIZE, STD_ERRORS, VERIF
 use crate::solver::redundancy::Redundant;
 use crate::solver::verify::Verdict;
 use crate::solver::{Outcome, Space, largest};
-use crate::{DeviceInfo, DeviceKind, Family, Metrics, StopReason, Warning, WarningKind};
+use crate::{DeviceInfo, DeviceKind, Metrics, StopReason, Warning, WarningKind};
 
 /// The most names that one list spells out, and the most warnings of one kind.
 const LISTED: usize = 8;
@@ -142,10 +142,7 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
         culprits.sort_by(|&a, &b| by_column[b].total_cmp(&by_column[a]));
         let least = 1e-3 * by_column[culprits[0]];
         culprits.retain(|&j| by_column[j] >= least);
-        let rows = match options.family {
-            Family::Poisson => "some zero counts are separated from the other rows",
-            _ => "the classes are separated, in all rows or in some,",
-        };
+        let rows = options.loss().facts().separation.unwrap_or_default();
         let message = format!(
             "{rows} by {}, so the best coefficients are infinite and those shown are only where \
              the fit stopped; add a penalty, such as {}, or leave out a column that gives \

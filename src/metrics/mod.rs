@@ -8,8 +8,9 @@ use ndarray::{ArrayView2, Axis, aview1};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::Response;
 use crate::backend::cpu;
-use crate::{Family, Response};
+use crate::family::{Dispersion, Loss};
 
 const BLOCK_ROWS: usize = 16_384;
 
@@ -43,7 +44,7 @@ impl Metrics {
     /// Scores the linear predictors `eta` (rows x outputs, without offsets) against a response
     /// that holds class indices. `parameters` is the number fitted to these rows, if unpenalised.
     pub(crate) fn measure(
-        family: Family,
+        family: Loss,
         eta: ArrayView2<'_, f64>,
         response: &Response<'_>,
         parameters: Option<usize>,
@@ -53,7 +54,7 @@ impl Metrics {
 
     /// The same, with the AUC, which needs a sort, only if `ranked`.
     pub(crate) fn measure_some(
-        family: Family,
+        family: Loss,
         eta: ArrayView2<'_, f64>,
         response: &Response<'_>,
         parameters: Option<usize>,
@@ -78,18 +79,16 @@ impl Metrics {
         }
         metrics.deviance = Some(2.0 * loss);
         let mut log_likelihood = sum(|t| t.saturated) - loss;
-        match family {
-            Family::Linear => {
-                metrics.r2 =
-                    Some(1.0 - squares / total_squares(response)).filter(|r2| r2.is_finite());
-                log_likelihood = -0.5 * weight * ((TAU * squares / weight).ln() + 1.0);
-            }
-            Family::Logistic if ranked => metrics.auc = ranking::area_under_roc(eta, response),
-            Family::Poisson => {
-                let freedom = weight - parameters.unwrap_or(0) as f64;
-                metrics.dispersion = (freedom > 0.0).then(|| sum(|t| t.pearson) / freedom);
-            }
-            Family::Logistic | Family::Multinomial => {}
+        if family.is_quadratic() {
+            metrics.r2 = Some(1.0 - squares / total_squares(response)).filter(|r2| r2.is_finite());
+            log_likelihood = -0.5 * weight * ((TAU * squares / weight).ln() + 1.0);
+        }
+        if family.is_binary() && ranked {
+            metrics.auc = ranking::area_under_roc(eta, response);
+        }
+        if family.facts().dispersion == Dispersion::Assumed {
+            let freedom = weight - parameters.unwrap_or(0) as f64;
+            metrics.dispersion = (freedom > 0.0).then(|| sum(|t| t.pearson) / freedom);
         }
         metrics.log_likelihood = log_likelihood.is_finite().then_some(log_likelihood);
         let fitted = metrics.log_likelihood.zip(parameters);
@@ -113,7 +112,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn of(family: Family, eta: ArrayView2<'_, f64>, first: usize, response: &Response<'_>) -> Self {
+    fn of(family: Loss, eta: ArrayView2<'_, f64>, first: usize, response: &Response<'_>) -> Self {
         let mut tally = Self::default();
         let (mut shifted, mut residual) = (vec![0.0; eta.ncols()], vec![0.0; eta.ncols()]);
         for (row, eta) in (first..).zip(eta.outer_iter()) {
@@ -124,18 +123,16 @@ impl Tally {
             for (shifted, eta) in shifted.iter_mut().zip(eta) {
                 *shifted = eta + response.offset(row);
             }
-            let mut loss = family.loss(&shifted, y, &mut residual);
-            if family == Family::Poisson {
-                let perfect = if y > 0.0 { y - y * y.ln() } else { 0.0 };
-                loss -= perfect;
-                tally.saturated -= weight * (perfect + libm::lgamma(y + 1.0));
-                let mean = shifted[0].exp().max(f64::MIN_POSITIVE);
-                tally.pearson += weight * residual[0] * residual[0] / mean;
-            }
+            let misfit = family.misfit(&shifted, y, &mut residual);
+            let square = weight * misfit.error * misfit.error;
             tally.weight += weight;
-            tally.loss += weight * loss;
-            tally.squares += weight * residual[0] * residual[0];
-            tally.distance += weight * residual[0].abs();
+            tally.loss += weight * misfit.half_deviance;
+            tally.saturated += weight * misfit.saturated;
+            tally.squares += square;
+            tally.distance += weight * misfit.error.abs();
+            if misfit.variance > 0.0 {
+                tally.pearson += square / misfit.variance;
+            }
             tally.right += weight * f64::from(likeliest_class(&shifted) as f64 == y);
         }
         tally

@@ -64,9 +64,11 @@ impl TryFrom<ModelFile> for Model {
         let require = |holds: bool, fault: &str| holds.then_some(()).ok_or(fault.to_owned());
         let is_known = file.format == FORMAT && file.version == VERSION;
         require(is_known, "its format or version is unknown")?;
-        let outputs = match (file.family, file.classes.as_ref().map(Vec::len)) {
-            (Family::Linear | Family::Poisson, None) | (Family::Logistic, Some(2)) => 1,
-            (Family::Multinomial, Some(classes @ 2..)) => classes,
+        let loss = file.family.loss();
+        let outputs = match file.classes.as_ref().map(Vec::len) {
+            None if !loss.has_classes() => 1,
+            Some(2) if loss.is_binary() => 1,
+            Some(classes @ 2..) if loss.is_softmax() => classes,
             _ => return Err(format!("its classes do not suit a {} model", file.family)),
         };
         let columns = file.features.len();

@@ -14,6 +14,7 @@ use self::file::ModelFile;
 pub use self::new_rows::NewRows;
 pub use self::training::Training;
 use crate::design::Design;
+use crate::family::Loss;
 use crate::table::LabelIndex;
 use crate::{Family, StopReason};
 
@@ -52,6 +53,11 @@ impl Model {
             parameters,
             stop_reason,
         }
+    }
+
+    #[doc(hidden)]
+    pub fn loss(&self) -> Loss {
+        self.family.loss()
     }
 
     /// The kind of regression.

@@ -10,7 +10,7 @@ use crate::base::settings::{EXPOSURE, KEEP};
 use crate::base::wording::count;
 use crate::design::{Roles, Rows, Selection, Target, read_targets};
 use crate::table::{Cells, Reading, Source, Table};
-use crate::{Dataset, Device, Error, Family, Metrics, Result, StopReason, Warning, WarningKind};
+use crate::{Dataset, Device, Error, Metrics, Result, StopReason, Warning, WarningKind};
 
 pub struct NewRows<'m> {
     model: &'m Model,
@@ -155,7 +155,7 @@ impl<'m> NewRows<'m> {
 }
 
 fn choose(model: &Model, source: &mut Source, roles: &Roles) -> Result<Selection> {
-    if roles.has_exposure() && model.family() != Family::Poisson {
+    if roles.has_exposure() && !model.loss().facts().takes_exposure {
         let fault = format!("{EXPOSURE} is for Poisson models only");
         return Err(Error::Options(fault));
     }

@@ -10,7 +10,7 @@ use crate::backend::cpu;
 use crate::backend::gpu::Gpu;
 use crate::backend::predict::{checked_predictions, robust_frame};
 use crate::data::Frame;
-use crate::{Dataset, Error, Family, Metrics, Response, Result};
+use crate::{Dataset, Error, Metrics, Response, Result};
 
 impl Model {
     /// The predicted mean or probabilities: rows x outputs.
@@ -67,13 +67,13 @@ impl Model {
         threshold: f64,
     ) -> Vec<Option<usize>> {
         let class = |row: ArrayView1<'_, f64>| {
+            self.classes.as_ref()?;
             let first = *row.first().filter(|first| !first.is_nan())?;
-            match self.family {
-                Family::Logistic => Some(usize::from(first >= threshold)),
-                Family::Multinomial => (0..row.len())
+            match self.loss().is_binary() {
+                true => Some(usize::from(first >= threshold)),
+                false => (0..row.len())
                     .rev()
                     .max_by(|&a, &b| row[a].total_cmp(&row[b])),
-                Family::Linear | Family::Poisson => None,
             }
         };
         probabilities.outer_iter().map(class).collect()
@@ -90,7 +90,7 @@ impl Model {
         let response = response.into();
         self.check_offsets(response.offsets.is_some())?;
         let eta = self.linear_predictor(data)?;
-        let response = self.in_own_classes(response.checked(self.family, eta.nrows())?)?;
+        let response = self.in_own_classes(response.checked(self.loss(), eta.nrows())?)?;
         if response.used_rows().next().is_none() {
             return Err(Error::Data("there are no rows to score".into()));
         }
@@ -100,7 +100,7 @@ impl Model {
                 "row {} has a feature that is not finite; give it weight 0 to leave it out",
                 row + 1
             ))),
-            None => Ok(Metrics::measure(self.family, eta.view(), &response, None)),
+            None => Ok(Metrics::measure(self.loss(), eta.view(), &response, None)),
         }
     }
 
@@ -125,9 +125,9 @@ impl Model {
     }
 
     fn check_offsets(&self, are_given: bool) -> Result<()> {
-        let fault = match (are_given, self.family) {
-            (true, Family::Multinomial) => "a multinomial model takes no offsets",
-            (false, _) if self.uses_offset() => {
+        let fault = match are_given {
+            true if self.loss().is_softmax() => "a multinomial model takes no offsets",
+            false if self.uses_offset() => {
                 "the model was fitted with offsets, so it needs them for new rows too; give \
                  zeros to predict without"
             }
@@ -148,7 +148,7 @@ impl Model {
             .par_chunks_mut(outputs);
         (rows.enumerate().with_min_len(1 << 12)).for_each(|(row, eta)| {
             eta[0] += offsets.map_or(0.0, |offsets| offsets[row]);
-            self.family.mean(eta);
+            self.loss().mean(eta);
         });
         eta
     }

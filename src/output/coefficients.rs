@@ -3,8 +3,9 @@
 use super::{Align, Table, count, shorten, significant};
 
 use crate::base::settings::{COEFFICIENTS_CSV, TO_JSON};
+use crate::family::Dispersion;
 use crate::io::spreadsheet_safe;
-use crate::{Covariance, Estimate, Family, Fit};
+use crate::{Covariance, Estimate, Fit};
 
 /// A longer table is cut to its largest effects.
 const MOST_TERMS_IN_FULL: usize = 100;
@@ -48,7 +49,7 @@ fn terms(fit: &Fit) -> Vec<Term<'_>> {
 }
 
 fn has_many_outputs(fit: &Fit) -> bool {
-    fit.model.family() == Family::Multinomial
+    fit.model.loss().is_softmax()
 }
 
 /// The class that an unpenalised multinomial fit holds at zero.
@@ -60,18 +61,14 @@ pub(super) fn reference_class(fit: &Fit) -> Option<&str> {
 
 /// What the exponential of a coefficient means: its heading, and its name in CSV.
 fn ratio_names(fit: &Fit) -> Option<(&'static str, &'static str)> {
-    match fit.model.family() {
-        Family::Logistic => Some(("Odds ratio", "odds_ratio")),
-        Family::Multinomial => reference_class(fit).and(Some(("Odds ratio", "odds_ratio"))),
-        Family::Poisson => Some(("Rate ratio", "rate_ratio")),
-        Family::Linear => None,
-    }
+    let has_contrast = !has_many_outputs(fit) || reference_class(fit).is_some();
+    fit.model.loss().facts().ratio.filter(|_| has_contrast)
 }
 
 fn statistic_name(fit: &Fit) -> &'static str {
-    match fit.model.family() {
-        Family::Linear => "t",
-        _ => "z",
+    match fit.model.loss().facts().dispersion {
+        Dispersion::Estimated => "t",
+        Dispersion::Assumed | Dispersion::Implied => "z",
     }
 }
 

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use serde_json::{Map, Value, json};
 
-use crate::{CvFit, Estimate, Family, Fit, Metrics, Model};
+use crate::{CvFit, Estimate, Fit, Metrics, Model};
 
 /// Indented JSON, with every negative zero written as zero.
 pub fn render_json(mut document: Value) -> String {
@@ -136,8 +136,8 @@ fn by_name(model: &Model, value: impl Fn(usize, usize) -> Value) -> Value {
 }
 
 fn by_class(model: &Model, value: impl Fn(usize) -> Value) -> Value {
-    match (model.family(), model.classes()) {
-        (Family::Multinomial, Some(classes)) => keyed(classes, value),
+    match model.classes() {
+        Some(classes) if model.loss().is_softmax() => keyed(classes, value),
         _ => value(0),
     }
 }

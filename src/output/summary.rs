@@ -3,7 +3,7 @@
 use super::{
     Align, Table, coefficients, count, counted, duration, facts, short, shorten, significant,
 };
-use crate::{CvFit, DeviceInfo, DeviceKind, Family, Fit, Metric, Metrics, Report, StopReason};
+use crate::{CvFit, DeviceInfo, DeviceKind, Fit, Metric, Metrics, Report, StopReason};
 
 const LABEL_WIDTH: usize = 40;
 
@@ -135,24 +135,19 @@ fn title(fit: &Fit) -> String {
         number if number.parse::<usize>().is_ok() => format!("column {number}"),
         target => name(target),
     };
-    match (fit.model.family(), fit.model.classes().unwrap_or_default()) {
-        (Family::Linear, _) => format!("Linear regression of {target}\n"),
-        (Family::Poisson, _) => format!("Poisson regression of {target}\n"),
-        (Family::Logistic, classes) => {
-            let modelled_first: Vec<_> = classes.iter().rev().map(|class| name(class)).collect();
-            let contrast = modelled_first.join(" against ");
-            format!("Logistic regression of {target}: {contrast}\n")
+    let loss = fit.model.loss();
+    let contrast = match fit.model.classes().unwrap_or_default() {
+        [] => String::new(),
+        [other, modelled] if loss.is_binary() => {
+            format!(": {} against {}", name(modelled), name(other))
         }
-        (Family::Multinomial, classes) => {
+        classes => {
             let reference = coefficients::reference_class(fit);
-            let contrast = reference.map(|class| format!(", each against {}", name(class)));
-            format!(
-                "Multinomial regression of {target}: {} classes{}\n",
-                classes.len(),
-                contrast.unwrap_or_default()
-            )
+            let against = reference.map(|class| format!(", each against {}", name(class)));
+            format!(": {} classes{}", classes.len(), against.unwrap_or_default())
         }
-    }
+    };
+    format!("{} regression of {target}{contrast}\n", loss.facts().title)
 }
 
 fn rows(report: &Report) -> String {

@@ -7,8 +7,9 @@
 use ndarray::{Array2, Axis};
 
 use super::{Level, Sums, largest};
+use crate::Result;
 use crate::backend::{Gram, Query, Sample};
-use crate::{Result, linalg};
+use crate::math::linalg;
 
 /// A probe misses a direction whose curvature is wholly wrong about once in 60 times.
 const PROBES: usize = 3;

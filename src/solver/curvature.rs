@@ -7,9 +7,9 @@ use ndarray::{Array1, Array2, Axis};
 
 use super::secants::{Secant, Secants};
 use super::{LossHessian, Objective, Point, conjugate, largest, proximal, qr, separation, shift};
+use crate::Result;
 use crate::backend::{Precision, Sample};
-use crate::linalg::Cholesky;
-use crate::{Family, Result};
+use crate::math::linalg::Cholesky;
 
 /// The arithmetic behind a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -157,9 +157,8 @@ impl Curvature {
     }
 
     fn is_measured_near(&self, objective: &Objective<'_>, theta: &Array1<f64>, reach: f64) -> bool {
-        let near = |at: &Array1<f64>| {
-            objective.family == Family::Linear || largest(&(at - theta)) <= reach
-        };
+        let near =
+            |at: &Array1<f64>| objective.loss.is_quadratic() || largest(&(at - theta)) <= reach;
         let hessian = self.hessian.as_ref();
         hessian.is_none_or(|hessian| hessian.exact_at.as_ref().is_some_and(near))
     }
@@ -257,9 +256,7 @@ impl Curvature {
         let rows = objective.sums.rows;
         // No z-score is over the root of the rows, so within this reach no margin moves far.
         let reach = (rows as f64).sqrt().recip();
-        if objective.family == Family::Linear
-            || self.is_measured_near(objective, &point.theta, reach)
-        {
+        if objective.loss.is_quadratic() || self.is_measured_near(objective, &point.theta, reach) {
             return Ok(true);
         }
         let width = objective.space.shape().1;

@@ -4,7 +4,9 @@ use ndarray::{Array1, Zip};
 
 use super::{Curvature, Level, LossHessian, Objective, Outcome, Point, relative_size};
 use crate::backend::{Batches, Descent, Penalty, Precision, Sample};
-use crate::{Error, Family, Result, linalg};
+use crate::family::Bend;
+use crate::math::linalg;
+use crate::{Error, Result};
 
 /// Up to this many parameters, a Hessian costs fewer passes than products with it would.
 pub const SMALL_HESSIAN: usize = 256;
@@ -34,11 +36,12 @@ pub struct Steepness {
 impl Steepness {
     pub fn measure(objective: &Objective<'_>, settings: &DescentSettings) -> Result<Self> {
         let at_start = largest_eigenvalue(objective, &settings.zero)?;
-        let on_the_way = match objective.family {
-            Family::Linear | Family::Logistic => at_start,
-            // Curvature is 1/classes at the start, and at most 1/2.
-            Family::Multinomial => at_start * objective.space.shape().0 as f64 / 2.0,
-            Family::Poisson => {
+        let on_the_way = match objective.loss.facts().bend {
+            // The curvature of a softmax is 1/classes at the start, and at most 1/2.
+            Bend::Constant | Bend::Bounded => {
+                at_start * objective.space.shape().0.max(2) as f64 / 2.0
+            }
+            Bend::Unbounded => {
                 at_start.max(2.0 * largest_eigenvalue(objective, &settings.baseline)?)
             }
         };

@@ -2,9 +2,9 @@
 
 use super::descent::{Finish, Steepness, diverged, has_exploded, take_steps};
 use super::{Curvature, DescentSettings, Limits, Objective, Outcome, StopReason};
+use crate::Result;
 use crate::backend::{Batches, Precision};
 use crate::progress::Observer;
-use crate::{Family, Result};
 
 const DEFAULT_MAX_ITER: usize = 10_000;
 
@@ -55,7 +55,7 @@ pub fn minimise(
         let stuck = next.theta == run.theta;
         run.history.extend(before_each.iter().skip(1));
         run.advance(next);
-        if !falls && has_diverged(objective.family, &run.history, max_iter) {
+        if !falls && has_diverged(objective.loss.is_quadratic(), &run.history, max_iter) {
             return Err(diverged(rate, safe_rate, run.history));
         }
         if stuck && limits.tol > 0.0 && !finish.is_reached(objective, &mut run)? {
@@ -83,13 +83,13 @@ fn run_length(objective: &Objective<'_>, done: usize) -> usize {
 }
 
 /// Called when the objective has risen during the last run.
-fn has_diverged(family: Family, history: &[f64], max_iter: usize) -> bool {
+fn has_diverged(is_quadratic: bool, history: &[f64], max_iter: usize) -> bool {
     let (first, last) = (history[0], history[history.len() - 1]);
     let least = history.iter().copied().fold(first, f64::min);
     // A rising quadratic never turns back. The other losses can, after an early overshoot.
-    let hopeless = match family {
-        Family::Linear => last > 1.001 * least,
-        _ => last > first && history.len() > max_iter.min(100),
+    let hopeless = match is_quadratic {
+        true => last > 1.001 * least,
+        false => last > first && history.len() > max_iter.min(100),
     };
     hopeless || has_exploded(last, first)
 }

@@ -5,10 +5,11 @@ use std::cell::Cell;
 use ndarray::{Array1, Array2, Axis, Zip};
 
 use super::{largest, shift};
+use crate::Result;
 use crate::backend::{
     Backend, ExactBackend, Fold, Gram, GramSums, LossSums, Penalty, Precision, Query, Sample,
 };
-use crate::{Family, Result};
+use crate::family::Loss;
 
 /// The free parameters, as one flat vector, and their penalty.
 #[derive(Clone, Debug)]
@@ -187,7 +188,7 @@ impl Sums<'_> {
 #[derive(Clone, Copy)]
 pub struct Objective<'a> {
     pub sums: Sums<'a>,
-    pub family: Family,
+    pub loss: Loss,
     pub space: &'a Space,
     pub fold: Fold,
     pub sample: Sample,
@@ -219,10 +220,10 @@ impl Objective<'_> {
         theta: &Array1<f64>,
         vector: &Array1<f64>,
     ) -> Result<Array1<f64>> {
-        let reach = match (self.family, backend.precision()) {
-            (Family::Linear, _) => 1.0,
-            (_, Precision::Half | Precision::Single) => 2e-2,
-            (_, Precision::Double) => 1e-5,
+        let reach = match backend.precision() {
+            _ if self.loss.is_quadratic() => 1.0,
+            Precision::Half | Precision::Single => 2e-2,
+            Precision::Double => 1e-5,
         };
         let h = reach / vector.dot(vector).sqrt();
         let [up, down] = self.sum(backend, [&(theta + vector * h), &(theta - vector * h)])?;

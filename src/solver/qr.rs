@@ -3,8 +3,9 @@
 use ndarray::{Array1, Array2, Axis, s};
 
 use super::{Objective, Point, largest};
+use crate::Result;
 use crate::backend::{Gram, Sample};
-use crate::{Result, linalg};
+use crate::math::linalg;
 
 /// The step of a problem with one output and no L1, and a lower bound on its Hessian's condition
 /// number. `None` without a float64 backend.

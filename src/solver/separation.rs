@@ -6,7 +6,7 @@ use super::curvature::Step;
 use super::{Level, Objective, Point, largest};
 use crate::backend::Sample;
 
-use crate::{Family, Result};
+use crate::Result;
 
 /// What a Newton step's effect on the rows' margins shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +38,7 @@ pub fn examine(objective: &Objective<'_>, step: &Array1<f64>) -> Result<Evidence
 }
 
 fn is_possible(objective: &Objective<'_>) -> bool {
-    objective.family != Family::Linear && !objective.space.is_penalised()
+    objective.loss.facts().separation.is_some() && !objective.space.is_penalised()
 }
 
 /// The step from a singular Hessian, which is damped and so proves no convergence.

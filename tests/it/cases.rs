@@ -110,7 +110,7 @@ impl Case {
             features: &self.features,
             response: &self.response,
             folds: Some(&self.folds),
-            family: self.recipe.family,
+            loss: self.recipe.family.loss(),
             outputs: if multinomial { self.recipe.classes } else { 1 },
             frame: &self.frame,
         }

@@ -4,7 +4,7 @@ use gradfit::internal::backend::reference::Reference;
 use gradfit::internal::backend::{Backend, Fold, Gram, Precision, Problem, Query, Sample};
 use gradfit::internal::data::Frame;
 use gradfit::ndarray::{Array1, Array2};
-use gradfit::{Family, Synthetic};
+use gradfit::Synthetic;
 
 use crate::fitting::FAMILIES;
 
@@ -19,8 +19,8 @@ fn gradients_and_hessians_match_finite_differences() {
             features: &features,
             response: &response,
             folds: None,
-            family,
-            outputs: if family == Family::Multinomial { 3 } else { 1 },
+            loss: family.loss(),
+            outputs: family.loss().outputs(3),
             frame: &Frame::identity(3),
         };
         let backend = Reference::new(problem);

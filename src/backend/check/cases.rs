@@ -60,9 +60,9 @@ impl Case {
 
     pub fn shape(&self) -> String {
         let mut parts = vec![format!("{} columns", self.columns)];
-        match self.family {
-            Logistic => {}
-            Multinomial => parts.push(format!("{} classes", self.outputs)),
+        match self.family.loss() {
+            loss if loss.is_softmax() => parts.push(format!("{} classes", self.outputs)),
+            loss if loss.is_binary() => {}
             other => parts.push(other.to_string()),
         }
         match self.call {

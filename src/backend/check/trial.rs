@@ -12,7 +12,8 @@ use crate::backend::{
     Backend, Batches, Descent, Fold, Gram, Penalty, Precision, Problem, Query, Sample,
 };
 use crate::data::{Frame, Scratch, Shuffle};
-use crate::{DeviceKind, Error, Features, Response, Result, Synthetic, linalg};
+use crate::math::linalg;
+use crate::{DeviceKind, Error, Features, Response, Result, Synthetic};
 
 const TIMINGS: usize = 5;
 /// A timing that takes longer is repeated only once.
@@ -72,7 +73,7 @@ impl<'c> Trial<'c> {
             features: &self.features,
             response: &self.response,
             folds: self.folds.as_deref(),
-            family: self.case.family,
+            loss: self.case.family.loss(),
             outputs: self.case.outputs,
             frame: &self.frame,
         }

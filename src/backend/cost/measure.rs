@@ -33,7 +33,7 @@ pub fn machine(gpu: &Gpu) -> Result<Machine> {
         features: &features,
         response: &response,
         folds: None,
-        family: Family::Logistic,
+        loss: Family::Logistic.loss(),
         outputs: 1,
         frame: &Frame::identity(COLUMNS),
     };
@@ -49,7 +49,7 @@ pub fn machine(gpu: &Gpu) -> Result<Machine> {
         hessians: true,
         batch_size: Some(BATCHES[0]),
         descent: true,
-        ..Forecast::of(problem.family, 1, &response)
+        ..Forecast::of(problem.loss, 1, &response)
     };
     let upload = || DeviceRows::upload_measuring(gpu, &features, None);
     // The first upload also makes the staging buffers and the kernels.

@@ -6,8 +6,8 @@ use std::time::Instant;
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use rayon::prelude::*;
 
-use super::simd::Line;
-use crate::simd::prefetch;
+use crate::math::line::Line;
+use crate::math::simd::prefetch;
 
 /// Far more than a last-level cache holds.
 const BYTES: usize = 512 << 20;

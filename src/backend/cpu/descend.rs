@@ -7,9 +7,9 @@ use super::CpuBackend;
 use super::fused::Pass;
 use super::lookahead::Lookahead;
 use super::schedule::{Rows, least_rows};
-use super::simd::{LANES, Line};
 use crate::backend::{Fold, Penalty};
 use crate::data::Block;
+use crate::math::line::{LANES, Line};
 
 /// A [`Penalty`], laid out like the parameters.
 struct PackedPenalty {

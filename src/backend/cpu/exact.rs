@@ -7,13 +7,13 @@ use super::householder::Triangle;
 use super::reader::Reader;
 use super::responses::Responses;
 use super::schedule::{Rows, least_rows};
-use super::simd::{LANES, Line};
 use super::tile::Panel;
-use super::{CpuBackend, family, products};
+use super::{CpuBackend, products};
 use crate::Result;
 use crate::backend::{
     ExactBackend, Fold, Gram, GramSums, MarginRange, Query, Sample, working_curvature,
 };
+use crate::math::line::{LANES, Line};
 
 /// A factor beyond this size is large enough that few should exist at once.
 const LARGEST_CHEAP_FACTOR: usize = 1024;
@@ -37,8 +37,8 @@ impl ExactBackend for CpuBackend<'_> {
                 let (mut h, mut residual) = ([1.0], [0.0]);
                 if kind != Gram::Design {
                     let eta = [eta[0] + seen.offset];
-                    self.problem.family.loss(&eta, seen.y, &mut residual);
-                    self.problem.family.curvature(&eta, &mut h);
+                    self.problem.loss.loss(&eta, seen.y, &mut residual);
+                    self.problem.loss.curvature(&eta, seen.y, &mut h);
                     h[0] = working_curvature(h[0], residual[0]);
                 }
                 let root = (seen.weight * h[0]).sqrt();
@@ -77,9 +77,9 @@ impl ExactBackend for CpuBackend<'_> {
                 dispatch!(tile.level, simd => for (index, (rows, bent)) in groups.enumerate() {
                     if kind != Gram::Design {
                         let eta = &mut eta[index * outputs..][..outputs];
-                        family::curvature_factors(simd, problem.family, eta, rows);
+                        rows.curvature_factors(simd, problem.loss, eta);
                         for change in bent.chunks_mut(outputs) {
-                            family::bend(simd, eta, change);
+                            bend(simd, eta, change);
                         }
                     }
                     let weights = rows.weight.load(simd);
@@ -111,7 +111,7 @@ impl ExactBackend for CpuBackend<'_> {
             let mut range = MarginRange::default();
             self.each_eta(direction, rows, |row, change, _| {
                 let y = self.problem.observation(row, Fold::All).y;
-                let (lowest, highest) = self.problem.family.margin_range(change, y);
+                let (lowest, highest) = self.problem.loss.margin_range(change, y);
                 range.merge(&MarginRange { lowest, highest });
             });
             range
@@ -143,6 +143,22 @@ impl CpuBackend<'_> {
                 visit(row, &eta, (group, index % LANES));
             }
         });
+    }
+}
+
+/// Replaces a change in the linear predictors by the curvature times it. `factors` are those of
+/// [`Responses::curvature_factors`].
+#[inline(always)]
+fn bend<S: Simd>(simd: S, factors: &[Line], change: &mut [Line]) {
+    if let ([root], [change]) = (factors, &mut *change) {
+        return change.store(change.load(simd) * root.load(simd) * root.load(simd));
+    }
+    let mut mean = f64x8::splat(simd, 0.0);
+    for (share, change) in factors.iter().zip(&*change) {
+        mean = share.load(simd).mul_add(change.load(simd), mean);
+    }
+    for (share, change) in factors.iter().zip(change) {
+        change.store(share.load(simd) * (change.load(simd) - mean));
     }
 }
 

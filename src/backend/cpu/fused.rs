@@ -10,11 +10,12 @@ use super::narrow::{self, Narrow};
 use super::reader::{Blocks, Chosen, Reader};
 use super::responses::Responses;
 use super::schedule::{Rows, least_rows};
-use super::simd::{LANES, Line, Stored};
+use super::stored::Stored;
 use super::tile::group_of;
-use super::{CpuBackend, Record, family, products, wide};
+use super::{CpuBackend, Record, products, wide};
 use crate::backend::{Fold, LossSums, Query, Sample};
 use crate::data::Block;
+use crate::math::line::{LANES, Line};
 
 /// From this many columns, a single output is summed without tiles.
 const WIDE_COLUMNS: usize = 512;
@@ -173,7 +174,7 @@ impl Terms<'_> {
         for group in &self.responses {
             for ((query, &fold), eta) in self.folds.iter().enumerate().zip(&mut eta) {
                 let weight = group.weight_in(simd, fold);
-                let loss = family::loss(simd, problem.family, eta, group);
+                let loss = group.losses(simd, problem.loss, eta);
                 // A row outside this query's fold may have overflowed, and 0 times that is NaN.
                 let counts = weight.simd_gt(0.0);
                 for residual in eta {

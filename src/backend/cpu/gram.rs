@@ -10,10 +10,10 @@ use super::lookahead::Lookahead;
 use super::reader::Reader;
 use super::responses::Responses;
 use super::schedule::{Rows, least_rows};
-use super::simd::{LANES, Line};
 use super::syrk::{Band, DEPTH, Slab, Strip};
-use super::{CpuBackend, family, products};
-use crate::Family;
+use super::{CpuBackend, products};
+use crate::math::line::{LANES, Line};
+
 use crate::backend::{Fold, Gram, GramSums, Query, Sample};
 
 /// Up to this size each task has a matrix of its own. Beyond it, threads share one, by bands.
@@ -33,7 +33,7 @@ pub struct GramPass<'g> {
 
 impl<'g> GramPass<'g> {
     pub fn new(backend: &'g CpuBackend<'g>, kind: Gram, query: &Query) -> Self {
-        let constant = kind == Gram::Hessian && backend.problem.family == Family::Linear;
+        let constant = kind == Gram::Hessian && backend.problem.loss.is_quadratic();
         let (kind, theta, outputs) = if constant || kind == Gram::Design {
             (Gram::Design, Vec::new(), 1)
         } else {
@@ -79,7 +79,7 @@ impl<'g> GramPass<'g> {
     }
 
     fn is_softmax_hessian(&self) -> bool {
-        self.kind == Gram::Hessian && self.backend.problem.family == Family::Multinomial
+        self.kind == Gram::Hessian && self.backend.problem.loss.is_softmax()
     }
 
     fn by_rows<T: Strip>(&self, rows: &Rows<'_>) -> (f64, Vec<Band>) {
@@ -176,11 +176,11 @@ impl<'g> GramPass<'g> {
         heaviest: f64,
         smallest: f64,
     ) {
-        let family = self.backend.problem.family;
+        let loss = self.backend.problem.loss;
         match self.kind {
             Gram::Design => eta.fill(Line([1.0; _])),
-            Gram::Hessian => family::curvature_factors(simd, family, eta, rows),
-            Gram::Scores => _ = family::loss(simd, family, eta, rows),
+            Gram::Hessian => rows.curvature_factors(simd, loss, eta),
+            Gram::Scores => _ = rows.losses(simd, loss, eta),
         }
         let root = (rows.weight.load(simd) / heaviest).sqrt();
         for line in eta {

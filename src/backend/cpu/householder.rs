@@ -2,12 +2,11 @@
 //!
 //! A general QR would factorise the triangle anew with every block, and outside the cache.
 
+use crate::math::line::{LANES, Line};
 use std::array;
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use ndarray::Array2;
-
-use super::simd::{LANES, Line};
 
 /// The rows of an update: enough to hide a reflection's root and divisions, and few enough for
 /// one column of them to stay in registers.

@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 
-use crate::simd::{CACHE_LINE, prefetch};
+use crate::math::simd::{CACHE_LINE, prefetch};
 
 /// How far past the next two tiles prefetching may run.
 const EXTRA_BYTES: usize = 64 << 10;

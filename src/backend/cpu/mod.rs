@@ -7,7 +7,7 @@
 mod bandwidth;
 mod descend;
 mod exact;
-mod family;
+
 mod fused;
 mod gram;
 mod householder;
@@ -19,7 +19,7 @@ mod reader;
 mod record;
 mod responses;
 mod schedule;
-mod simd;
+mod stored;
 mod syrk;
 mod tile;
 mod wide;
@@ -39,10 +39,10 @@ use super::{
 };
 use crate::Result;
 use crate::data::{Features, Frame};
+use crate::math::line::{LANES, Line};
 use gram::GramPass;
 use reader::Reader;
 use schedule::{Rows, least_rows};
-use simd::{LANES, Line};
 use syrk::SingleLine;
 use tile::Source;
 

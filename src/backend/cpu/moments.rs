@@ -8,11 +8,12 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use ndarray::ArrayView2;
 
 use super::schedule::{Rows, least_rows};
-use super::simd::{LANES, Stored};
+use super::stored::Stored;
 use super::tile::group_of;
 use crate::backend::Sample;
 use crate::data::{Block, Features, Moments, Scratch};
-use crate::simd::prefetch;
+use crate::math::line::LANES;
+use crate::math::simd::prefetch;
 
 /// Prefetching runs about this far ahead, by whole groups of rows.
 const PREFETCH_BYTES: isize = 8 << 10;

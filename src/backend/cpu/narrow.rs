@@ -12,9 +12,10 @@ use ndarray::ArrayView2;
 
 use super::lookahead::Lookahead;
 use super::reader::Chosen;
-use super::simd::{LANES, Line, Stored};
+use super::stored::Stored;
 use super::tile::Source;
-use crate::simd::CACHE_LINE;
+use crate::math::line::{LANES, Line};
+use crate::math::simd::CACHE_LINE;
 
 const MOST_LINES: usize = 4;
 pub const COLUMNS: RangeInclusive<usize> = LANES..=MOST_LINES * LANES;

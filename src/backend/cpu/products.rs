@@ -8,8 +8,8 @@ use std::array;
 use fearless_simd::{dispatch, prelude::*};
 
 use super::lookahead::Cursor;
-use super::simd::{LANES, Line};
 use super::tile::{Panel, Tile};
+use crate::math::line::{LANES, Line};
 
 /// Three outputs fill the registers of AVX2 and of AVX-512 alike.
 const OUTPUTS: usize = 3;

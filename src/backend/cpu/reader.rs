@@ -5,9 +5,10 @@ use ndarray::ArrayView2;
 
 use super::lookahead::Lookahead;
 use super::schedule::Rows;
-use super::simd::{LANES, Stored};
+use super::stored::Stored;
 use super::tile::{Panel, Source, Tile, group_of};
 use crate::data::{Block, Features, Scratch};
+use crate::math::line::LANES;
 
 /// A tile leaves room in the first-level cache for parameters and sums.
 const TILE_BYTES: usize = 20 << 10;

@@ -1,11 +1,10 @@
 //! The linear predictors of the last whole pass, which spare the metrics a read of their own.
 
+use crate::math::line::{LANES, Line};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ndarray::Array2;
 use rayon::prelude::*;
-
-use super::simd::{LANES, Line};
 
 /// `theta z` of each row that has weight, and 0 for the others.
 pub struct Record {

@@ -2,8 +2,9 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::simd::{LANES, Line};
-use crate::Family;
+use crate::family::Loss;
+use crate::math::line::{LANES, Line};
+
 use crate::backend::{Fold, Problem};
 
 /// The responses of a group of rows. A row that only fills the group up has weight 0.
@@ -25,7 +26,7 @@ impl Responses {
             // Narrow rows would otherwise spend a third of their time here.
             if let (true, Ok(rows)) = (is_plain, <[usize; LANES]>::try_from(rows)) {
                 group.y = Line(rows.map(|row| response.target[row]));
-                if problem.family == Family::Linear {
+                if problem.loss.is_quadratic() {
                     group.y.0 = group
                         .y
                         .0
@@ -48,6 +49,18 @@ impl Responses {
                 }
             }
         }
+    }
+
+    /// Returns the losses, and replaces `eta` (a line for each output) by the residuals.
+    #[inline(always)]
+    pub fn losses<S: Simd>(&self, simd: S, loss: Loss, eta: &mut [Line]) -> f64x8<S> {
+        loss.losses(eta, self.y.load(simd), self.offset.load(simd))
+    }
+
+    /// Replaces `eta` by the root of the curvature, or by the probabilities of several classes.
+    #[inline(always)]
+    pub fn curvature_factors<S: Simd>(&self, simd: S, loss: Loss, eta: &mut [Line]) {
+        loss.curvature_factors(eta, self.y.load(simd), self.offset.load(simd));
     }
 
     /// The weights, with 0 for the rows that `wanted` leaves out.

@@ -5,8 +5,8 @@ use std::array;
 use fearless_simd::{Level, dispatch, f32x16, f64x8, prelude::*};
 
 use super::lookahead::Lookahead;
-use super::simd::{LANES, Line};
 use super::tile::Panel;
+use crate::math::line::{LANES, Line};
 
 /// The rows of a slab. Their float32 sums stay accurate, and a band's share of them stays in the
 /// first-level cache.

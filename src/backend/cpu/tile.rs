@@ -6,8 +6,9 @@ use fearless_simd::{Level, prelude::*};
 use ndarray::{Array2, ArrayView2};
 
 use super::lookahead::{Cursor, Lookahead};
-use super::simd::{LANES, Line, Stored};
+use super::stored::Stored;
 use crate::data::{Features, Frame};
+use crate::math::line::{LANES, Line};
 
 /// Eight columns of a group of eight rows: a line for each row.
 pub type Panel = [Line; LANES];

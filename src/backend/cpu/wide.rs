@@ -6,8 +6,9 @@
 use fearless_simd::{f64x8, prelude::*};
 
 use super::lookahead::Lookahead;
-use super::simd::{LANES, Line, Stored};
+use super::stored::Stored;
 use super::tile::Source;
+use crate::math::line::{LANES, Line};
 
 /// `theta z` of each row.
 #[inline(always)]

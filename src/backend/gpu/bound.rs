@@ -52,7 +52,7 @@ impl<'p> Bound<'p> {
             rows,
             conversion: rows.conversion(problem.frame),
             loss: RowLoss {
-                family: problem.family,
+                family: problem.loss,
                 outputs: problem.outputs as u32,
                 target_only: response.fields.stride == 1,
             },

@@ -6,12 +6,13 @@ use super::job::Fields;
 use super::kernel::{Kernel, RowLoss};
 use super::shape::{Fused, Predict};
 use super::{Gpu, pass};
-use crate::{Family, Features, Response};
+use crate::family::Loss;
+use crate::{Features, Response};
 
 /// What will be asked of a device.
 #[derive(Clone, Debug)]
 pub struct Forecast<'f> {
-    pub family: Family,
+    pub family: Loss,
     pub outputs: usize,
     pub response: &'f Response<'f>,
     pub has_folds: bool,
@@ -27,7 +28,7 @@ pub struct Forecast<'f> {
 
 impl<'f> Forecast<'f> {
     /// Nothing but passes of one query.
-    pub fn of(family: Family, outputs: usize, response: &'f Response<'f>) -> Self {
+    pub fn of(family: Loss, outputs: usize, response: &'f Response<'f>) -> Self {
         Self {
             family,
             outputs,

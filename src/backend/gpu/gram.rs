@@ -15,7 +15,7 @@ use super::tiles::{triangle, triangle_place};
 use super::workspace::{Area, Dispatch, Workspace};
 use crate::backend::{Gram, GramSums, Precision, Query, Sample};
 use crate::base::settings::SOLVER;
-use crate::{Error, Family, Result};
+use crate::{Error, Result};
 
 /// The most rows in the matrix. Its tiles are then easy to number in 32 bits.
 const MAX_SIZE: usize = 1 << 15;
@@ -110,7 +110,7 @@ impl GramJob<'_> {
         let (outputs, width) = (loss.outputs as usize, conversion.stretch.len());
         let mut records = Vec::new();
         let in_range =
-            conversion.push_query(&mut records, self.query) || loss.family == Family::Linear;
+            conversion.push_query(&mut records, self.query) || loss.family.is_quadratic();
         workspace.write(Area::Theta, &records)?;
 
         // An item is one tile of one pair. Each sweep takes as many as fit in a slot.

@@ -6,7 +6,6 @@ use super::kernel::{Kernel, RowLoss};
 use super::shape::{Capacity, Predict};
 use super::tally::Sum;
 use super::tiles::{Tiles, triangle, triangle_place};
-use crate::Family;
 
 /// Tensor cores repay another kernel from about this many multiplies, and this many vec4s a row.
 const TENSOR_MULTIPLIES: f64 = 1e10;
@@ -76,7 +75,7 @@ impl GramShape {
     }
 
     pub fn needs_eta(&self) -> bool {
-        self.loss.family != Family::Linear && !self.finds_own_roots()
+        !self.loss.family.is_quadratic() && !self.finds_own_roots()
     }
 
     /// The tiles of one pair of outputs.

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::pack::HOLE;
 use super::shape::{Fused, Layout, Predict, THREADS};
 use super::tiles::Tiles;
-use crate::Family;
+use crate::family::{Family, Loss};
 
 macro_rules! wgsl {
     ($name:literal) => {
@@ -16,7 +16,7 @@ macro_rules! wgsl {
 /// A family, how many linear predictors a row has, and what its response holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RowLoss {
-    pub family: Family,
+    pub family: Loss,
     pub outputs: u32,
     /// No weights, offsets or folds.
     pub target_only: bool,
@@ -26,7 +26,7 @@ impl RowLoss {
     /// The loss whose curvature is 1, on the same response.
     pub fn of_design(self) -> Self {
         Self {
-            family: Family::Linear,
+            family: Family::Linear.loss(),
             outputs: 1,
             ..self
         }
@@ -95,12 +95,7 @@ impl Source {
         self.count("OUTPUTS", loss.outputs)
             .constant("TARGET_ONLY", loss.target_only)
             .with(wgsl!("shared/loss"))
-            .with(match loss.family {
-                Family::Linear => wgsl!("family/linear"),
-                Family::Logistic => wgsl!("family/logistic"),
-                Family::Poisson => wgsl!("family/poisson"),
-                Family::Multinomial => wgsl!("family/multinomial"),
-            })
+            .with(loss.family.facts().shader)
     }
 
     fn fused(loss: RowLoss, shape: Fused) -> Self {
@@ -137,7 +132,7 @@ impl Source {
     fn tensor_hessian(tiles: Tiles, loss: Option<RowLoss>) -> Self {
         let (side, lanes) = (tiles.half, tiles.tensor_lanes.unwrap_or(1));
         let unused = RowLoss {
-            family: Family::Linear,
+            family: Family::Linear.loss(),
             outputs: 1,
             target_only: true,
         };

@@ -12,7 +12,8 @@ use super::workspace::Workspace;
 use crate::backend::cpu::MomentSums;
 use crate::backend::{Fold, Problem};
 use crate::data::{Block, Element, Features, Frame, Moments, Scratch};
-use crate::{Family, Response, Result};
+use crate::family::Loss;
+use crate::{Response, Result};
 
 /// Stored for any value that is this large or not a number. Unlike those, it vanishes times 0.
 pub const HOLE: f32 = 1e30;
@@ -141,12 +142,12 @@ pub struct ResponsePacker<'p> {
 }
 
 impl Fields {
-    pub fn of(response: &Response<'_>, family: Family, has_folds: bool) -> Self {
+    pub fn of(response: &Response<'_>, loss: Loss, has_folds: bool) -> Self {
         let mut stride = 1;
         let present = [
             response.weights.is_some(),
             // A linear target has its offset taken off already.
-            response.offsets.is_some() && family != Family::Linear,
+            response.offsets.is_some() && !loss.is_quadratic(),
             has_folds,
         ];
         let [weight, offset, fold] = present.map(|present| {
@@ -165,7 +166,7 @@ impl Fields {
 impl<'p> ResponsePacker<'p> {
     pub fn new(problem: Problem<'p>) -> Self {
         let response = problem.response;
-        let fields = Fields::of(response, problem.family, problem.folds.is_some());
+        let fields = Fields::of(response, problem.loss, problem.folds.is_some());
         let (largest, total_weight) = match &response.weights {
             Some(weights) => largest_and_sum(weights),
             None => (1.0, problem.features.rows() as f64),

@@ -14,9 +14,9 @@ use super::job::{Fields, Job, Span};
 use super::kernel::{Kernel, RowLoss};
 use super::shape::{Capacity, Fused, Predict};
 use super::tiles::Tiles;
-use crate::Family;
 use crate::backend::Sample;
 use crate::data::Column;
+use crate::family::{Family, Loss};
 
 const CARD: Capacity = Capacity {
     subgroup_lanes: 32,
@@ -156,21 +156,15 @@ fn save(kernel: Kernel, extension: &str, contents: impl FnOnce() -> Vec<u8>) {
 
 #[test]
 fn every_variant_fits_its_device_and_translates_to_metal_and_directx() {
-    use Family::*;
-    let losses = [
-        (Linear, 1),
-        (Logistic, 1),
-        (Poisson, 1),
-        (Multinomial, 3),
-        (Multinomial, 14),
-        (Multinomial, 40),
-    ];
+    let sizes = |&loss: &Loss| [3, 14, 40].map(|classes| (loss, loss.outputs(classes) as u32));
+    let all = Family::ALL.iter().flat_map(|family| family.losses());
+    let losses: HashSet<_> = all.flat_map(sizes).collect();
     let mut seen = HashSet::new();
     for device in &DEVICES {
         for vectors in [
             1, 2, 3, 4, 10, 16, 29, 32, 33, 128, 256, 257, 1024, 2048, 5001,
         ] {
-            for (family, outputs) in losses {
+            for &(family, outputs) in &losses {
                 let loss = RowLoss {
                     family,
                     outputs,

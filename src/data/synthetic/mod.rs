@@ -1,6 +1,5 @@
 //! Seeded data of any size, made block by block and never stored.
 
-mod random;
 mod rows;
 mod target;
 
@@ -125,7 +124,7 @@ impl Synthetic {
     }
 
     fn validate(&self) -> Result<()> {
-        let multinomial = self.family == Family::Multinomial;
+        let multinomial = self.family.loss().is_softmax();
         if self.rows == 0 || self.columns == 0 {
             let message = "synthetic data need at least 1 row and 1 column";
             return Err(Error::Options(message.into()));

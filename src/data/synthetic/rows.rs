@@ -8,9 +8,9 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*, u32x16};
 
-use super::random::{MIX, Stream, mix};
 use crate::data::{Block, RowSource, Scratch};
-use crate::simd::{MOST_LANES as LANES, transpose};
+use crate::math::random::{MIX, Stream, mix};
+use crate::math::simd::{MOST_LANES as LANES, transpose};
 
 /// The mean and the standard deviation of the raw noise: four bytes summed, over a fifth.
 const NOISE_MEAN: i32 = 510 * 256 + 128;

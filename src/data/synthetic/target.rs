@@ -1,16 +1,13 @@
 //! The model that synthetic targets are drawn from.
 
-use ndarray::{Array1, Array2, ArrayView1};
+use ndarray::{Array1, Array2};
 
-use super::random::Stream;
 use super::{Generator, Synthetic};
-use crate::Family;
-
-/// Heavy tails would otherwise give counts that swamp all the others.
-const LARGEST_LOG_COUNT: f64 = 6.0;
+use crate::family::Loss;
+use crate::math::random::Stream;
 
 pub struct Truth {
-    family: Family,
+    loss: Loss,
     seed: u64,
     /// Outputs x (1 + columns), in the columns' own units, with the intercept first.
     pub parameters: Array2<f64>,
@@ -18,13 +15,8 @@ pub struct Truth {
 
 impl Truth {
     pub fn new(options: &Synthetic, generator: &Generator) -> Self {
-        // The spread of the linear predictor, and its centre in messy data.
-        let (outputs, spread, rare) = match options.family {
-            Family::Linear => (1, 1.0, 0.0),
-            Family::Logistic => (1, 1.5, -4.0),
-            Family::Poisson => (1, 0.5, -2.0),
-            Family::Multinomial => (options.classes, 1.0, -3.0),
-        };
+        let loss = options.family.loss();
+        let (outputs, (spread, rare)) = (loss.outputs(options.classes), loss.facts().synthetic);
         let mut parameters = Array2::zeros((outputs, 1 + generator.columns.len()));
         for (output, mut row) in parameters.outer_iter_mut().enumerate() {
             let mut stream = Stream::new(options.seed, Stream::COEFFICIENTS, output as u64);
@@ -39,7 +31,7 @@ impl Truth {
             }
         }
         Self {
-            family: options.family,
+            loss,
             seed: options.seed,
             parameters,
         }
@@ -48,28 +40,17 @@ impl Truth {
     /// Draws the targets of the rows from `start` on, given their features.
     pub fn fill(&self, start: usize, features: &[f32], targets: &mut [f64]) {
         let width = self.parameters.ncols();
-        let mut x = Array1::ones(width);
+        let (mut x, mut eta) = (Array1::ones(width), Vec::new());
         for (i, (row, y)) in features.chunks(width - 1).zip(targets).enumerate() {
             let wide = x.as_slice_mut().unwrap_or_default();
             for (wide, &value) in wide[1..].iter_mut().zip(row) {
                 *wide = value.into();
             }
+            eta.clear();
+            eta.extend(self.parameters.outer_iter().map(|row| row.dot(&x)));
+            let stream = &mut Stream::new(self.seed, Stream::TARGETS, (start + i) as u64);
             // Rounding lets a float32 file hold the very same target.
-            *y = f64::from(self.draw(start + i, x.view()) as f32);
-        }
-    }
-
-    fn draw(&self, row: usize, x: ArrayView1<'_, f64>) -> f64 {
-        let mut stream = Stream::new(self.seed, Stream::TARGETS, row as u64);
-        let eta = |output| self.parameters.row(output).dot(&x);
-        match self.family {
-            Family::Linear => eta(0) + stream.normal(),
-            Family::Logistic => f64::from(stream.uniform() * (1.0 + libm::exp(-eta(0))) < 1.0),
-            Family::Poisson => stream.poisson(libm::exp(eta(0).min(LARGEST_LOG_COUNT))),
-            Family::Multinomial => (0..self.parameters.nrows())
-                .map(|class| (class as f64, eta(class) + stream.gumbel()))
-                .max_by(|a, b| a.1.total_cmp(&b.1))
-                .map_or(0.0, |(class, _)| class),
+            *y = f64::from(self.loss.draw(&eta, stream) as f32);
         }
     }
 }

@@ -59,7 +59,7 @@ fn generated_rows_stream_past_four_billion_values() {
         features: &features,
         response: &Response::new(vec![0.0; count]),
         folds: None,
-        family: Family::Logistic,
+        loss: Family::Logistic.loss(),
         outputs: 1,
         frame: &Frame::identity(columns),
     };

@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use gradfit::Model;
 use gradfit::internal::design::NewRows;
 use gradfit::internal::io::{display_name, open, write_table};
 use gradfit::internal::table::Cells;
 use gradfit::ndarray::{ArrayView2, s};
-use gradfit::{Family, Model};
 use serde_json::{Value, json};
 
 use crate::args::data::{FileArgs, OffsetArgs};
@@ -55,7 +55,7 @@ pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
     let device = args.device.start()?;
     files::check_outputs([&*args.model, &*args.data], args.output.as_deref())?;
     let model = Model::load(&args.model)?;
-    if args.threshold.is_some() && model.family() != Family::Logistic {
+    if args.threshold.is_some() && !model.loss().is_binary() {
         let family = model.family();
         return Err(usage(format!(
             "--threshold is for logistic models, and this one is {family}"
@@ -122,10 +122,10 @@ fn json_columns(cells: Cells<'_>) -> Vec<Value> {
 
 fn output_names(model: &Model, new: &NewRows<'_>) -> anyhow::Result<Vec<String>> {
     let mut own = vec!["prediction".to_owned()];
-    match (model.family(), model.classes()) {
-        (Family::Logistic, _) => own.push("probability".into()),
-        (_, Some(labels)) => own.extend(labels.iter().map(|label| format!("probability_{label}"))),
-        (_, None) => {}
+    match model.classes() {
+        _ if model.loss().is_binary() => own.push("probability".into()),
+        Some(labels) => own.extend(labels.iter().map(|label| format!("probability_{label}"))),
+        None => {}
     }
     let mut names: Vec<String> = Vec::new();
     for name in new.copied_names().map(String::from) {

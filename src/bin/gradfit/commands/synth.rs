@@ -58,7 +58,7 @@ pub struct RecipeArgs {
 
 impl RecipeArgs {
     pub fn recipe(&self, rows: usize, columns: usize, family: Family) -> anyhow::Result<Synthetic> {
-        if self.classes.is_some() && family != Family::Multinomial {
+        if self.classes.is_some() && !family.loss().is_softmax() {
             return Err(usage("--classes needs --family multinomial"));
         }
         let recipe = Synthetic::new(rows, columns).family(family);
@@ -109,7 +109,7 @@ pub fn run(args: SynthArgs) -> anyhow::Result<Status> {
         let (family, path) = (args.family, path.display());
         let mut message = format!("{path}: {rows} of {features} and a {family} target");
         // `fit` would take these numbers for a linear target.
-        if matches!(family, Family::Poisson | Family::Multinomial) {
+        if !(family.loss().is_quadratic() || family.loss().is_binary()) {
             message += &format!("; fit it with --family {family}");
         }
         console::say("wrote", &message);

@@ -148,8 +148,7 @@ impl CompareArgs {
         let mut recipe = self.synthetic.recipe.clone();
         if task == Task::Classes {
             recipe.classes = recipe.classes.or(Some(MANY_CLASSES));
-        } else if self.tasks().contains(&Task::Classes) && self.family(task) != Family::Multinomial
-        {
+        } else if self.tasks().contains(&Task::Classes) && !self.family(task).loss().is_softmax() {
             recipe.classes = None;
         }
         recipe.recipe(rows, columns, self.family(task))

@@ -91,7 +91,7 @@ impl Workload {
 
     /// What z-scores a linear target.
     fn target_units(&self) -> (f64, f64) {
-        if self.family != Family::Linear {
+        if !self.family.loss().is_quadratic() {
             return (0.0, 1.0);
         }
         let target = ArrayView1::from(self.response.target()).insert_axis(Axis(1));

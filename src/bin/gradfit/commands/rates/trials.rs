@@ -2,8 +2,9 @@
 
 use std::ops::ControlFlow;
 
+use gradfit::internal::family::Bend;
 use gradfit::internal::output::{Align, Table, count, fit_json, short, significant};
-use gradfit::{Dataset, Error, Family, Fit, FitOptions, Response, StopReason, WarningKind};
+use gradfit::{Dataset, Error, Fit, FitOptions, Response, StopReason, WarningKind};
 use serde_json::{Value, json};
 
 use crate::plot::figures::{describe_model, loss_axis, loss_points};
@@ -114,9 +115,9 @@ impl Trials {
         let Some(limit) = self.start.report.stability_limit else {
             return "These data have no stability limit.".into();
         };
-        let meaning = match self.start.model.family() {
-            Family::Linear if self.start.report.l2 == 0.0 => "Any larger rate diverges.",
-            Family::Poisson => "It holds at the start, and moves as the fit does.",
+        let meaning = match self.start.model.loss().facts().bend {
+            Bend::Constant if self.start.report.l2 == 0.0 => "Any larger rate diverges.",
+            Bend::Unbounded => "It holds at the start, and moves as the fit does.",
             _ => "Smaller rates are safe, and larger ones may work.",
         };
         format!(

@@ -1,6 +1,6 @@
 //! Where the most probable class changes, in the plane of two features.
 
-use gradfit::{Family, Model};
+use gradfit::Model;
 
 type Point = (f64, f64);
 /// `a + b x + c y`.
@@ -15,7 +15,7 @@ pub fn boundary(model: &Model, low: Point, high: Point) -> Vec<[Point; 2]> {
     let mut scores: Vec<Plane> = outputs
         .map(|(a, w)| [a + w[0] * low.0 + w[1] * low.1, w[0] * width, w[1] * height])
         .collect();
-    if model.family() == Family::Logistic {
+    if model.loss().is_binary() {
         scores.push([0.0; 3]);
     }
     let to_data = |(x, y): Point| (low.0 + x * width, low.1 + y * height);

@@ -1,7 +1,7 @@
 //! The rows of a fit, with the model drawn through them.
 
 use gradfit::internal::output::{count, shorten};
-use gradfit::{Dataset, Device, Family, Features, Model, Response};
+use gradfit::{Dataset, Device, Features, Model, Response};
 use ndarray::{Array1, Array2, ArrayView1};
 
 use super::boundary::boundary;
@@ -21,11 +21,11 @@ pub fn data_chart(
 ) -> anyhow::Result<Chart> {
     let sample = Sample::draw(model, features, response);
     let in_plain_view = !model.uses_offset();
-    let chart = match (features.columns(), model.family()) {
-        (1, _) if in_plain_view => sample.fitted_curve()?,
-        (2, family) if in_plain_view && family.has_classes() => sample.decision_boundary(),
-        (_, Family::Logistic) => sample.against_log_odds()?,
-        (_, Family::Multinomial) => sample.true_class_probabilities()?,
+    let chart = match features.columns() {
+        1 if in_plain_view => sample.fitted_curve()?,
+        2 if in_plain_view && model.loss().has_classes() => sample.decision_boundary(),
+        _ if model.loss().is_binary() => sample.against_log_odds()?,
+        _ if model.loss().is_softmax() => sample.true_class_probabilities()?,
         _ => sample.against_predictions()?,
     };
     let rows = match (sample.target.len(), sample.population) {
@@ -91,8 +91,8 @@ impl<'m> Sample<'m> {
     }
 
     fn probability_axis(&self) -> Axis {
-        Axis::linear(match (self.model.family(), self.classes().last()) {
-            (Family::Logistic, Some(class)) => {
+        Axis::linear(match self.classes().last() {
+            Some(class) if self.model.loss().is_binary() => {
                 format!("Probability of {}", self.class_label(class))
             }
             _ => "Probability".into(),
@@ -113,9 +113,9 @@ impl<'m> Sample<'m> {
     }
 
     fn observed(&self, x: ArrayView1<'_, f64>) -> Vec<Series> {
-        match self.model.family() {
-            Family::Logistic => self.by_class(|row, class| (x[row], class as f64)),
-            Family::Multinomial => {
+        match self.model.loss() {
+            loss if loss.is_binary() => self.by_class(|row, class| (x[row], class as f64)),
+            loss if loss.is_softmax() => {
                 let gap = 0.05 / self.classes().len() as f64;
                 self.by_class(|row, class| (x[row], -gap * (class + 1) as f64))
             }
@@ -142,15 +142,17 @@ impl<'m> Sample<'m> {
         let fitted = self.predict(&rows, &[])?;
         let curves = fitted.columns().into_iter().enumerate().map(|(output, y)| {
             let points = grid.iter().copied().zip(y.iter().copied());
-            match self.model.family() {
-                Family::Multinomial => Series::line("", points).colour(Colour::Numbered(output)),
-                _ => Series::line("fitted", points).colour(Colour::Black),
+            match self.model.loss().is_softmax() {
+                true => Series::line("", points).colour(Colour::Numbered(output)),
+                false => Series::line("fitted", points).colour(Colour::Black),
             }
         });
-        let (title, y_axis) = match self.model.family() {
-            Family::Linear => ("Data and fitted line", Axis::linear(self.model.target())),
-            Family::Poisson => ("Data and fitted mean", Axis::linear(self.model.target())),
-            _ => ("Data and fitted probability", self.probability_axis()),
+        let (title, y_axis) = match self.model.loss() {
+            loss if loss.has_classes() => ("Data and fitted probability", self.probability_axis()),
+            loss if loss.is_quadratic() => {
+                ("Data and fitted line", Axis::linear(self.model.target()))
+            }
+            _ => ("Data and fitted mean", Axis::linear(self.model.target())),
         };
         let chart = Chart::new(title, self.feature_axis(0), y_axis);
         Ok(chart.with(self.observed(x)).with(curves))

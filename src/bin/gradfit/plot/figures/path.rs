@@ -1,7 +1,7 @@
 //! A cross-validation, along its path of penalties.
 
 use gradfit::internal::output::{count, metric_label, short};
-use gradfit::{CvFit, Family, PathPoint};
+use gradfit::{CvFit, PathPoint};
 
 use super::describe_model;
 use crate::plot::{Axis, Chart, Colour, Series};
@@ -36,8 +36,8 @@ pub fn coefficient_paths(cv: &CvFit) -> Chart {
 
     let points =
         |index| (cv.path.iter()).map(move |at: &PathPoint| (at.penalty, at.standardized[index]));
-    let name = |(output, column): (usize, usize)| match (model.family(), model.classes()) {
-        (Family::Multinomial, Some(classes)) => {
+    let name = |(output, column): (usize, usize)| match model.classes() {
+        Some(classes) if model.loss().is_softmax() => {
             format!("{}: {}", classes[output], model.feature_names()[column])
         }
         _ => model.feature_names()[column].clone(),

@@ -2,9 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
-use fearless_simd::{f32x8, f64x8, prelude::*};
-
-use crate::data::Element;
+use fearless_simd::{f64x8, prelude::*};
 
 /// The values in a [`Line`].
 pub const LANES: usize = 8;
@@ -48,27 +46,6 @@ impl Line {
     #[inline(always)]
     pub fn store_part<S: Simd>(&mut self, first: usize, values: S::f64s) {
         values.store_slice(&mut self.0[first..first + S::f64s::LEN]);
-    }
-}
-
-/// A type that rows are stored in.
-pub trait Stored: Element {
-    fn widen<S: Simd>(simd: S, values: &[Self; LANES]) -> f64x8<S>;
-}
-
-impl Stored for f32 {
-    #[inline(always)]
-    fn widen<S: Simd>(simd: S, values: &[Self; LANES]) -> f64x8<S> {
-        let narrow = f32x8::load_array_ref(simd, values);
-        // The unused half folds away, which leaves one conversion straight from memory.
-        narrow.combine(narrow).widen().0
-    }
-}
-
-impl Stored for f64 {
-    #[inline(always)]
-    fn widen<S: Simd>(simd: S, values: &[Self; LANES]) -> f64x8<S> {
-        f64x8::load_array_ref(simd, values)
     }
 }
 
