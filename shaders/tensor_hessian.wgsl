@@ -92,6 +92,8 @@ fn add_fragments(sum: Sum, place: vec2u, slot: u32, square: u32, thread: u32) {
     workgroupBarrier();
 }
 
+// naga takes every argument for non-uniform, though `group` is the same throughout a workgroup.
+@diagnostic(off, derivative_uniformity)
 fn run_tensor_hessian(group: vec3u, groups: vec3u, thread: u32) {
     let item = job.first_item + group.x;
     let panels = triangle_place(item % TILES);

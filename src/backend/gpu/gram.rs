@@ -91,6 +91,7 @@ impl GramJob<'_> {
         }
         let sample = Sample::of(PROOF_ROWS, self.bound.row_count());
         let wanted = Self { sample, ..twin }.run(workspace)?.matrix;
+        if super::knob("DEBUG", 0) == 1 { eprintln!("{:.1}\n{:.1?}", wanted, Self { sample, ..self }.run(workspace).map(|s| s.matrix)); } // KNOB
         let Ok(found) = Self { sample, ..self }.run(workspace) else {
             return Ok(false);
         };

@@ -1,5 +1,6 @@
 //! Linear predictors of every row.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::Array2;
@@ -12,7 +13,7 @@ use super::kernel::Kernel;
 use super::pack::HOLE;
 use super::rows::Bindings;
 use super::shape::{Predict, uses_in_pass};
-use super::workspace::{Area, Dispatch, Workspace};
+use super::workspace::{Area, Dispatch, Pending, Workspace};
 use crate::Result;
 use crate::backend::{Fold, Query, Sample};
 use crate::base::work::Meter;
@@ -51,11 +52,11 @@ impl DeviceRows<'_> {
             eta.fill(f64::NAN);
             return Ok(f64::NAN);
         }
-        let (outputs, mut done, mut squares) = (theta.nrows(), 0, 0.0);
+        let (outputs, mut squares) = (theta.nrows(), 0.0);
         self.working(meter, |workspace| {
             workspace.write(Area::Theta, &records)?;
-            self.each_part(workspace, outputs as u32, &mut |planes| {
-                let (part, rows) = (&mut eta[done..][..planes.len()], planes.len() / outputs);
+            self.each_part(workspace, outputs as u32, &mut |first, planes| {
+                let (part, rows) = (&mut eta[first * outputs..][..planes.len()], planes.len() / outputs);
                 let add = |(task, part): (usize, &mut [f64])| {
                     let mut squares = 0.0;
                     for (output, plane) in planes.chunks(rows).enumerate() {
@@ -70,26 +71,22 @@ impl DeviceRows<'_> {
                 };
                 let tasks = part.par_chunks_mut(TASK_ROWS * outputs).enumerate();
                 squares += tasks.map(add).collect::<Vec<_>>().iter().sum::<f64>();
-                done += planes.len();
             })
         })?;
         Ok(unit * (squares / eta.len() as f64).sqrt())
     }
 
-    /// Shows `reader` the predictions of consecutive parts of the rows, an output after another.
+    /// Shows `reader` the first row of each part, and its predictions an output after another.
     fn each_part(
         &self,
         workspace: &mut Workspace,
         outputs: u32,
-        reader: &mut dyn FnMut(&[f32]),
+        reader: &mut dyn FnMut(usize, &[f32]),
     ) -> Result<()> {
         let vectors = self.packer.vectors;
         let shape = Predict::new(vectors, outputs, &self.device);
-        let most_rows = (self.budget.unit / (4 * u64::from(outputs))).min(shape.most_rows(
-            vectors,
-            outputs,
-            &self.device,
-        ));
+        let room_rows = self.budget.unit / (4 * u64::from(outputs));
+        let most_rows = room_rows.min(shape.most_rows(vectors, outputs, &self.device));
         // This kernel reads no response.
         let context = &workspace.context;
         let groups: Vec<_> = (self.chunks.0.iter())
@@ -99,9 +96,31 @@ impl DeviceRows<'_> {
             groups: &groups,
             response: None,
         };
+        // Parts are asked for until they fill a buffer, and then received in one round trip.
+        let mut asked: Vec<(Pending, Range<usize>, u32)> = Vec::new();
+        let mut receive = |workspace: &mut Workspace, asked: &mut Vec<_>| {
+            for (pending, rows, stamp) in asked.drain(..).rev() {
+                let (rows, stamp): (Range<usize>, u32) = (rows, stamp);
+                let finished = workspace.receive(pending, |planes| {
+                    let values = rows.len() * outputs as usize;
+                    let (planes, after) = planes.as_flattened().split_at(values);
+                    reader(rows.start, planes);
+                    after[0] == stamp as f32
+                })?;
+                if !finished {
+                    return Err(failure("a prediction was cut short"));
+                }
+            }
+            Ok(())
+        };
+        let mut done = 0;
         self.sweep(workspace, bindings, Sample::ALL, |workspace, piece| {
             for span in piece.span.parts(most_rows) {
-                let stamp = workspace.next_stamp();
+                let (rows, stamp) = (done..done + span.count as usize, workspace.next_stamp());
+                let waiting = asked.first().map_or(0, |(_, first, _)| rows.end - first.start);
+                if waiting as u64 > room_rows {
+                    receive(workspace, &mut asked)?;
+                }
                 let room = Predict::output_bytes(outputs, span.count.into()).div_ceil(VEC4_BYTES);
                 workspace.reserve(Area::Eta, room * VEC4_BYTES)?;
                 let read = u64::from(span.count) * u64::from(vectors);
@@ -118,17 +137,11 @@ impl DeviceRows<'_> {
                     grid: shape.grid(outputs, span.count),
                     seconds: self.device.seconds(read, uses_in_pass(outputs)),
                 })?;
-                let finished = workspace.read(Area::Eta, 0..room, |planes| {
-                    let values = span.count as usize * outputs as usize;
-                    let (planes, after) = planes.as_flattened().split_at(values);
-                    reader(planes);
-                    after[0] == stamp as f32
-                })?;
-                if !finished {
-                    return Err(failure("a prediction was cut short"));
-                }
+                done = rows.end;
+                asked.push((workspace.request(Area::Eta, 0..room)?, rows, stamp));
             }
             Ok(())
-        })
+        })?;
+        receive(workspace, &mut asked)
     }
 }
