@@ -1,6 +1,10 @@
 // Turns the output of predict.wgsl into what hessian.wgsl multiplies each row by.
 // The grid is (rows, pairs of outputs). Constants from the host: THREADS, OUTPUTS.
 
+#import shared/eta
+#import shared/loss
+#import shared/triangle
+
 // For each pair and row: the root of |weight x curvature|, and the weight.
 @group(1) @binding(4) var<storage, read_write> roots: array<vec2f>;
 

@@ -4,6 +4,11 @@
 // coefficients and of the gradient in registers, and loads its slices of ROWS rows at a time.
 // Constants from the host: THREADS, VECTORS, LANES, SLICE, ROWS.
 
+#import shared/gradient
+#import shared/loss
+#import shared/partials
+#import {lanes}
+
 const TEAMS = THREADS / LANES;
 const TURN = TEAMS * ROWS;
 const DOTS = ROWS;

@@ -6,6 +6,10 @@
 // Constants from the host: THREADS, VECTORS, LANES, SLICE, TEAMS, ROUND, OUTPUTS, and QUERIES,
 // the most queries that a job may hold.
 
+#import shared/gradient
+#import shared/loss
+#import shared/partials
+
 const TURN = TEAMS * 4u;
 // The padding puts neighbouring planes on different banks.
 const PLANE = TURN + 4u;

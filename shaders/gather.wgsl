@@ -1,6 +1,8 @@
 // Copies listed rows of a chunk, and their response, to their places in a run of batches.
 // A thread copies one vec4, or one row's response. Constants from the host: THREADS.
 
+#import shared/job
+
 @group(0) @binding(0) var<storage, read> features: array<vec4f>;
 @group(0) @binding(1) var<storage, read> response: array<f32>;
 // A row of the chunk, and where it goes. The span is a range of this list.

@@ -3,6 +3,8 @@
 // thread makes a whole row. The span's rows are written side by side, from row `span.first` on.
 // Constants from the host: THREADS.
 
+#import shared/job
+
 struct Column {
     key: u32,
     gain: i32,

@@ -4,6 +4,10 @@
 // four at a time. The grid is (columns x blocks, slots).
 // Constants from the host: THREADS, OUTPUTS, BLOCK.
 
+#import shared/eta
+#import shared/partials
+#import shared/rows
+
 var<workgroup> room: array<vec4f, 1>;
 
 fn run_gradient(group: vec3u, groups: vec3u, thread: u32) {

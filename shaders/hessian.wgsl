@@ -10,6 +10,10 @@
 // row (for DIAGONAL tiles), and 16 planes of BLOCKS vec4s.
 // Constants from the host: THREADS, DIAGONAL, PANELS, HALF, TEAMS, STAGE_ROWS, TILE_WIDTH.
 
+#import shared/partials
+#import shared/rows
+#import shared/triangle
+
 const PANEL = 2u * HALF;
 const STAGE_WIDTH = select(2u * PANEL, PANEL, DIAGONAL);
 const TEAM_WIDTH = STAGE_WIDTH / 2u;

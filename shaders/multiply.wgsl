@@ -1,6 +1,8 @@
 // Nothing but multiply-adds: the ceiling for the Hessian. The span counts each thread's rounds
 // of 64. Constants from the host: THREADS.
 
+#import shared/partials
+
 var<workgroup> room: array<vec4f, THREADS>;
 
 fn run_multiply(group: vec3u, groups: vec3u, thread: u32) {

@@ -4,6 +4,10 @@
 // The grid is (blocks of outputs, rows), so that the blocks find the rows in the cache.
 // Constants from the host: THREADS, LANES, BLOCK, HOLE.
 
+#import shared/eta
+#import shared/rows
+#import {lanes}
+
 const TEAMS = THREADS / LANES;
 const DOTS = 4u * BLOCK;
 // Marks a row that has a hole, and cannot overflow when the lanes are summed.

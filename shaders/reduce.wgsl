@@ -1,6 +1,8 @@
 // Sums the used slots down to the first few, in place and in a fixed order.
 // The grid is (blocks of job.lanes columns, slots to keep). Constants from the host: THREADS.
 
+#import shared/partials
+
 var<workgroup> room: array<vec4f, THREADS>;
 
 fn run_reduce(group: vec3u, groups: vec3u, thread: u32) {

@@ -2,6 +2,10 @@
 // With gradient.wgsl, this is the pass for rows or classes that do not fit in registers.
 // The grid is (slots, queries). Constants from the host: THREADS, OUTPUTS.
 
+#import shared/eta
+#import shared/loss
+#import shared/partials
+
 var<workgroup> room: array<vec4f, THREADS>;
 
 fn run_residual(group: vec3u, groups: vec3u, thread: u32) {

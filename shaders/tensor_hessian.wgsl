@@ -10,6 +10,14 @@
 // Constants from the host: THREADS, DIAGONAL, OWN_ROOTS, PANELS, SIDE, LANES, ROWS, TILE_WIDTH,
 // and the fragments Left, Right and Sum.
 
+enable f16;
+enable wgpu_cooperative_matrix;
+
+#import shared/loss
+#import shared/partials
+#import shared/triangle
+#import {lanes}
+
 const PANEL = 2u * SIDE;
 const SLICE = PANEL / LANES;
 const SIDES = select(2u, 1u, DIAGONAL);

@@ -1,4 +1,4 @@
-// What every kernel is told. The twins of these structs are in src/backend/gpu/job.rs.
+// What every kernel is told. The twins of these structs are in src/backend/gpu/kernels/job.rs.
 
 // Rows of one buffer: runs of RUN rows, with `gap` rows skipped after each run.
 struct Span {

@@ -2,6 +2,10 @@
 // `get_output(row, k)` and `set_output(row, k, value)`.
 // Constants from the host: OUTPUTS, and TARGET_ONLY if there are no weights, offsets or folds.
 
+#import shared/job
+#import shared/rows
+#import {family}
+
 struct Observation {
     y: f32,
     weight: f32,

@@ -1,6 +1,8 @@
 // Partial sums. Each workgroup owns a slot, so there are no atomics and the order is fixed.
 // A kernel provides `room`, a workgroup array with a vec4 for each thread.
 
+#import shared/job
+
 @group(1) @binding(2) var<storage, read_write> partials: array<vec4f>;
 
 // A header is (loss, weight, rows % COUNT_BASE, rows / COUNT_BASE), so counts stay exact.

@@ -5,6 +5,9 @@
 // `stretch * stored column + shift`; the step writes them to `theta` in the stored frame.
 // One workgroup steps one output.
 
+#import shared/partials
+#import shared/rows
+
 // Planes laid out like `theta`, and then for each step a header and each output's (rate, penalty).
 @group(1) @binding(4) var<storage, read_write> state: array<vec4f>;
 

@@ -82,6 +82,12 @@ impl Case {
                 assert_close(&got.matrix, &wanted.matrix, tolerance);
                 assert_eq!(got.matrix, got.matrix.t());
             }
+            if kind != Gram::Scores {
+                let vectors = normal((2, wanted.matrix.nrows()), 4);
+                let got = backend.products(kind, query, sample, &vectors).unwrap();
+                assert_close(&array![[got.weight]], &array![[wanted.weight]], 1e-12);
+                assert_close(&got.matrix, &vectors.dot(&wanted.matrix), 1e-12);
+            }
         }
     }
 

@@ -1,10 +1,10 @@
 //! The reference's gradients and Hessians are the derivatives of its loss.
 
+use gradfit::Synthetic;
 use gradfit::internal::backend::reference::Reference;
 use gradfit::internal::backend::{Backend, Fold, Gram, Precision, Problem, Query, Sample};
 use gradfit::internal::data::Frame;
 use gradfit::ndarray::{Array1, Array2};
-use gradfit::Synthetic;
 
 use crate::fitting::FAMILIES;
 

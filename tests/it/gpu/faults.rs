@@ -1,13 +1,15 @@
 //! Every fault of a device is an error that says what to do.
 
+use std::ops::ControlFlow;
 use std::process::Command;
 
 use gradfit::internal::backend::gpu::{DeviceRows, Gpu};
 use gradfit::internal::backend::{Gram, Precision, Sample};
-use gradfit::{Error, Family, Result};
+use gradfit::{Dataset, Device, Error, Family, FitOptions, Result, Stage, Synthetic, WarningKind};
 
 use super::gpu;
 use crate::cases::{Case, recipe};
+use crate::fitting::{generate, parameters, warning};
 
 fn case() -> Case {
     Case::new(recipe((3000, 14), Family::Logistic))
@@ -32,6 +34,39 @@ fn a_name_that_matches_nothing_lists_the_adapters() {
         Gpu::open(Some(&name.to_uppercase())).unwrap().info().name,
         name
     );
+}
+
+#[test]
+fn an_index_picks_an_adapter_and_other_numbers_are_names() {
+    for (index, adapter) in Device::adapters().iter().enumerate() {
+        assert_eq!(adapter.index, index);
+        assert_eq!(Gpu::find(Some(&index.to_string())).unwrap(), adapter);
+    }
+    assert_says(Gpu::open(Some("99999")), "as its index or in its name");
+}
+
+#[test]
+fn auto_goes_on_without_a_device_that_is_lost_and_gpu_does_not() {
+    let (x, y) = generate(Synthetic::new(3000, 5));
+    let options = FitOptions::new(Family::Logistic);
+    let fit = |device: Device, lost_at: Stage| {
+        let gpu = Gpu::open_unshared().unwrap();
+        let data = Dataset::new(&x).on(device.pinned(gpu.clone()));
+        options.fit_observed(data, &y, |progress| {
+            if progress.stage == lost_at {
+                gpu.destroy();
+            }
+            ControlFlow::Continue(())
+        })
+    };
+    let wanted = options.fit(Dataset::new(&x).on(Device::cpu()), &y).unwrap();
+    for stage in [Stage::Upload, Stage::Solve] {
+        assert_says(fit(Device::gpu(), stage), "was lost");
+        let found = fit(Device::auto(), stage).unwrap();
+        assert_eq!(parameters(&found), parameters(&wanted));
+        let message = warning(&found, WarningKind::FinishedOnCpu).unwrap();
+        assert!(message.contains("was lost") && found.report.device.is_none());
+    }
 }
 
 #[test]

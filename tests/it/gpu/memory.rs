@@ -49,6 +49,16 @@ fn rows_that_a_full_device_refuses_are_streamed() {
 }
 
 #[test]
+fn rows_that_only_just_fit_leave_room_to_work() {
+    // The rows take 3,840,000 bytes.
+    for free in [3_850_000, 4_200_000, 7_000_000] {
+        let gpu = Gpu::open_unshared().unwrap();
+        gpu.pretend_size(free);
+        assert!(use_everything(&gpu) > 0.2, "{free}");
+    }
+}
+
+#[test]
 fn generated_rows_stream_past_four_billion_values() {
     let (count, columns) = (4_200_000, 1024);
     let synthetic = Synthetic::new(1, columns).correlation(0.9).generate();

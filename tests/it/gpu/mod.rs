@@ -4,7 +4,10 @@ mod descent;
 mod extremes;
 mod faults;
 mod memory;
+mod planted;
 mod sums;
+mod tensor;
+mod work;
 
 use gradfit::internal::backend::gpu::{DeviceRows, Gpu, Tuning};
 use gradfit::internal::backend::reference::Reference;

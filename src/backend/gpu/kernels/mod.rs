@@ -1,0 +1,10 @@
+//! What the kernels are and how they are shaped. Nothing here calls a driver.
+
+pub mod gram_shape;
+pub mod job;
+pub mod kernel;
+pub mod shape;
+pub mod source;
+#[cfg(test)]
+mod tests;
+pub mod tiles;

@@ -1,0 +1,15 @@
+//! Rows on a device, and the sums over them.
+
+mod bound;
+mod calls;
+mod chunks;
+mod conversion;
+mod descent;
+pub mod forecast;
+mod gather;
+mod generate;
+mod gram;
+mod pack;
+mod pass;
+mod predict;
+pub mod stored;
