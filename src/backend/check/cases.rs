@@ -2,6 +2,7 @@
 
 use crate::Family::{self, Linear, Logistic, Multinomial, Poisson};
 use crate::backend::Precision;
+use crate::backend::gpu::Gpu;
 
 /// A call of a backend.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,20 +89,20 @@ impl Case {
     }
 }
 
-pub fn all(has_tensor_cores: bool) -> Vec<Case> {
+pub fn all(gpu: &Gpu) -> Vec<Case> {
     let (pass, usual) = (Call::Pass(0), [16, 128, 1024]);
     let widths = |kernel, call| usual.map(|columns| Case::new(kernel, call, columns));
     let mut all = Vec::from(widths("fused", pass));
     all.extend([
         Case::new("fused", pass, 3).weighted(Linear),
         Case::new("fused", pass, 200).weighted(Poisson).portable(),
-        Case::new("fused", pass, 8000),
+        Case::new("fused", pass, 4000),
     ]);
     all.extend(widths("fused_many", Call::Pass(5)));
     all.extend([
         Case::new("fused_many", pass, 128).classes(3),
         Case::new("fused_many", pass, 128).classes(10),
-        Case::new("fused_many", pass, 30).classes(40).portable(),
+        Case::new("fused_many", pass, 30).classes(14).portable(),
         Case::new("predict", Call::Predict, 128),
         Case::new("predict", Call::Predict, 1024)
             .classes(10)
@@ -112,6 +113,11 @@ pub fn all(has_tensor_cores: bool) -> Vec<Case> {
         Case::new("reduce", pass, 64),
         Case::new("curvature", Call::Hessian(Precision::Single), 40).weighted(Poisson),
     ]);
+    if gpu.is_roomy() {
+        all.insert(3, Case::new("fused", pass, 8000));
+        all.insert(12, Case::new("fused_many", pass, 30).classes(40));
+    }
+    let has_tensor_cores = gpu.info().features.iter().any(|name| name == "tensor");
     let tensor = has_tensor_cores.then_some(("tensor_hessian", Precision::Half));
     for (kernel, precision) in [("hessian", Precision::Single)].into_iter().chain(tensor) {
         let call = Call::Hessian(precision);

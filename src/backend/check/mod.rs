@@ -85,7 +85,7 @@ pub fn all(
     ceilings: Option<Ceilings>,
     mut starting: impl FnMut(&str, usize, usize),
 ) -> Vec<Check> {
-    let cases = cases::all(gpu.info().features.iter().any(|name| name == "tensor"));
+    let cases = cases::all(gpu);
     let only = std::env::var("ONLY").unwrap_or_default();
     let cases: Vec<Case> = cases
         .into_iter()

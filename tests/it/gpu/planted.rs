@@ -58,11 +58,7 @@ fn on(gpu: Gpu, x: &Array2<f64>) -> Dataset<'_> {
 }
 
 fn exact(options: &FitOptions, x: &Array2<f64>, y: &[f64]) -> Fit {
-    let options = options
-        .clone()
-        .solver(Solver::Auto)
-        .tol(1e-11)
-        .max_iter(200);
+    let options = options.clone().tol(1e-11);
     options.fit(Dataset::new(x).on(Device::cpu()), y).unwrap()
 }
 
@@ -78,7 +74,7 @@ fn right_or_refused(
         Err(Error::Device(_) | Error::Diverged { .. }) => return None,
         outcome => outcome.unwrap(),
     };
-    let optimum = exact(options, x, y);
+    let optimum = exact(&FitOptions::new(fit.model.family()).l2(fit.report.l2), x, y);
     if fit.report.converged() {
         assert!(error(&fit, &optimum) <= 1e-6, "{:e}", error(&fit, &optimum));
         let [found, wanted] =

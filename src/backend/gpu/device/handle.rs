@@ -61,6 +61,11 @@ impl Gpu {
         self.context.opening.as_secs_f64()
     }
 
+    /// Whether it runs the kernels that need many registers.
+    pub fn is_roomy(&self) -> bool {
+        self.capacity().is_roomy
+    }
+
     /// Whether both are one open device. One that was lost is replaced by another.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.context, &other.context)

@@ -31,7 +31,7 @@ const APPLE: Capacity = Capacity {
     is_roomy: false,
     ..CARD
 };
-const DEVICES: [Capacity; 3] = [Capacity::PORTABLE, CARD, APPLE];
+const DEVICES: [Capacity; 3] = [Capacity::PORTABLE, APPLE, CARD];
 
 /// Every kernel for rows of this many vec4s.
 fn variants(vectors: u32, loss: RowLoss, device: &Capacity) -> Vec<Kernel> {
@@ -175,7 +175,8 @@ fn every_variant_fits_its_device_and_translates_to_metal_and_directx() {
                         let (module, info) = parse(kernel);
                         check_limits(kernel, &module, device);
                         translate(kernel, &module, &info);
-                        let described = || format!("// {kernel:?}\n{}", kernel.source()).into();
+                        let mark = if device.is_roomy { " (cards only)" } else { "" };
+let described = || format!("// {kernel:?}{mark}\n{}", kernel.source()).into();
                         save(kernel, "wgsl", described);
                         save(kernel, "spv", || spirv(&module, &info));
                     }
