@@ -8,7 +8,7 @@ use super::{
     Observation, Precision, Problem, Query, Sample, working_curvature,
 };
 use crate::Result;
-use crate::data::Scratch;
+
 use crate::math::linalg;
 
 /// A backend that holds a scaled copy of all the rows, and visits them one at a time.
@@ -33,8 +33,7 @@ fn outer(a: ArrayView1<'_, f64>, b: ArrayView1<'_, f64>) -> Array2<f64> {
 impl<'a> Reference<'a> {
     pub fn new(problem: Problem<'a>) -> Self {
         let rows = problem.features.rows();
-        let scratch = &mut Scratch::default();
-        let x = problem.features.read(0..rows, scratch).to_f64();
+        let x = problem.features.to_dense();
         let center = ArrayView1::from(&problem.frame.center);
         let scale = ArrayView1::from(&problem.frame.scale);
         let mut z = Array2::ones((rows, problem.shape().1));

@@ -10,7 +10,9 @@ use super::quadratic::{Quadratic, QuadraticBackend};
 use crate::backend::{Backend, Fold, LossSums, Precision, Sample};
 use crate::fit::{Backends, Plan};
 use crate::progress::Observer;
-use crate::solver::{Curvature, Level, LossHessian, Objective, Space, auto, largest, verify};
+use crate::solver::methods::auto;
+use crate::solver::steps::{Curvature, LossHessian};
+use crate::solver::{Level, Objective, Space, largest, verify};
 use crate::{Progress, Result, Stage, StopReason};
 
 /// The most folds that share a pass. More gain little, and each holds a thread and a Hessian.

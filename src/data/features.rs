@@ -194,6 +194,11 @@ impl<'a> Features<'a> {
         self.source.shape().1
     }
 
+    /// A float64 copy of all the rows.
+    pub(crate) fn to_dense(&self) -> Array2<f64> {
+        self.read(0..self.rows(), &mut Scratch::default()).to_f64()
+    }
+
     /// A float64 copy of one row, or `None` past the end.
     pub fn row(&self, index: usize) -> Option<Vec<f64>> {
         let scratch = &mut Scratch::default();

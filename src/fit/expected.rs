@@ -4,7 +4,7 @@ use super::{Plan, Solver};
 use crate::Response;
 use crate::backend::cost::Demand;
 use crate::backend::gpu::Forecast;
-use crate::solver::{auto, descent, sgd};
+use crate::solver::methods::{auto, descent, sgd};
 
 /// The fits of a cross-validation.
 #[derive(Clone, Copy)]

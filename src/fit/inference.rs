@@ -9,7 +9,8 @@ use super::{Covariance, Estimate, Inference, Plan};
 use crate::backend::{Gram, Precision, Sample};
 use crate::family::Dispersion;
 use crate::math::linalg::{self, Cholesky};
-use crate::solver::{Level, LossHessian, Objective};
+use crate::solver::steps::LossHessian;
+use crate::solver::{Level, Objective};
 use crate::{Result, Warning, WarningKind};
 
 /// Up to this condition number, an inverse Hessian keeps eight digits.

@@ -7,12 +7,11 @@ use ndarray::{Array2, Axis};
 use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, inference, warnings};
 use crate::backend::{Backend, ExactBackend, Fold, Penalty, Precision, Sample};
 use crate::progress::Observer;
-use crate::solver::newton::Refresh;
-use crate::solver::redundancy::{self, Redundant};
-use crate::solver::{
-    Curvature, DescentSettings, Limits, Objective, Outcome, Space, Sums, auto, gd, lbfgs, newton,
-    sgd, verify,
-};
+use crate::solver::checks::redundancy::{self, Redundant};
+use crate::solver::methods::newton::{self, Refresh};
+use crate::solver::methods::{DescentSettings, auto, gd, lbfgs, sgd};
+use crate::solver::steps::Curvature;
+use crate::solver::{Limits, Objective, Outcome, Space, Sums, verify};
 use crate::{DeviceInfo, Error, Model, Progress, Result, Stage, StopReason, Work};
 
 /// The backends of one set of rows.

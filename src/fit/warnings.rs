@@ -4,7 +4,7 @@ use ndarray::Axis;
 
 use super::{Covariance, Plan, Solver};
 use crate::base::settings::{L2, MAX_ITER, SOLVER, STANDARDIZE, STD_ERRORS, VERIFY};
-use crate::solver::redundancy::Redundant;
+use crate::solver::checks::redundancy::Redundant;
 use crate::solver::verify::Verdict;
 use crate::solver::{Outcome, Space, largest};
 use crate::{DeviceInfo, DeviceKind, Metrics, StopReason, Warning, WarningKind};

@@ -1,29 +1,15 @@
-//! The iterations. Solvers see rows only through a backend's sums.
+//! Minimising an objective, which shows rows only through a backend's sums.
 
-mod audit;
-pub mod auto;
-mod conjugate;
-mod curvature;
-pub mod descent;
-pub mod gd;
-mod hessian;
-pub mod lbfgs;
-mod line_search;
-pub mod newton;
+pub mod checks;
+mod level;
+pub mod methods;
 mod objective;
-mod proximal;
-mod qr;
-pub mod redundancy;
-mod secants;
-mod separation;
-pub mod sgd;
 mod shift;
+pub mod steps;
 mod stop;
 pub mod verify;
 
-pub use curvature::{Curvature, Level};
-pub use descent::DescentSettings;
-pub use hessian::LossHessian;
+pub use level::Level;
 pub use objective::{Objective, Point, Space, Sums};
 pub use stop::{Limits, Outcome, StopReason};
 

@@ -79,7 +79,7 @@ impl Space {
     /// The objective at `theta`, given the sums over the rows there.
     pub fn point(&self, mut theta: Array1<f64>, mut sums: LossSums) -> Point {
         if self.shape().0 > 1 {
-            shift::settle(self, &mut theta);
+            shift::settle(&self.shift_groups, &self.l1, &self.l2, &mut theta);
             // A softmax's gradient sums to zero over the classes, but for rounding.
             let excess = sums.gradient.sum_axis(Axis(0)) / self.shape().0 as f64;
             sums.gradient -= &excess;

@@ -5,8 +5,6 @@
 
 use ndarray::{Array1, Array2};
 
-use super::Space;
-
 /// For each column that is free in every class, where its parameters lie among the free ones.
 pub fn groups(free: &[usize], (classes, width): (usize, usize)) -> Vec<Vec<usize>> {
     let mut by_column = vec![Vec::new(); if classes > 1 { width } else { 0 }];
@@ -18,9 +16,9 @@ pub fn groups(free: &[usize], (classes, width): (usize, usize)) -> Vec<Vec<usize
 }
 
 /// Shifts each group to where its penalty is least.
-pub fn settle(space: &Space, theta: &mut Array1<f64>) {
-    for group in &space.shift_groups {
-        let (l1, l2, classes) = (space.l1[group[0]], space.l2[group[0]], group.len() as f64);
+pub fn settle(groups: &[Vec<usize>], l1: &Array1<f64>, l2: &Array1<f64>, theta: &mut Array1<f64>) {
+    for group in groups {
+        let (l1, l2, classes) = (l1[group[0]], l2[group[0]], group.len() as f64);
         let mut candidates: Vec<f64> = group.iter().map(|&i| theta[i]).collect();
         let mean = candidates.iter().sum::<f64>() / classes;
         // The minimum is the median of the kinks and of each smooth piece's own minimum.

@@ -5,7 +5,8 @@ use std::fmt;
 use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
-use super::{Curvature, Objective, Point, largest};
+use super::steps::Curvature;
+use super::{Objective, Point, largest};
 use crate::backend::Sample;
 use crate::progress::Observer;
 use crate::{Progress, Result, Stage};

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 
-use super::newton::{self, Refresh};
-use super::separation::{self, Evidence};
-use super::{Curvature, Level, Limits, Objective, Outcome, Point, StopReason, Sums};
-use super::{largest, relative_size};
+use super::checks::separation::{self, Evidence};
+use super::methods::newton::{self, Refresh};
+use super::steps::Curvature;
+use super::{Level, Limits, Objective, Outcome, Point, StopReason, Sums, largest, relative_size};
 use crate::backend::Precision;
 use crate::progress::Observer;
 use crate::{Progress, Result, Stage};

@@ -11,6 +11,7 @@ mod gpu;
 mod hard;
 mod input;
 mod invariance;
+mod layers;
 mod many_parameters;
 mod model_file;
 mod paper_command;

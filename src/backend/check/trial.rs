@@ -11,7 +11,7 @@ use crate::backend::gpu::{DeviceRows, Gpu, Tuning};
 use crate::backend::{
     Backend, Batches, Descent, Fold, Gram, Penalty, Precision, Problem, Query, Sample,
 };
-use crate::data::{Frame, Scratch, Shuffle};
+use crate::data::{Frame, Shuffle};
 use crate::math::linalg;
 use crate::{DeviceKind, Error, Features, Response, Result, Synthetic};
 
@@ -93,8 +93,7 @@ impl<'c> Trial<'c> {
     pub fn error(mut self, gpu: &Gpu) -> Result<f64> {
         // Only one case is to rest on the device's generator.
         if self.case.call != Call::Generate {
-            let (all, scratch) = (0..self.features.rows(), &mut Scratch::default());
-            self.features = self.features.read(all, scratch).to_f64().into();
+            self.features = self.features.to_dense().into();
         }
         let rows = self.upload(gpu, (self.case.kernel == "reduce").then_some(1024))?;
         let predict = || rows.predict(&self.frame, &self.theta);

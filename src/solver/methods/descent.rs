@@ -2,10 +2,11 @@
 
 use ndarray::{Array1, Zip};
 
-use super::{Curvature, Level, LossHessian, Objective, Outcome, Point, relative_size};
 use crate::backend::{Batches, Descent, Penalty, Precision, Sample};
 use crate::family::Bend;
 use crate::math::linalg;
+use crate::solver::steps::{Curvature, LossHessian};
+use crate::solver::{Level, Objective, Outcome, Point, relative_size};
 use crate::{Error, Result};
 
 /// Up to this many parameters, a Hessian costs fewer passes than products with it would.

@@ -2,12 +2,13 @@
 
 use ndarray::Array1;
 
-use super::line_search::backtrack;
-use super::separation::{self, Evidence};
-use super::{Curvature, Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
 use crate::Result;
 use crate::backend::{Fold, Precision, Sample};
 use crate::progress::Observer;
+use crate::solver::checks::separation::{self, Evidence};
+use crate::solver::steps::Curvature;
+use crate::solver::steps::line_search::backtrack;
+use crate::solver::{Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
 
 const DEFAULT_MAX_ITER: usize = 200;
 

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use ndarray::Array1;
 
+use super::DescentSettings;
 use super::descent::{Finish, Steepness, diverged, has_exploded, take_steps};
-use super::{Curvature, DescentSettings, Limits, Objective, Outcome, StopReason};
 use crate::Result;
 use crate::backend::Batches;
 use crate::data::Shuffle;
 use crate::progress::Observer;
+use crate::solver::steps::Curvature;
+use crate::solver::{Limits, Objective, Outcome, StopReason};
 
 /// The most rows handed to a backend at once, which bounds both memory and the wait to cancel.
 const ROWS_PER_RUN: usize = 1 << 22;

@@ -1,10 +1,12 @@
 //! Batch gradient descent.
 
+use super::DescentSettings;
 use super::descent::{Finish, Steepness, diverged, has_exploded, take_steps};
-use super::{Curvature, DescentSettings, Limits, Objective, Outcome, StopReason};
 use crate::Result;
 use crate::backend::{Batches, Precision};
 use crate::progress::Observer;
+use crate::solver::steps::Curvature;
+use crate::solver::{Limits, Objective, Outcome, StopReason};
 
 const DEFAULT_MAX_ITER: usize = 10_000;
 

@@ -2,12 +2,13 @@
 //!
 //! With an L1 penalty, steps stop at 0 instead of crossing it (Andrew and Gao's OWL-QN).
 
-use super::line_search::backtrack;
-use super::secants::{Secant, Secants};
-use super::separation::{self, Evidence};
-use super::{Curvature, Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
 use crate::Result;
 use crate::progress::Observer;
+use crate::solver::checks::separation::{self, Evidence};
+use crate::solver::steps::Curvature;
+use crate::solver::steps::line_search::backtrack;
+use crate::solver::steps::secants::{Secant, Secants};
+use crate::solver::{Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
 
 const DEFAULT_MAX_ITER: usize = 2000;
 /// Iterations in a row that may pass with no measurable fall and no new smallest gradient.

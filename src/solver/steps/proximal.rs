@@ -2,8 +2,8 @@
 
 use ndarray::{Array1, Array2};
 
-use super::{Level, Point};
 use crate::backend::Penalty;
+use crate::solver::{Level, Point};
 
 const MAX_ROUNDS: usize = 200;
 const MAX_SWEEPS: usize = 100;

@@ -4,11 +4,13 @@ use std::ops::ControlFlow;
 
 use ndarray::{Array1, Array2};
 
-use super::line_search::backtrack;
+use super::lbfgs;
 use super::newton::{self, Refresh};
-use super::{Curvature, Limits, LossHessian, Objective, Outcome, Point, Space, Sums, lbfgs};
 use crate::backend::{Precision, Sample};
 use crate::progress::Observer;
+use crate::solver::steps::line_search::backtrack;
+use crate::solver::steps::{Curvature, LossHessian};
+use crate::solver::{Limits, Objective, Outcome, Point, Space, Sums};
 use crate::{Progress, Result, Stage};
 
 /// A Hessian from this many rows a column is within about 10% in every direction, so each full

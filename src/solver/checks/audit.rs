@@ -6,10 +6,10 @@
 
 use ndarray::{Array2, Axis};
 
-use super::{Level, Sums, largest};
 use crate::Result;
 use crate::backend::{Gram, Query, Sample};
 use crate::math::linalg;
+use crate::solver::{Level, Sums, largest};
 
 /// A probe misses a direction whose curvature is wholly wrong about once in 60 times.
 const PROBES: usize = 3;

@@ -3,10 +3,10 @@
 use ndarray::{Array1, Array2, Axis, s};
 
 use super::audit::Claim;
-use super::{Level, Sums};
 use crate::Result;
 use crate::backend::{Fold, Gram, Precision, Query, Sample};
 use crate::math::linalg;
+use crate::solver::{Level, Sums};
 
 /// A column that is a combination of others. Indices count the intercept as 0.
 #[derive(Debug, PartialEq)]

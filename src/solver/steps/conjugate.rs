@@ -2,8 +2,8 @@
 
 use ndarray::{Array1, Zip};
 
-use super::{Level, Objective, Point};
 use crate::Result;
+use crate::solver::{Level, Objective, Point};
 
 const MAX_PRODUCTS: usize = 500;
 /// How much more than the wanted residual a step from float32 products may leave.

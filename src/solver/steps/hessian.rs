@@ -2,10 +2,10 @@
 
 use ndarray::{Array1, Array2};
 
-use super::audit::Claim;
-use super::{Level, Objective, Point, shift};
 use crate::Result;
 use crate::backend::{Gram, GramSums, LossSums, Precision, Query, Sample};
+use crate::solver::checks::audit::Claim;
+use crate::solver::{Level, Objective, Point, shift};
 
 /// The Hessian of the mean loss in the free parameters.
 #[derive(Clone)]

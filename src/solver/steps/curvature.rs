@@ -6,73 +6,11 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, Axis};
 
 use super::secants::{Secant, Secants};
-use super::{LossHessian, Objective, Point, conjugate, largest, proximal, qr, separation, shift};
+use super::{LossHessian, Step, conjugate, proximal, qr, singular};
 use crate::Result;
 use crate::backend::{Precision, Sample};
 use crate::math::linalg::Cholesky;
-
-/// The arithmetic behind a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    /// A Hessian from float16 factors, which only steers a search.
-    Half,
-    /// A Hessian from float32 products.
-    Single,
-    /// A float64 Hessian.
-    Double,
-    /// A float64 QR of the rows, which does not square their condition number.
-    Qr,
-}
-
-impl Level {
-    /// The condition number, at unit diagonal, up to which this arithmetic is the right one.
-    /// Beyond it, a float32 Hessian makes wrong answers look converged.
-    pub fn condition_limit(self) -> f64 {
-        match self {
-            Self::Half => 1e4,
-            Self::Single => 1e6,
-            Self::Double => 1e10,
-            Self::Qr => 1e27,
-        }
-    }
-
-    pub fn precision(self) -> Precision {
-        match self {
-            Self::Half => Precision::Half,
-            Self::Single => Precision::Single,
-            Self::Double | Self::Qr => Precision::Double,
-        }
-    }
-
-    /// Factorises a Hessian of this level, damping it if it is singular within rounding.
-    pub(super) fn factorise(self, hessian: &Array2<f64>) -> Option<Cholesky> {
-        match self {
-            Self::Half | Self::Single => Cholesky::new(hessian.view(), 1e7, 1e-6),
-            Self::Double | Self::Qr => Cholesky::new(hessian.view(), 1e14, 1e-8),
-        }
-    }
-
-    fn next(self, objective: &Objective<'_>) -> Option<Self> {
-        let qr_applies =
-            objective.dense && objective.space.shape().0 == 1 && !objective.space.has_l1();
-        match self {
-            Self::Half => Some(Self::Single),
-            _ if objective.precision() == Precision::Single => None,
-            Self::Single => Some(Self::Double),
-            Self::Double if qr_applies && objective.sample == Sample::ALL => Some(Self::Qr),
-            Self::Double | Self::Qr => None,
-        }
-    }
-}
-
-/// A Newton step.
-pub struct Step {
-    pub direction: Array1<f64>,
-    /// Whether its length is a sound estimate of the distance to the optimum.
-    pub trusted: bool,
-    /// A direction of separation that the step leaves alone, having gone far enough along it.
-    pub escape: Option<Array1<f64>>,
-}
+use crate::solver::{Level, Objective, Point, largest, shift};
 
 /// What is known of the objective's curvature. It is measured when a step first needs it.
 #[derive(Clone)]
@@ -184,7 +122,7 @@ impl Curvature {
                 continue;
             }
             if let (Level::Double, Some(hessian)) = (self.level, &self.hessian) {
-                damped = separation::step_despite_singularity(objective, &hessian.matrix, point)?;
+                damped = singular::step(objective, &hessian.matrix, point)?;
                 if let Some(separated) = damped.take_if(|step| step.escape.is_some()) {
                     return Ok(separated);
                 }

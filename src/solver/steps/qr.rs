@@ -2,10 +2,10 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
-use super::{Objective, Point, largest};
 use crate::Result;
 use crate::backend::{Gram, Sample};
 use crate::math::linalg;
+use crate::solver::{Objective, Point, largest};
 
 /// The step of a problem with one output and no L1, and a lower bound on its Hessian's condition
 /// number. `None` without a float64 backend.

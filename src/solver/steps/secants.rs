@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use ndarray::Array1;
 
-use super::Point;
+use crate::solver::Point;
 
 const MEMORY: usize = 30;
 

@@ -2,8 +2,8 @@
 
 use ndarray::Array1;
 
-use super::{Objective, Point};
 use crate::Result;
+use crate::solver::{Objective, Point};
 
 /// Enough to come back from a step that is 1e30 times too long.
 const MAX_TRIALS: usize = 40;

@@ -1,0 +1,5 @@
+//! Checks of what an answer rests on: the columns, the optimum's existence and a device's sums.
+
+pub mod audit;
+pub mod redundancy;
+pub mod separation;
