@@ -7,7 +7,9 @@
 use std::time::{Duration, Instant};
 
 use gradfit::internal::backend::cpu::{self, CpuBackend};
-use gradfit::internal::backend::{Backend, Fold, Gram, Precision, Problem, Query, Sample};
+use gradfit::internal::backend::{
+    Backend, Gram, Precision, Problem, Query, Resamples, Sample, View,
+};
 use gradfit::internal::data::Frame;
 use gradfit::{Family, Features, Response, Synthetic};
 use ndarray::Array2;
@@ -75,7 +77,11 @@ impl Workload {
         Problem {
             features: &self.features,
             response: &self.response,
-            folds: (kernel == Kernel::FiveFolds).then_some(&self.folds),
+            targets: &[],
+            resamples: match kernel {
+                Kernel::FiveFolds => Resamples::Folds(&self.folds),
+                _ => Resamples::None,
+            },
             loss: Family::Logistic.loss(),
             outputs: 1,
             frame: &self.frame,
@@ -83,16 +89,16 @@ impl Workload {
     }
 
     fn run(&self, kernel: Kernel, backend: &dyn Backend) {
-        let query = |fold| Query {
+        let query = |view| Query {
             theta: self.theta.clone(),
-            fold,
+            view,
         };
         let losses = |queries: &[Query]| _ = backend.losses(queries, Sample::ALL).unwrap();
         let gram =
-            |precision| backend.gram(Gram::Hessian, &query(Fold::All), Sample::ALL, precision);
+            |precision| backend.gram(Gram::Hessian, &query(View::ALL), Sample::ALL, precision);
         match kernel {
-            Kernel::Fused => losses(&[query(Fold::All)]),
-            Kernel::FiveFolds => losses(&[0, 1, 2, 3, 4].map(|fold| query(Fold::Without(fold)))),
+            Kernel::Fused => losses(&[query(View::ALL)]),
+            Kernel::FiveFolds => losses(&[0, 1, 2, 3, 4].map(|fold| query(View::kept(fold)))),
             Kernel::Hessian => _ = gram(Precision::Single).unwrap(),
             Kernel::HessianF64 => _ = gram(Precision::Double).unwrap(),
         }

@@ -107,7 +107,7 @@ fn sum_rows(span: Span, slot: u32, slots: u32, thread: u32) {
     let query = thread % QUERIES;
     let first_row = thread / QUERIES;
     let takes_losses = query < job.items && first_row < QUERY_THREADS;
-    let folds = theta[record_of(min(query, job.items - 1u) * OUTPUTS)];
+    let header = theta[record_of(min(query, job.items - 1u) * OUTPUTS)];
     let plane = thread % PLANES;
 
     // Loss, weight and rows of `query`, and the gradient of `plane`'s intercept.
@@ -120,14 +120,14 @@ fn sum_rows(span: Span, slot: u32, slots: u32, thread: u32) {
                 z[s][r] = features[at + min(lane + s * LANES, VECTORS - 1u)];
             }
         }
-        var seen = observe(span, start + first_row, folds);
+        var seen = observe(span, start + first_row, header);
         for (var first = 0u; first < planes; first += ROUND) {
             predict_round(first, min(ROUND, planes - first), thread);
         }
         if takes_losses {
             for (var row = first_row; row < TURN; row += QUERY_THREADS) {
                 if row != first_row {
-                    seen = observe(span, start + row, folds);
+                    seen = observe(span, start + row, header);
                 }
                 let loss = weighted_loss(query * OUTPUTS * PLANE + row, seen);
                 totals += vec4f(loss, seen.weight, f32(start + row < span.count), 0.0);

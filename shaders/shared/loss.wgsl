@@ -1,6 +1,6 @@
 // What the families share. A kernel says where a row's OUTPUTS numbers live, by defining
 // `get_output(row, k)` and `set_output(row, k, value)`.
-// Constants from the host: OUTPUTS, and TARGET_ONLY if there are no weights, offsets or folds.
+// Constants from the host: OUTPUTS, and TARGET_ONLY if a row's response is one number.
 
 #import shared/job
 #import shared/rows
@@ -12,22 +12,26 @@ struct Observation {
     offset: f32,
 }
 
-// The weight is 0 past the end of the span, and where the query leaves the row's fold out.
+// A row's response as a query sees it. The weight is 0 past the end of the span. The header holds
+//   x  the query's resample, or -1 - resample where rows hold a share for each in place of a fold;
+//   y  the factor on the weight that the resample leaves out, and z on the weight that it keeps;
+//   w  how far from the end of the row its target is, or 0 for the first.
 fn observe(span: Span, index: u32, query: vec4f) -> Observation {
     let fields = job.fields;
     var seen = Observation(0.0, 1.0, 0.0);
-    var fold = 0.0;
+    var kept = f32(query.x != 0.0);
     if TARGET_ONLY {
         seen.y = response[row_of(span, index)];
     } else {
         // An absent field loads the target again. A branch would wait for each load in turn.
         let at = row_of(span, index) * fields.stride;
-        seen.y = response[at];
+        seen.y = response[at + select(0u, fields.stride - u32(query.w), query.w > 0.0)];
         seen.weight = select(1.0, response[at + fields.weight], fields.weight != 0u);
         seen.offset = select(0.0, response[at + fields.offset], fields.offset != 0u);
-        fold = select(0.0, response[at + fields.fold], fields.fold != 0u);
+        let stored = response[at + fields.fold + u32(max(-1.0 - query.x, 0.0))];
+        kept = select(kept, select(f32(stored != query.x), stored, query.x < 0.0), fields.fold != 0u);
     }
-    seen.weight *= select(0.0, select(query.z, query.y, fold == query.x), index < span.count);
+    seen.weight *= select(0.0, query.y + (query.z - query.y) * kept, index < span.count);
     return seen;
 }
 

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Zip};
 
-use super::{Backend, Fold, Query, Sample};
+use super::{Backend, Query, Sample, View};
 use crate::{Error, Result};
 
 /// The penalty on each parameter, in a frame. All three arrays are shaped like `theta`.
@@ -96,7 +96,7 @@ impl Descent<'_> {
         for &rate in self.rates {
             let query = Query {
                 theta: theta.clone(),
-                fold: Fold::All,
+                view: View::ALL,
             };
             for sums in backend.losses(&[query], Sample::ALL)? {
                 objectives.push(sums.loss / sums.weight + self.penalty.value(theta));

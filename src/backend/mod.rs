@@ -19,7 +19,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 pub use descent::{Batches, Descent, Penalty};
-pub use problem::{Fold, Observation, Problem, Sample};
+pub use problem::{Observation, Problem, Resamples, Sample, View, Weights};
 
 use crate::Result;
 
@@ -32,11 +32,11 @@ pub enum Precision {
     Double,
 }
 
-/// Parameters, and the rows to evaluate them on.
+/// Parameters, and the target and weights to evaluate them on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Query {
     pub theta: Array2<f64>,
-    pub fold: Fold,
+    pub view: View,
 }
 
 /// The result of a fused pass. Where a row overflows, the sums are not finite; that is no error.

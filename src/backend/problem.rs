@@ -11,8 +11,9 @@ pub struct Problem<'a> {
     pub features: &'a Features<'a>,
     /// For a family with classes, the target holds class indices.
     pub response: &'a Response<'a>,
-    /// Each row's fold, when cross-validating.
-    pub folds: Option<&'a [u32]>,
+    /// Further targets, which share the response's weights, offsets and frame.
+    pub targets: &'a [Vec<f64>],
+    pub resamples: Resamples<'a>,
     pub loss: Loss,
     /// The number of classes of a multinomial problem, and otherwise 1.
     pub outputs: usize,
@@ -33,14 +34,17 @@ impl Problem<'_> {
         (self.outputs, 1 + self.features.columns())
     }
 
-    /// A row's response: all zeros if its weight is 0, or `fold` leaves it out.
+    /// A row's response as `view` sees it: all zeros if it has no weight there.
     #[inline]
-    pub fn observation(&self, row: usize, fold: Fold) -> Observation {
-        let weight = self.response.weight(row);
-        if weight == 0.0 || !fold.contains(self.folds.map_or(0, |folds| folds[row])) {
+    pub fn observation(&self, row: usize, view: View) -> Observation {
+        let weight = self.response.weight(row) * self.resamples.share(row, view.weights);
+        if weight == 0.0 {
             return Observation::default();
         }
-        let (mut y, mut offset) = (self.response.target[row], self.response.offset(row));
+        let target = view
+            .target
+            .map_or(&*self.response.target, |index| &self.targets[index]);
+        let (mut y, mut offset) = (target[row], self.response.offset(row));
         if self.loss.is_quadratic() {
             y = (y - offset - self.frame.target_center) / self.frame.target_scale;
             offset = 0.0;
@@ -49,21 +53,67 @@ impl Problem<'_> {
     }
 }
 
-/// Which folds' rows keep their weight.
+/// A query's own target and weights.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Fold {
-    All,
-    Without(u32),
-    Only(u32),
+pub struct View {
+    /// One of [`Problem::targets`], in place of the response's.
+    pub target: Option<usize>,
+    pub weights: Weights,
 }
 
-impl Fold {
+/// How much of the response's weights a query sums with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Weights {
+    All,
+    /// What one of the [`Resamples`] keeps.
+    Kept(u32),
+    /// The rest.
+    LeftOut(u32),
+}
+
+/// Numbered ways of keeping a share, from 0 to 1, of each row's weight. A fit minimises a mean, so
+/// a row that is drawn twice is one with twice the share.
+#[derive(Clone, Copy)]
+pub enum Resamples<'a> {
+    None,
+    /// For each row, the one resample that leaves it out.
+    Folds(&'a [u32]),
+    /// For each resample, the share of each row.
+    Shares(&'a [Vec<f64>]),
+}
+
+impl View {
+    /// The response as it is.
+    pub const ALL: Self = Self::weighted(Weights::All);
+
+    pub const fn kept(resample: u32) -> Self {
+        Self::weighted(Weights::Kept(resample))
+    }
+
+    pub const fn left_out(resample: u32) -> Self {
+        Self::weighted(Weights::LeftOut(resample))
+    }
+
+    const fn weighted(weights: Weights) -> Self {
+        Self {
+            target: None,
+            weights,
+        }
+    }
+}
+
+impl Resamples<'_> {
     #[inline]
-    pub fn contains(self, fold: u32) -> bool {
-        match self {
-            Self::All => true,
-            Self::Without(other) => fold != other,
-            Self::Only(other) => fold == other,
+    pub fn share(self, row: usize, weights: Weights) -> f64 {
+        let kept = |resample: u32| match self {
+            Self::None => f64::from(resample != 0),
+            Self::Folds(folds) => f64::from(resample != folds[row]),
+            Self::Shares(shares) => shares[resample as usize][row],
+        };
+        match weights {
+            Weights::All => 1.0,
+            Weights::Kept(resample) => kept(resample),
+            Weights::LeftOut(resample) => 1.0 - kept(resample),
         }
     }
 }

@@ -4,8 +4,8 @@ use ndarray::linalg::kron;
 use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 
 use super::{
-    Backend, Batches, Descent, ExactBackend, Fold, Gram, GramSums, LossSums, MarginRange,
-    Observation, Precision, Problem, Query, Sample, working_curvature,
+    Backend, Batches, Descent, ExactBackend, Gram, GramSums, LossSums, MarginRange, Observation,
+    Precision, Problem, Query, Sample, View, working_curvature,
 };
 use crate::Result;
 
@@ -51,7 +51,7 @@ impl<'a> Reference<'a> {
     }
 
     fn terms(&self, row: usize, query: &Query) -> Option<Terms<'_>> {
-        let Observation { y, weight, offset } = self.problem.observation(row, query.fold);
+        let Observation { y, weight, offset } = self.problem.observation(row, query.view);
         let (family, outputs) = (self.problem.loss, self.problem.outputs);
         let z = self.z.row(row);
         let eta = (query.theta.dot(&z) + offset).to_vec();
@@ -120,7 +120,7 @@ impl Backend for Reference<'_> {
         for (batch, &rate) in rows.chunks(size).zip(run.rates) {
             let query = Query {
                 theta: theta.clone(),
-                fold: Fold::All,
+                view: View::ALL,
             };
             let sums = self.loss_over(batch.iter().copied(), &query);
             let weight = size as f64 * mean_weight;
@@ -167,7 +167,7 @@ impl ExactBackend for Reference<'_> {
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
         let mut range = MarginRange::default();
         for (row, change) in self.predict(&direction.theta).outer_iter().enumerate() {
-            let Observation { y, weight, .. } = self.problem.observation(row, direction.fold);
+            let Observation { y, weight, .. } = self.problem.observation(row, direction.view);
             if weight > 0.0 {
                 let (lowest, highest) = self.problem.loss.margin_range(&change.to_vec(), y);
                 range.merge(&MarginRange { lowest, highest });

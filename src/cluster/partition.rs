@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::message::{Call, Setting, decode, encode};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
-use crate::backend::{Backend, Problem};
+use crate::backend::{Backend, Problem, Resamples};
 use crate::family::Loss;
 use crate::fit::Summary;
 use crate::{Dataset, DeviceInfo, Family, Response, Result, Warning};
@@ -133,7 +133,8 @@ impl Rows {
         Problem {
             features: self.data.features(),
             response: &self.response,
-            folds: None,
+            targets: &[],
+            resamples: Resamples::None,
             loss: self.loss,
             outputs: setting.outputs,
             frame: &setting.frame,

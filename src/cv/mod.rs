@@ -15,6 +15,7 @@ use folds::Assignment;
 pub use options::{CrossValidation, CvFit, Metric, PathPoint};
 use path::Path;
 
+use crate::backend::Resamples;
 use crate::base::settings::PENALTIES;
 use crate::fit::{Backends, LocalRows, PathShape, Place, Plan, Stopwatch};
 use crate::progress::Observer;
@@ -53,7 +54,7 @@ impl CrossValidation {
         let metric = self.metric.unwrap_or(Metric::of(self.options.loss())[0]);
         let folds = assignment.rows_of_fold.len();
         let shape = PathShape {
-            fold_of_row: &assignment.fold_of_row,
+            resamples: Resamples::Folds(&assignment.fold_of_row),
             folds,
             at_once: folds.min(path::FOLDS_AT_ONCE),
             penalties: self.penalties.as_ref().map_or(self.path_length, Vec::len),

@@ -7,7 +7,7 @@ use ndarray::Array2;
 
 use super::lockstep;
 use super::quadratic::{Quadratic, QuadraticBackend};
-use crate::backend::{Backend, Fold, LossSums, Precision, Sample};
+use crate::backend::{Backend, LossSums, Precision, Sample, View};
 use crate::fit::{Backends, Plan};
 use crate::progress::Observer;
 use crate::solver::methods::auto;
@@ -63,7 +63,7 @@ impl Path<'_> {
                 progress.tell(observer)?;
                 let sums = self.plan.sums(backends, self.passes);
                 let (space, _) = self.plan.space(l1, l2, &sums)?;
-                let objective = self.plan.objective(sums, &space, Fold::All);
+                let objective = self.plan.objective(sums, &space, View::ALL);
                 let is_last = index + 1 == self.penalties.len();
                 let step = Step {
                     plan: self.plan,
@@ -166,7 +166,7 @@ impl Step<'_> {
                 sums.exact = Some(reduced);
             }
         }
-        let objective = plan.objective(sums, space, Fold::Without(path.fold));
+        let objective = plan.objective(sums, space, View::kept(path.fold));
         let start = match path.last.take() {
             Some((theta, sums)) if space.is_penalised() => space.point(space.pack(&theta), sums),
             _ => objective.at(space.pack(&plan.baseline()))?,

@@ -3,7 +3,7 @@
 use ndarray::s;
 
 use crate::Result;
-use crate::backend::{Backend, Fold, Query, Sample};
+use crate::backend::{Backend, Query, Sample, View};
 use crate::fit::Plan;
 
 /// `count` penalties, evenly spaced in their logarithm, the strongest first.
@@ -38,7 +38,7 @@ pub fn default_path(
     if l1_ratio > 0.0 {
         let query = Query {
             theta: plan.baseline(),
-            fold: Fold::All,
+            view: View::ALL,
         };
         let mut steepest = 0.0f64;
         for sums in backend.losses(&[query], Sample::ALL)? {

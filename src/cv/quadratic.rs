@@ -6,7 +6,7 @@ use ndarray::{Array2, Axis};
 
 use crate::Result;
 use crate::backend::{
-    Backend, ExactBackend, Fold, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
+    Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample, View,
 };
 use crate::fit::Backends;
 use crate::math::linalg;
@@ -48,25 +48,25 @@ impl Quadratic {
         passes: &Cell<f64>,
     ) -> Result<Vec<Self>> {
         let precision = backend.precision();
-        let query = |fold| Query {
+        let query = |view| Query {
             theta: Array2::zeros((1, width)),
-            fold,
+            view,
         };
         let gram_of = |fold| backend.gram(Gram::Design, &query(fold), Sample::ALL, precision);
-        let all = gram_of(Fold::All)?;
-        let training: Vec<Query> = folds.iter().map(|&k| query(Fold::Without(k))).collect();
+        let all = gram_of(View::ALL)?;
+        let training: Vec<Query> = folds.iter().map(|&k| query(View::kept(k))).collect();
         let at_zero = backend.losses(&training, Sample::ALL)?;
         passes.update(|passes| passes + 3.0);
         let without = |(at_zero, &fold): (LossSums, &u32)| {
             let mut gram = GramSums {
                 weight: at_zero.weight,
-                matrix: &all.matrix - gram_of(Fold::Only(fold))?.matrix,
+                matrix: &all.matrix - gram_of(View::left_out(fold))?.matrix,
                 is_half: false,
             };
             // Where a fold holds nearly all of a column's spread, the difference is only rounding.
             let left = &gram.matrix.diag() / &all.matrix.diag();
             if left.iter().any(|&share| share < 0.01) {
-                gram = gram_of(Fold::Without(fold))?;
+                gram = gram_of(View::kept(fold))?;
             }
             Ok(Self {
                 at_zero,

@@ -2,6 +2,7 @@
 
 use super::{Plan, Solver};
 use crate::Response;
+use crate::backend::Resamples;
 use crate::backend::cost::Demand;
 use crate::backend::gpu::Forecast;
 use crate::solver::methods::{auto, descent, sgd};
@@ -9,7 +10,7 @@ use crate::solver::methods::{auto, descent, sgd};
 /// The fits of a cross-validation.
 #[derive(Clone, Copy)]
 pub struct PathShape<'f> {
-    pub fold_of_row: &'f [u32],
+    pub resamples: Resamples<'f>,
     pub folds: usize,
     /// The folds that share a pass.
     pub at_once: usize,

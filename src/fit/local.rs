@@ -2,9 +2,9 @@
 
 use super::summary::check_finite;
 use super::{Backends, Fit, FitOptions, PathShape, Plan, Stopwatch, Summary};
-use crate::backend::Problem;
 use crate::backend::cpu::{self, CpuBackend};
 use crate::backend::gpu::{DeviceRows, Gpu};
+use crate::backend::{Problem, Resamples};
 use crate::data::{Moments, split};
 use crate::progress::Observer;
 use crate::{Dataset, Error, Progress, Response, Result, Stage};
@@ -125,7 +125,8 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         let problem = Problem {
             features: self.data.features(),
             response: &self.response,
-            folds: path.map(|path| path.fold_of_row),
+            targets: &[],
+            resamples: path.map_or(Resamples::None, |path| path.resamples),
             loss: self.plan.options.loss(),
             outputs: self.plan.outputs,
             frame: &self.plan.frame,

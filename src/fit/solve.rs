@@ -5,7 +5,7 @@ use std::cell::Cell;
 use ndarray::{Array2, Axis};
 
 use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, inference, warnings};
-use crate::backend::{Backend, ExactBackend, Fold, Penalty, Precision, Sample};
+use crate::backend::{Backend, ExactBackend, Penalty, Precision, Sample, View};
 use crate::progress::Observer;
 use crate::solver::checks::redundancy::{self, Redundant};
 use crate::solver::methods::newton::{self, Refresh};
@@ -51,12 +51,12 @@ impl Plan {
         }
     }
 
-    pub fn objective<'a>(&self, sums: Sums<'a>, space: &'a Space, fold: Fold) -> Objective<'a> {
+    pub fn objective<'a>(&self, sums: Sums<'a>, space: &'a Space, view: View) -> Objective<'a> {
         Objective {
             sums,
             loss: self.options.loss(),
             space,
-            fold,
+            view,
             sample: Sample::ALL,
             dense: self.dense,
         }
@@ -117,7 +117,7 @@ impl Plan {
         let sums = self.sums(backends, &passes);
         Progress::starting(Stage::Prepare).tell(observer)?;
         let (space, redundant) = self.space(options.l1, options.l2, &sums)?;
-        let objective = self.objective(sums, &space, Fold::All);
+        let objective = self.objective(sums, &space, View::ALL);
         let search = self.search(&objective, observer);
         let mut search = search.map_err(|error| self.with_own_objective(error))?;
         stopwatch.lap(|seconds| &mut seconds.solve);
@@ -149,7 +149,7 @@ impl Plan {
                 exact: Some(backends.exact),
                 ..sums
             };
-            let objective = self.objective(exact, &space, Fold::All);
+            let objective = self.objective(exact, &space, View::ALL);
             match inference::estimate(self, &objective, &run.theta, &parameters, covariance)? {
                 Ok(estimated) => inference = Some(estimated),
                 Err(warning) => warnings.push(warning),

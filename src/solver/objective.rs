@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, Axis, Zip};
 use super::{largest, shift};
 use crate::Result;
 use crate::backend::{
-    Backend, ExactBackend, Fold, Gram, GramSums, LossSums, Penalty, Precision, Query, Sample,
+    Backend, ExactBackend, Gram, GramSums, LossSums, Penalty, Precision, Query, Sample, View,
 };
 use crate::family::Loss;
 
@@ -190,7 +190,7 @@ pub struct Objective<'a> {
     pub sums: Sums<'a>,
     pub loss: Loss,
     pub space: &'a Space,
-    pub fold: Fold,
+    pub view: View,
     pub sample: Sample,
     /// Whether curvature is held as a matrix. If not, it is only ever multiplied by vectors.
     pub dense: bool,
@@ -204,7 +204,7 @@ impl Objective<'_> {
     pub fn query(&self, theta: &Array1<f64>) -> Query {
         Query {
             theta: self.space.unpack(theta),
-            fold: self.fold,
+            view: self.view,
         }
     }
 

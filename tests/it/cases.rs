@@ -1,6 +1,6 @@
 //! Seeded problems, for holding a backend against the reference.
 
-use gradfit::internal::backend::{Fold, Problem, Query};
+use gradfit::internal::backend::{Problem, Query, Resamples, View};
 use gradfit::internal::data::Frame;
 use gradfit::{Family, Features, Response, Synthetic};
 use ndarray::{Array2, ShapeBuilder, s};
@@ -109,7 +109,8 @@ impl Case {
         Problem {
             features: &self.features,
             response: &self.response,
-            folds: Some(&self.folds),
+            targets: &[],
+            resamples: Resamples::Folds(&self.folds),
             loss: self.recipe.family.loss(),
             outputs: if multinomial { self.recipe.classes } else { 1 },
             frame: &self.frame,
@@ -120,7 +121,7 @@ impl Case {
         let shape = self.problem().shape();
         Query {
             theta: normal(shape, self.recipe.seed ^ index as u64) / (shape.1 as f64).sqrt(),
-            fold: [Fold::All, Fold::Without(1), Fold::Only(2)][index % 3],
+            view: [View::ALL, View::kept(1), View::left_out(2)][index % 3],
         }
     }
 }

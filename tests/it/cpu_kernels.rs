@@ -4,7 +4,7 @@ use fearless_simd::Level;
 use gradfit::internal::backend::cpu::{self, CpuBackend};
 use gradfit::internal::backend::reference::Reference;
 use gradfit::internal::backend::{
-    Backend, Batches, Descent, ExactBackend, Fold, Gram, Penalty, Precision, Query, Sample,
+    Backend, Batches, Descent, ExactBackend, Gram, Penalty, Precision, Query, Sample, View,
 };
 use gradfit::internal::data::Frame;
 use gradfit::{Family, Features, Response};
@@ -321,9 +321,9 @@ fn an_overflow_spoils_only_the_queries_whose_rows_it_is_in() {
     case.features = Array2::from_shape_fn((20, 1), |(row, _)| 1e4 * f64::from(row == 7)).into();
     case.folds = (0..20).map(|row| u32::from(row == 7)).collect();
     case.response = Response::new(vec![1.0; 20]);
-    let queries = [Fold::All, Fold::Without(1)].map(|fold| Query {
+    let queries = [View::ALL, View::kept(1)].map(|view| Query {
         theta: array![[0.0, 1.0]],
-        fold,
+        view,
     });
     let sums = CpuBackend::new(case.problem()).losses(&queries, Sample::ALL);
     let sums = sums.unwrap();

@@ -16,6 +16,7 @@ mod many_parameters;
 mod model_file;
 mod paper_command;
 mod predict;
+mod queries;
 mod rates_command;
 mod settings;
 mod solvers;

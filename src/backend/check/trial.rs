@@ -9,7 +9,7 @@ use super::cases::{Call, Case};
 use crate::backend::cpu::{self, CpuBackend};
 use crate::backend::gpu::{DeviceRows, Gpu, Tuning};
 use crate::backend::{
-    Backend, Batches, Descent, Fold, Gram, Penalty, Precision, Problem, Query, Sample,
+    Backend, Batches, Descent, Gram, Penalty, Precision, Problem, Query, Resamples, Sample, View,
 };
 use crate::data::{Frame, Shuffle};
 use crate::math::linalg;
@@ -72,7 +72,11 @@ impl<'c> Trial<'c> {
         Problem {
             features: &self.features,
             response: &self.response,
-            folds: self.folds.as_deref(),
+            targets: &[],
+            resamples: self
+                .folds
+                .as_deref()
+                .map_or(Resamples::None, Resamples::Folds),
             loss: self.case.family.loss(),
             outputs: self.case.outputs,
             frame: &self.frame,
@@ -146,14 +150,14 @@ impl<'c> Trial<'c> {
         predict: &dyn Fn() -> Result<Array2<f64>>,
         full_steps: usize,
     ) -> Result<Vec<Array2<f64>>> {
-        let query = |fold| Query {
+        let query = |view| Query {
             theta: self.theta.clone(),
-            fold,
+            view,
         };
         Ok(match self.case.call {
             Call::Pass(folds) => {
-                let mut queries: Vec<_> = (0..folds as u32).map(Fold::Without).map(query).collect();
-                queries.resize(folds.max(1), query(Fold::All));
+                let mut queries: Vec<_> = (0..folds as u32).map(View::kept).map(query).collect();
+                queries.resize(folds.max(1), query(View::ALL));
                 let sums = backend.losses(&queries, Sample::ALL)?.into_iter();
                 (sums.flat_map(|sums| [array![[sums.weight, sums.loss]], sums.gradient])).collect()
             }
@@ -165,7 +169,7 @@ impl<'c> Trial<'c> {
                     precision
                 };
                 let sums =
-                    backend.gram(Gram::Hessian, &query(Fold::All), Sample::ALL, precision)?;
+                    backend.gram(Gram::Hessian, &query(View::ALL), Sample::ALL, precision)?;
                 if precision == Precision::Half && !sums.is_half {
                     let fault = "it differs from its portable twin, which fits will use instead";
                     return Err(Error::Device(fault.into()));

@@ -8,7 +8,7 @@ use super::{Load, Machine, Rates};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast, Gpu};
 use crate::backend::{
-    Backend, Batches, Descent, Fold, Gram, Penalty, Precision, Problem, Query, Sample,
+    Backend, Batches, Descent, Gram, Penalty, Precision, Problem, Query, Resamples, Sample, View,
 };
 use crate::data::{Frame, Shuffle};
 use crate::{DeviceKind, Family, Features, Response, Result, Synthetic};
@@ -32,7 +32,8 @@ pub fn machine(gpu: &Gpu) -> Result<Machine> {
     let problem = Problem {
         features: &features,
         response: &response,
-        folds: None,
+        targets: &[],
+        resamples: Resamples::None,
         loss: Family::Logistic.loss(),
         outputs: 1,
         frame: &Frame::identity(COLUMNS),
@@ -79,7 +80,7 @@ fn rates(backend: &dyn Backend, load: &Load) -> Result<Rates> {
     let theta = Array2::from_elem((1, 1 + COLUMNS), 0.01);
     let query = Query {
         theta: theta.clone(),
-        fold: Fold::All,
+        view: View::ALL,
     };
     let pass =
         |queries, sample| seconds(3, || backend.losses(&vec![query.clone(); queries], sample));

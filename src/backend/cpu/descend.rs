@@ -7,7 +7,7 @@ use super::CpuBackend;
 use super::fused::Pass;
 use super::lookahead::Lookahead;
 use super::schedule::{Rows, least_rows};
-use crate::backend::{Fold, Penalty};
+use crate::backend::{Penalty, View};
 use crate::data::Block;
 use crate::math::line::{LANES, Line};
 
@@ -43,7 +43,7 @@ impl CpuBackend<'_> {
             dispatch!(source.level, simd => penalty.step(simd, theta, gradient, weight, rate));
         };
         if size < 2 * least_rows(packed.len() * LANES) {
-            let mut pass = Pass::new(self, &[Fold::All], size);
+            let mut pass = Pass::new(self, &[View::ALL], size);
             let (mut steps, resident) = (steps.peekable(), source.features.resident());
             while let Some((batch, &rate)) = steps.next() {
                 if let (Some(block), Some((next, _))) = (resident, steps.peek()) {
@@ -57,7 +57,7 @@ impl CpuBackend<'_> {
             // Inside the pool, a step need not put this thread to sleep and wake it again.
             rayon::scope(|_| {
                 for (batch, &rate) in steps {
-                    let sums = self.fused_sums(&packed, &[Fold::All], &Rows::Listed(batch));
+                    let sums = self.fused_sums(&packed, &[View::ALL], &Rows::Listed(batch));
                     step(&mut packed, &sums.gradient, rate);
                 }
             });

@@ -10,9 +10,7 @@ use super::schedule::{Rows, least_rows};
 use super::tile::Panel;
 use super::{CpuBackend, products};
 use crate::Result;
-use crate::backend::{
-    ExactBackend, Fold, Gram, GramSums, MarginRange, Query, Sample, working_curvature,
-};
+use crate::backend::{ExactBackend, Gram, GramSums, MarginRange, Query, Sample, working_curvature};
 use crate::math::line::{LANES, Line};
 
 /// A factor beyond this size is large enough that few should exist at once.
@@ -33,7 +31,7 @@ impl ExactBackend for CpuBackend<'_> {
         let task = |rows: &Rows<'_>| {
             let mut triangle = Triangle::new(size, level);
             self.each_eta(query, rows, |row, eta, (z, lane)| {
-                let seen = self.problem.observation(row, Fold::All);
+                let seen = self.problem.observation(row, query.view);
                 let (mut h, mut residual) = ([1.0], [0.0]);
                 if kind != Gram::Design {
                     let eta = [eta[0] + seen.offset];
@@ -66,9 +64,9 @@ impl ExactBackend for CpuBackend<'_> {
         let task = |rows: &Rows<'_>| {
             let (mut weight, mut sums) = (0.0, vec![Line::default(); changes.len()]);
             let (mut responses, mut eta, mut bent) = (Vec::new(), Vec::new(), Vec::new());
-            let keep = &|rows: &mut _| problem.keep(rows, &[query.fold]);
+            let keep = &|rows: &mut _| problem.keep(rows, &[query.view]);
             Reader::new(source, rows.len()).walk(rows, keep, &mut |tile| {
-                Responses::gather(problem, tile.rows, &mut responses);
+                Responses::gather(problem, tile.rows, query.view, &mut responses);
                 products::predict(tile, &changes, &mut bent);
                 if kind != Gram::Design {
                     products::predict(tile, &theta, &mut eta);
@@ -110,7 +108,7 @@ impl ExactBackend for CpuBackend<'_> {
         let task = |rows: &Rows<'_>| {
             let mut range = MarginRange::default();
             self.each_eta(direction, rows, |row, change, _| {
-                let y = self.problem.observation(row, Fold::All).y;
+                let y = self.problem.observation(row, direction.view).y;
                 let (lowest, highest) = self.problem.loss.margin_range(change, y);
                 range.merge(&MarginRange { lowest, highest });
             });
@@ -132,7 +130,7 @@ impl CpuBackend<'_> {
     ) {
         let (theta, outputs) = (self.source.pack(&query.theta), query.theta.nrows());
         let (mut etas, mut eta) = (Vec::new(), vec![0.0; outputs]);
-        let keep = &|rows: &mut _| self.problem.keep(rows, &[query.fold]);
+        let keep = &|rows: &mut _| self.problem.keep(rows, &[query.view]);
         Reader::new(&self.source, rows.len()).walk(rows, keep, &mut |tile| {
             products::predict(tile, &theta, &mut etas);
             for (index, &row) in tile.rows.iter().enumerate() {

@@ -13,7 +13,7 @@ use super::schedule::{Rows, least_rows};
 use super::stored::Stored;
 use super::tile::group_of;
 use super::{CpuBackend, Record, products, wide};
-use crate::backend::{Fold, LossSums, Query, Sample};
+use crate::backend::{LossSums, Query, Sample, View};
 use crate::data::Block;
 use crate::math::line::{LANES, Line};
 
@@ -42,7 +42,7 @@ enum Walker<'p> {
 /// The terms of the rows in hand, and the sums of all those so far.
 pub struct Terms<'p> {
     backend: &'p CpuBackend<'p>,
-    folds: &'p [Fold],
+    views: &'p [View],
     responses: Vec<Responses>,
     /// The linear predictors, and then the weighted residuals.
     eta: Vec<Line>,
@@ -51,15 +51,15 @@ pub struct Terms<'p> {
 }
 
 impl<'p> Pass<'p> {
-    pub fn new(backend: &'p CpuBackend<'p>, folds: &'p [Fold], rows: usize) -> Self {
+    pub fn new(backend: &'p CpuBackend<'p>, views: &'p [View], rows: usize) -> Self {
         let (problem, source) = (&backend.problem, &backend.source);
-        let zeros = |each: usize| vec![Line::default(); each * folds.len()];
+        let zeros = |each: usize| vec![Line::default(); each * views.len()];
         let columns = problem.features.columns();
         // A short batch would not repay the preparing of its parameters.
         let is_narrow = narrow::COLUMNS.contains(&columns) && rows >= narrow::RUN;
         let is_direct = is_narrow || columns >= WIDE_COLUMNS;
         Self {
-            walker: match is_direct && problem.outputs * folds.len() == 1 {
+            walker: match is_direct && problem.outputs * views.len() == 1 {
                 true => Walker::Direct(
                     Blocks::default(),
                     Lookahead::default(),
@@ -69,7 +69,7 @@ impl<'p> Pass<'p> {
             },
             terms: Terms {
                 backend,
-                folds,
+                views,
                 responses: Vec::new(),
                 eta: vec![Line::default()],
                 record: None,
@@ -84,12 +84,12 @@ impl<'p> Pass<'p> {
 
     /// Adds these rows to the sums. `theta` holds the packed parameters of every query.
     pub fn add(&mut self, theta: &[Line], rows: &Rows<'_>) {
-        let (problem, folds, terms) = (
+        let (problem, views, terms) = (
             self.terms.backend.problem,
-            self.terms.folds,
+            self.terms.views,
             &mut self.terms,
         );
-        let keep = &|rows: &mut _| problem.keep(rows, folds);
+        let keep = &|rows: &mut _| problem.keep(rows, views);
         match &mut self.walker {
             Walker::Tiles(reader) => reader.walk(rows, keep, &mut |tile| {
                 products::predict(tile, theta, &mut terms.eta);
@@ -160,22 +160,28 @@ impl Terms<'_> {
 
     /// Replaces `eta` by weighted residuals, and adds up weights and losses.
     fn weigh(&mut self, rows: &[usize]) {
-        Responses::gather(&self.backend.problem, rows, &mut self.responses);
+        Responses::gather(&self.backend.problem, rows, View::ALL, &mut self.responses);
         if let Some(record) = self.record {
             record.write(rows, &self.eta);
         }
-        dispatch!(self.backend.source.level, simd => self.weigh_with(simd));
+        dispatch!(self.backend.source.level, simd => self.weigh_with(simd, rows));
     }
 
     #[inline(always)]
-    fn weigh_with<S: Simd>(&mut self, simd: S) {
+    fn weigh_with<S: Simd>(&mut self, simd: S, rows: &[usize]) {
         let (problem, zero) = (&self.backend.problem, f64x8::splat(simd, 0.0));
         let mut eta = self.eta.chunks_exact_mut(problem.outputs);
-        for group in &self.responses {
-            for ((query, &fold), eta) in self.folds.iter().enumerate().zip(&mut eta) {
-                let weight = group.weight_in(simd, fold);
+        let mut own = Responses::default();
+        for (shared, rows) in self.responses.iter().zip(rows.chunks(LANES)) {
+            for ((query, &view), eta) in self.views.iter().enumerate().zip(&mut eta) {
+                let (group, weight) = if problem.has_own_column(view) {
+                    own.observe(problem, rows, view);
+                    (&own, own.weight.load(simd))
+                } else {
+                    (shared, shared.weight_in(simd, view.weights))
+                };
                 let loss = group.losses(simd, problem.loss, eta);
-                // A row outside this query's fold may have overflowed, and 0 times that is NaN.
+                // A row that this query leaves out may have overflowed, and 0 times that is NaN.
                 let counts = weight.simd_gt(0.0);
                 for residual in eta {
                     residual.store(counts.select(residual.load(simd) * weight, zero));
@@ -193,14 +199,14 @@ impl CpuBackend<'_> {
         let Some(first) = queries.first() else {
             return Vec::new();
         };
-        let folds: Vec<Fold> = queries.iter().map(|query| query.fold).collect();
+        let views: Vec<View> = queries.iter().map(|query| query.view).collect();
         let pack = |query: &Query| self.source.pack(&query.theta);
         let theta: Vec<Line> = queries.iter().flat_map(pack).collect();
         let rows = Rows::sampled(sample, self.problem.features.rows());
-        let is_whole = folds == [Fold::All] && sample == Sample::ALL;
+        let is_whole = views == [View::ALL] && sample == Sample::ALL;
         let slot = self.record.as_ref().filter(|_| is_whole);
         let record = slot.map(|_| Record::new(&first.theta, rows.len(), self.take_record()));
-        let sums = self.recorded_sums(&theta, &folds, &rows, record.as_ref());
+        let sums = self.recorded_sums(&theta, &views, &rows, record.as_ref());
         if let Some(Ok(mut slot)) = slot.map(Mutex::lock) {
             *slot = record;
         }
@@ -217,19 +223,19 @@ impl CpuBackend<'_> {
     }
 
     /// The sums over `rows`, on all threads.
-    pub(super) fn fused_sums(&self, theta: &[Line], folds: &[Fold], rows: &Rows<'_>) -> Sums {
-        self.recorded_sums(theta, folds, rows, None)
+    pub(super) fn fused_sums(&self, theta: &[Line], views: &[View], rows: &Rows<'_>) -> Sums {
+        self.recorded_sums(theta, views, rows, None)
     }
 
     fn recorded_sums(
         &self,
         theta: &[Line],
-        folds: &[Fold],
+        views: &[View],
         rows: &Rows<'_>,
         record: Option<&Record>,
     ) -> Sums {
         let task = |rows: &Rows<'_>| {
-            let mut pass = Pass::new(self, folds, rows.len());
+            let mut pass = Pass::new(self, views, rows.len());
             pass.terms.record = record;
             pass.add(theta, rows);
             pass.terms.sums

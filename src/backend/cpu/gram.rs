@@ -14,7 +14,7 @@ use super::syrk::{Band, DEPTH, Slab, Strip};
 use super::{CpuBackend, products};
 use crate::math::line::{LANES, Line};
 
-use crate::backend::{Fold, Gram, GramSums, Query, Sample};
+use crate::backend::{Gram, GramSums, Query, Sample, View};
 
 /// Up to this size each task has a matrix of its own. Beyond it, threads share one, by bands.
 const LARGEST_PRIVATE: usize = 512;
@@ -25,7 +25,7 @@ const SHARED_SLABS: usize = 16;
 pub struct GramPass<'g> {
     backend: &'g CpuBackend<'g>,
     kind: Gram,
-    fold: Fold,
+    view: View,
     theta: Vec<Line>,
     /// The factors of a row.
     outputs: usize,
@@ -43,7 +43,7 @@ impl<'g> GramPass<'g> {
         Self {
             backend,
             kind,
-            fold: query.fold,
+            view: query.view,
             theta,
             outputs,
         }
@@ -138,9 +138,9 @@ impl<'g> GramPass<'g> {
         });
         let (mut slab, mut total) = (Slab::new(heaviest), Line::default());
         let (mut responses, mut factors) = (Vec::new(), Vec::new());
-        let keep = &|rows: &mut _| problem.keep(rows, &[self.fold]);
+        let keep = &|rows: &mut _| problem.keep(rows, &[self.view]);
         Reader::new(source, rows.len()).walk(rows, keep, &mut |tile| {
-            Responses::gather(problem, tile.rows, &mut responses);
+            Responses::gather(problem, tile.rows, self.view, &mut responses);
             if self.kind == Gram::Design {
                 factors.resize(responses.len(), Line::default());
             } else {

@@ -5,7 +5,7 @@ use fearless_simd::{f64x8, prelude::*};
 use crate::family::Loss;
 use crate::math::line::{LANES, Line};
 
-use crate::backend::{Fold, Problem};
+use crate::backend::{Problem, Resamples, View, Weights};
 
 /// The responses of a group of rows. A row that only fills the group up has weight 0.
 #[derive(Clone, Copy, Default)]
@@ -17,11 +17,13 @@ pub struct Responses {
 }
 
 impl Responses {
-    /// Fills `groups` with the responses of these rows.
-    pub fn gather(problem: &Problem<'_>, rows: &[usize], groups: &mut Vec<Self>) {
+    /// Fills `groups` with the responses of these rows, which `view` has kept.
+    pub fn gather(problem: &Problem<'_>, rows: &[usize], view: View, groups: &mut Vec<Self>) {
         groups.resize(rows.len().div_ceil(LANES), Self::default());
         let (response, frame) = (problem.response, problem.frame);
-        let is_plain = response.weights.is_none() && response.offsets.is_none();
+        let is_plain = response.weights.is_none()
+            && response.offsets.is_none()
+            && !problem.has_own_column(view);
         for (rows, group) in rows.chunks(LANES).zip(groups) {
             // Narrow rows would otherwise spend a third of their time here.
             if let (true, Ok(rows)) = (is_plain, <[usize; LANES]>::try_from(rows)) {
@@ -33,20 +35,25 @@ impl Responses {
                         .map(|y| (y - frame.target_center) / frame.target_scale);
                 }
                 group.weight = Line([1.0; _]);
-                if let Some(folds) = problem.folds {
+                if let Resamples::Folds(folds) = problem.resamples {
                     group.fold = Line(rows.map(|row| folds[row].into()));
                 }
-                continue;
+            } else {
+                group.observe(problem, rows, view);
             }
-            group.weight = Line::default();
-            for (lane, &row) in rows.iter().enumerate().take(LANES) {
-                let seen = problem.observation(row, Fold::All);
-                group.y.0[lane] = seen.y;
-                group.weight.0[lane] = seen.weight;
-                group.offset.0[lane] = seen.offset;
-                if let Some(folds) = problem.folds {
-                    group.fold.0[lane] = folds[row].into();
-                }
+        }
+    }
+
+    /// Takes a group's responses one row at a time.
+    pub fn observe(&mut self, problem: &Problem<'_>, rows: &[usize], view: View) {
+        self.weight = Line::default();
+        for (lane, &row) in rows.iter().enumerate().take(LANES) {
+            let seen = problem.observation(row, view);
+            self.y.0[lane] = seen.y;
+            self.weight.0[lane] = seen.weight;
+            self.offset.0[lane] = seen.offset;
+            if let Resamples::Folds(folds) = problem.resamples {
+                self.fold.0[lane] = folds[row].into();
             }
         }
     }
@@ -63,34 +70,39 @@ impl Responses {
         loss.curvature_factors(eta, self.y.load(simd), self.offset.load(simd));
     }
 
-    /// The weights, with 0 for the rows that `wanted` leaves out.
+    /// The weights, with 0 for the rows whose fold is not `wanted`.
     #[inline(always)]
-    pub fn weight_in<S: Simd>(&self, simd: S, wanted: Fold) -> f64x8<S> {
+    pub fn weight_in<S: Simd>(&self, simd: S, wanted: Weights) -> f64x8<S> {
         let (weight, fold) = (self.weight.load(simd), self.fold.load(simd));
         let zero = f64x8::splat(simd, 0.0);
         match wanted {
-            Fold::All => weight,
-            Fold::Without(other) => fold.simd_eq(f64::from(other)).select(zero, weight),
-            Fold::Only(other) => fold.simd_eq(f64::from(other)).select(weight, zero),
+            Weights::All => weight,
+            Weights::Kept(other) => fold.simd_eq(f64::from(other)).select(zero, weight),
+            Weights::LeftOut(other) => fold.simd_eq(f64::from(other)).select(weight, zero),
         }
     }
 }
 
 impl Problem<'_> {
-    /// Keeps the rows that have weight in any of these folds.
-    pub(super) fn keep(&self, rows: &mut Vec<usize>, wanted: &[Fold]) {
+    /// Whether a view needs more than the response and each row's fold.
+    #[inline]
+    pub(super) fn has_own_column(&self, view: View) -> bool {
+        let has_shares = matches!(self.resamples, Resamples::Shares(_));
+        view.target.is_some() || has_shares && view.weights != Weights::All
+    }
+
+    /// Keeps the rows that have weight in any of these views.
+    pub(super) fn keep(&self, rows: &mut Vec<usize>, views: &[View]) {
         if let Some(weights) = &self.response.weights {
             retain(rows, |row| weights[row] > 0.0);
         }
-        let any_wants = |fold| {
-            wanted
-                .iter()
-                .fold(false, |any, set| any | set.contains(fold))
-        };
-        match self.folds {
-            Some(folds) => retain(rows, |row| any_wants(folds[row])),
-            None if any_wants(0) => {}
-            None => rows.clear(),
+        if views.iter().all(|view| view.weights != Weights::All) {
+            let counts = |row, view: &View| self.resamples.share(row, view.weights) > 0.0;
+            retain(rows, |row| {
+                views
+                    .iter()
+                    .fold(false, |any, view| any | counts(row, view))
+            });
         }
     }
 }

@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, Axis, s};
 
 use super::audit::Claim;
 use crate::Result;
-use crate::backend::{Fold, Gram, Precision, Query, Sample};
+use crate::backend::{Gram, Precision, Query, Sample, View};
 use crate::math::linalg;
 use crate::solver::{Level, Sums};
 
@@ -28,7 +28,7 @@ pub fn find(
     };
     let query = Query {
         theta: Array2::zeros(shape),
-        fold: Fold::All,
+        view: View::ALL,
     };
     // Columns that are independent on some rows are independent on all, so usually a small
     // sample settles it.

@@ -3,7 +3,7 @@
 use ndarray::Array1;
 
 use crate::Result;
-use crate::backend::{Fold, Precision, Sample};
+use crate::backend::{Precision, Sample, View};
 use crate::progress::Observer;
 use crate::solver::checks::separation::{self, Evidence};
 use crate::solver::steps::Curvature;
@@ -49,7 +49,7 @@ pub fn minimise(
 
         // A fold's or a sample's fit is only a means, and the CPU confirms its own.
         let is_answer =
-            objective.fold == Fold::All && objective.sample == Sample::ALL && !cpu_follows;
+            objective.view == View::ALL && objective.sample == Sample::ALL && !cpu_follows;
         let allowed = size.max(limits.tol) * largest(&run.theta).max(1.0);
         if close && is_answer && !run.curvature.is_confirmed(objective, &run.last, allowed)? {
             run.curvature.forget();

@@ -1,7 +1,7 @@
 //! Values at the edges of float32.
 
 use gradfit::internal::backend::gpu::DeviceRows;
-use gradfit::internal::backend::{Fold, Gram, Query, Sample};
+use gradfit::internal::backend::{Gram, Query, Sample, View};
 use gradfit::internal::data::Frame;
 use gradfit::{Family, Response};
 use ndarray::{Array2, array};
@@ -81,8 +81,8 @@ fn one_row(family: Family, y: f64) -> Case {
 fn at(case: &Case, eta: f64) -> [Query; 1] {
     let mut theta = Array2::zeros(case.problem().shape());
     theta[[case.problem().outputs - 1, 1]] = eta;
-    let fold = Fold::All;
-    [Query { theta, fold }]
+    let view = View::ALL;
+    [Query { theta, view }]
 }
 
 #[test]

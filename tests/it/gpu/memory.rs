@@ -2,7 +2,9 @@
 
 use gradfit::internal::backend::cpu::CpuBackend;
 use gradfit::internal::backend::gpu::{DeviceRows, Gpu};
-use gradfit::internal::backend::{Backend, Fold, Gram, Precision, Problem, Query, Sample};
+use gradfit::internal::backend::{
+    Backend, Gram, Precision, Problem, Query, Resamples, Sample, View,
+};
 use gradfit::internal::data::Frame;
 use gradfit::{Family, Features, Response, Synthetic};
 
@@ -68,7 +70,8 @@ fn generated_rows_stream_past_four_billion_values() {
     let problem = Problem {
         features: &features,
         response: &Response::new(vec![0.0; count]),
-        folds: None,
+        targets: &[],
+        resamples: Resamples::None,
         loss: Family::Logistic.loss(),
         outputs: 1,
         frame: &Frame::identity(columns),
@@ -77,7 +80,7 @@ fn generated_rows_stream_past_four_billion_values() {
     let sample = Sample { every: 32_769 };
     let queries = [Query {
         theta: normal(problem.shape(), 0) / 32.0,
-        fold: Fold::All,
+        view: View::ALL,
     }];
     let gpu = gpu().with_memory_limit(64 << 20);
     let rows = DeviceRows::upload(&gpu, &features, problem.frame).unwrap();

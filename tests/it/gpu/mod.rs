@@ -11,7 +11,7 @@ mod work;
 
 use gradfit::internal::backend::gpu::{DeviceRows, Gpu, Tuning};
 use gradfit::internal::backend::reference::Reference;
-use gradfit::internal::backend::{Backend, Gram, Precision, Problem, Query, Sample};
+use gradfit::internal::backend::{Backend, Gram, Precision, Problem, Query, Resamples, Sample};
 use gradfit::internal::data::Frame;
 use ndarray::array;
 use proptest::prelude::*;
@@ -113,7 +113,10 @@ impl Setup {
     /// Shows `check` the shaders and the reference, on the same problem.
     fn compare(&self, case: &Case, check: impl FnOnce([&dyn Backend; 2])) {
         let problem = Problem {
-            folds: case.problem().folds.filter(|_| !self.without_folds),
+            resamples: match self.without_folds {
+                true => Resamples::None,
+                false => case.problem().resamples,
+            },
             ..case.problem()
         };
         let rows = self.upload(case);

@@ -153,13 +153,16 @@ impl Workspace {
     }
 
     /// A window with room for this many rows and their response.
-    pub fn window(&mut self, rows: usize, vectors: u32) -> Result<Arc<Window>> {
-        let response_bytes = rows as u64 * VEC4_BYTES;
-        let roomy = |window: &Arc<Window>| window.response.size() >= response_bytes;
+    pub fn window(&mut self, rows: usize, vectors: u32, fields: u32) -> Result<Arc<Window>> {
+        let feature_bytes = rows as u64 * VEC4_BYTES * u64::from(vectors);
+        let response_bytes = rows as u64 * VEC4_BYTES.max(4 * u64::from(fields));
+        let roomy = |window: &Arc<Window>| {
+            window.features.size() >= feature_bytes && window.response.size() >= response_bytes
+        };
         if let Some(window) = self.window.take().filter(roomy) {
             return Ok(self.window.insert(window).clone());
         }
-        let features = Buffer::new(&self.context, response_bytes * u64::from(vectors), STORAGE)?;
+        let features = Buffer::new(&self.context, feature_bytes, STORAGE)?;
         let response = Buffer::new(&self.context, response_bytes, STORAGE)?;
         let window = Window {
             group: self.context.rows_group(&features, &response),

@@ -11,7 +11,7 @@ use crate::family::{Family, Loss};
 pub struct RowLoss {
     pub family: Loss,
     pub outputs: u32,
-    /// No weights, offsets or folds.
+    /// No weights, offsets, resamples or further targets.
     pub target_only: bool,
 }
 

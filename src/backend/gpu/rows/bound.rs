@@ -10,7 +10,7 @@ use crate::backend::gpu::device::workspace::Workspace;
 use crate::backend::gpu::fork::{self, Held};
 use crate::backend::gpu::kernels::job::Job;
 use crate::backend::gpu::kernels::kernel::RowLoss;
-use crate::backend::{Problem, Sample};
+use crate::backend::{Problem, Resamples, Sample};
 
 pub struct Bound<'p> {
     pub rows: &'p DeviceRows<'p>,
@@ -43,7 +43,10 @@ impl<'p> Bound<'p> {
         })?;
         Ok(Self {
             rows,
-            conversion: rows.conversion(problem.frame),
+            conversion: Conversion {
+                has_shares: matches!(problem.resamples, Resamples::Shares(_)),
+                ..rows.conversion(problem.frame)
+            },
             loss: RowLoss {
                 family: problem.loss,
                 outputs: problem.outputs as u32,

@@ -3,6 +3,7 @@
 use ndarray::Array2;
 
 use super::bound::Bound;
+use super::descent::descend;
 use super::gram::gram;
 use super::pass::{Evaluation, losses};
 use super::stored::DeviceRows;
@@ -10,7 +11,6 @@ use crate::Result;
 use crate::backend::{
     Backend, Descent, Gram, GramSums, LossSums, Precision, Problem, Query, Sample,
 };
-use super::descent::descend;
 
 impl DeviceRows<'_> {
     /// Uploads a response, and sums in the problem's frame, which need not be the stored one.

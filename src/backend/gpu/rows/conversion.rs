@@ -3,7 +3,7 @@
 use ndarray::{Array2, ArrayView1, ArrayViewMut2};
 
 use crate::backend::gpu::kernels::job::{HOLE, Sum, Vec4};
-use crate::backend::{Fold, Query};
+use crate::backend::{Query, Weights};
 use crate::data::Frame;
 
 /// A record is a header, the intercept alone in a vec4, and then the coefficients.
@@ -21,6 +21,8 @@ pub struct Conversion {
     pub shift: Vec<f64>,
     /// The vec4s in a record.
     pub record_width: usize,
+    /// Whether the response holds each resample's share of a row, and not the row's fold.
+    pub has_shares: bool,
 }
 
 impl Conversion {
@@ -34,6 +36,7 @@ impl Conversion {
             stretch,
             shift,
             record_width: (RECORD_HEAD + vectors) as usize,
+            has_shares: false,
         }
     }
 
@@ -63,11 +66,19 @@ impl Conversion {
         let in_range = stored.is_some();
         let stored = stored.unwrap_or_else(|| Array2::zeros(query.theta.dim()));
         self.push_records(records, &stored);
-        records[start] = match query.fold {
-            Fold::All => [0.0, 1.0, 1.0, 0.0],
-            Fold::Without(fold) => [fold as f32, 0.0, 1.0, 0.0],
-            Fold::Only(fold) => [fold as f32, 1.0, 0.0, 0.0],
+        // `observe` in shaders/shared/loss.wgsl reads this header.
+        let (resample, left_out, kept) = match query.view.weights {
+            Weights::All => (0.0, 1.0, 1.0),
+            Weights::Kept(resample) => (resample as f32, 0.0, 1.0),
+            Weights::LeftOut(resample) => (resample as f32, 1.0, 0.0),
         };
+        let resample = if self.has_shares {
+            -1.0 - resample
+        } else {
+            resample
+        };
+        let target = query.view.target.map_or(0, |index| index + 1);
+        records[start] = [resample, left_out, kept, target as f32];
         in_range
     }
 

@@ -13,7 +13,7 @@ use crate::backend::gpu::device::workspace::{Area, Dispatch, Workspace};
 use crate::backend::gpu::kernels::job::{HOLE, Job, Span, Vec4};
 use crate::backend::gpu::kernels::kernel::Kernel;
 use crate::backend::gpu::kernels::shape::Fused;
-use crate::backend::{Batches, Descent, Fold, Query, Sample};
+use crate::backend::{Batches, Descent, Query, Sample, View};
 
 /// After this many steps the displacement is folded into the base, before its rounding adds up.
 const FULL_STEPS: usize = 256;
@@ -92,7 +92,7 @@ impl<'l> Leg<'l> {
         let mut records = Vec::new();
         let query = Query {
             theta: theta.clone(),
-            fold: Fold::All,
+            view: View::ALL,
         };
         conversion.push_query(&mut records, &query);
         workspace.write(Area::Theta, &records)?;

@@ -65,7 +65,11 @@ impl Gpu {
             features.columns().div_ceil(4).max(1) as u32,
         );
         let outputs = forecast.outputs as u32;
-        let fields = Fields::of(forecast.response, forecast.family, forecast.has_folds);
+        let fields = Fields::of(
+            forecast.response,
+            forecast.family,
+            forecast.has_folds.into(),
+        );
         let loss = RowLoss {
             family: forecast.family,
             outputs,

@@ -27,8 +27,9 @@ pub struct Gatherer<'b> {
 
 impl<'b> Gatherer<'b> {
     pub fn new(bound: &'b Bound<'b>, workspace: &mut Workspace, rows: usize) -> Result<Self> {
-        let room = bound.rows.window_rows().min(rows);
-        let window = workspace.window(room, bound.vectors())?;
+        let fields = bound.response.fields.stride;
+        let room = bound.rows.window_rows(fields).min(rows);
+        let window = workspace.window(room, bound.vectors(), fields)?;
         let bytes = (room * size_of::<Move>()) as u64;
         let moves = Buffer::new(&workspace.context, bytes, STORAGE)?;
         let outputs = workspace.group_with(&[

@@ -10,7 +10,7 @@ use crate::backend::cpu::MomentSums;
 use crate::backend::gpu::device::staging::Rows;
 use crate::backend::gpu::device::workspace::Workspace;
 use crate::backend::gpu::kernels::job::{Fields, HOLE, VEC4_BYTES};
-use crate::backend::{Fold, Problem};
+use crate::backend::{Problem, Resamples, View};
 use crate::data::{Block, Element, Features, Frame, Moments, Scratch};
 use crate::family::Loss;
 use crate::{Response, Result};
@@ -129,7 +129,8 @@ impl<'a> FeaturePacker<'a> {
     }
 }
 
-/// Interleaves each row's target with whichever of weight, offset and fold the problem has.
+/// Interleaves each row's target with whichever of weight, offset, fold or shares and further
+/// targets the problem has. Those targets come last, in reverse order.
 pub struct ResponsePacker<'p> {
     pub problem: Problem<'p>,
     pub fields: Fields,
@@ -139,20 +140,20 @@ pub struct ResponsePacker<'p> {
 }
 
 impl Fields {
-    pub fn of(response: &Response<'_>, loss: Loss, has_folds: bool) -> Self {
+    pub fn of(response: &Response<'_>, loss: Loss, resample_fields: usize) -> Self {
         let mut stride = 1;
         let present = [
             response.weights.is_some(),
             // A linear target has its offset taken off already.
             response.offsets.is_some() && !loss.is_quadratic(),
-            has_folds,
+            resample_fields > 0,
         ];
         let [weight, offset, fold] = present.map(|present| {
             stride += u32::from(present);
             if present { stride - 1 } else { 0 }
         });
         Self {
-            stride,
+            stride: stride + resample_fields.saturating_sub(1) as u32,
             weight,
             offset,
             fold,
@@ -163,7 +164,13 @@ impl Fields {
 impl<'p> ResponsePacker<'p> {
     pub fn new(problem: Problem<'p>) -> Self {
         let response = problem.response;
-        let fields = Fields::of(response, problem.loss, problem.folds.is_some());
+        let resample_fields = match problem.resamples {
+            Resamples::None => 0,
+            Resamples::Folds(_) => 1,
+            Resamples::Shares(shares) => shares.len(),
+        };
+        let mut fields = Fields::of(response, problem.loss, resample_fields);
+        fields.stride += problem.targets.len() as u32;
         let (largest, total_weight) = match &response.weights {
             Some(weights) => largest_and_sum(weights),
             None => (1.0, problem.features.rows() as f64),
@@ -221,11 +228,26 @@ impl<'p> ResponsePacker<'p> {
         let (fields, inverse_unit) = (self.fields, self.weight_unit.recip());
         for (index, out) in out.chunks_exact_mut(fields.stride as usize).enumerate() {
             let Some(row) = row_of(index) else { continue };
-            let seen = self.problem.observation(row, Fold::All);
+            let seen = self.problem.observation(row, View::ALL);
             // An absent field lands on the target's place, which is written last.
             out[fields.weight as usize] = (seen.weight * inverse_unit) as f32;
             out[fields.offset as usize] = seen.offset as f32;
-            out[fields.fold as usize] = self.problem.folds.map_or(0.0, |folds| folds[row] as f32);
+            let resampled = &mut out[fields.fold as usize..];
+            match self.problem.resamples {
+                Resamples::None => {}
+                Resamples::Folds(folds) => resampled[0] = folds[row] as f32,
+                Resamples::Shares(shares) => {
+                    let pairs = resampled.iter_mut().zip(shares);
+                    pairs.for_each(|(out, shares)| *out = shares[row] as f32);
+                }
+            }
+            for (out, target) in out.iter_mut().rev().zip(0..self.problem.targets.len()) {
+                let view = View {
+                    target: Some(target),
+                    ..View::ALL
+                };
+                *out = self.problem.observation(row, view).y as f32;
+            }
             out[0] = seen.y as f32;
         }
     }

@@ -13,7 +13,7 @@ use crate::backend::gpu::device::workspace::{Area, Dispatch, Pending, Workspace}
 use crate::backend::gpu::kernels::job::{HOLE, Job, VEC4_BYTES};
 use crate::backend::gpu::kernels::kernel::Kernel;
 use crate::backend::gpu::kernels::shape::{Predict, uses_in_pass};
-use crate::backend::{Fold, Query, Sample};
+use crate::backend::{Query, Sample, View};
 use crate::base::work::Meter;
 use crate::data::Frame;
 
@@ -43,7 +43,7 @@ impl DeviceRows<'_> {
         let unit = libm::scalbn(1.0, libm::ilogb(largest));
         let query = Query {
             theta: theta / unit,
-            fold: Fold::All,
+            view: View::ALL,
         };
         let mut records = Vec::new();
         if eta.is_empty() || !self.conversion(frame).push_query(&mut records, &query) {

@@ -181,10 +181,11 @@ impl<'a> DeviceRows<'a> {
         Ok(value)
     }
 
-    /// The most rows in a window.
-    pub(super) fn window_rows(&self) -> usize {
+    /// The most rows in a window, with this many fields in a response.
+    pub(super) fn window_rows(&self, fields: u32) -> usize {
         let bytes = self.budget.unit.min(self.budget.chunk);
-        (bytes / self.packer.row_bytes()).max(1) as usize
+        let row_bytes = self.packer.row_bytes() + 4 * u64::from(fields.saturating_sub(4));
+        (bytes / row_bytes).max(1) as usize
     }
 
     /// Writes some sampled rows side by side at the start of `target`.
@@ -223,11 +224,12 @@ impl<'a> DeviceRows<'a> {
 
         let start = sample.before(self.resident_rows());
         let end = sample.before(self.packer.features.rows());
-        let most = self.window_rows().min(sample.longest_span());
+        let fields = bindings.response.map_or(0, |packer| packer.fields.stride);
+        let most = self.window_rows(fields).min(sample.longest_span());
         for first in (start..end).step_by(most) {
             let count = most.min(end - first);
             // One window is enough: the queue runs in order, and the host works ahead in staging.
-            let window = workspace.window(count, self.packer.vectors)?;
+            let window = workspace.window(count, self.packer.vectors, fields)?;
             self.fill(workspace, &window.features, sample, first..first + count)?;
             if let Some(response) = bindings.response {
                 let row_of = |i| Some(sample.row(first + i));
