@@ -38,6 +38,7 @@ mod device;
 #[allow(missing_docs, reason = "mostly internal")]
 mod family;
 mod fit;
+mod inference;
 #[allow(missing_docs, reason = "internal")]
 mod io;
 mod math;
@@ -62,9 +63,8 @@ pub use data::{Features, Response, Synthetic};
 pub use dataset::Dataset;
 pub use device::Device;
 pub use family::Family;
-pub use fit::{
-    Covariance, Estimate, Fit, FitOptions, Inference, Report, Seconds, Solver, Verification,
-};
+pub use fit::{Fit, FitOptions, Report, Seconds, Solver, Verification};
+pub use inference::{Covariance, Estimate, Inference};
 pub use metrics::Metrics;
 pub use model::Model;
 pub use ndarray;

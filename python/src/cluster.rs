@@ -9,7 +9,7 @@ use pyo3::pybacked::PyBackedBytes;
 
 use crate::dataset::Dataset;
 use crate::errors::exception;
-use crate::fit::{Fit, Options, Target};
+use crate::fit::{Fit, Options, Outcome, Path, Target};
 use crate::runner::run;
 
 #[pyclass(frozen, module = "gradfit._native")]
@@ -40,30 +40,35 @@ impl Partition {
     }
 }
 
-/// `exchange` gives a call to every partition, and returns the list of their answers.
+/// `exchange` gives a call to every partition, and returns the list of their answers. With a
+/// `path`, the penalty is chosen by cross-validation.
 #[pyfunction]
+#[pyo3(signature = (options, names, labels, exchange, path = None))]
 pub fn fit_partitions(
     py: Python<'_>,
     options: Options,
     names: Vec<String>,
     labels: Target<'_>,
     exchange: Py<PyAny>,
+    path: Option<Path<'_>>,
 ) -> PyResult<Fit> {
     let (labels, exchange) = (labels.response(Cow::Borrowed)?, &exchange);
-    let fit = run(py, options.threads, |caller| {
+    let search = path.map(|path| path.build(&options)).transpose();
+    let search = search.map_err(exception)?;
+    let outcome = run(py, options.threads, |caller| {
         let exchange = |call: Vec<u8>| {
             caller.ask(move |py| {
                 let answers: Vec<PyBackedBytes> = exchange.bind(py).call1((call,))?.extract()?;
                 Ok(answers.iter().map(|answer| answer.to_vec()).collect())
             })
         };
-        cluster::fit(
-            &options.build()?,
-            names,
-            &labels,
-            &exchange,
-            caller.observer(),
-        )
+        let observer = caller.observer();
+        match &search {
+            None => cluster::fit(&options.build()?, names, &labels, &exchange, observer)
+                .map(Outcome::Fit),
+            Some(search) => cluster::cross_validate(search, names, &labels, &exchange, observer)
+                .map(Outcome::CrossValidation),
+        }
     })?;
-    Fit::of(py, fit)
+    Fit::new(py, outcome)
 }

@@ -108,7 +108,7 @@ pub struct Path<'py> {
 }
 
 impl Path<'_> {
-    fn build(self, options: &Options) -> gradfit::Result<CrossValidation> {
+    pub fn build(self, options: &Options) -> gradfit::Result<CrossValidation> {
         let given = self.fold_of_each_row.map(|folds| folds.as_array().to_vec());
         let groups = self.groups.map(|groups| groups.as_array().to_vec());
         let metric = self.metric.map(|name| name.parse()).transpose()?;
@@ -131,24 +131,20 @@ pub struct Fit {
 }
 
 impl Fit {
-    fn new(py: Python<'_>, summary: Summary) -> PyResult<Self> {
-        let (model, report) = match &summary.0 {
+    pub fn new(py: Python<'_>, outcome: Outcome) -> PyResult<Self> {
+        let (model, report) = match &outcome {
             Outcome::Fit(fit) => (fit.model.clone(), fit.to_json()),
             Outcome::CrossValidation(chosen) => (chosen.fit.model.clone(), chosen.to_json()),
         };
         Ok(Self {
             model: Py::new(py, Model(model))?,
             report,
-            summary: Py::new(py, summary)?,
+            summary: Py::new(py, Summary(outcome))?,
         })
-    }
-
-    pub fn of(py: Python<'_>, fit: gradfit::Fit) -> PyResult<Self> {
-        Self::new(py, Summary(Outcome::Fit(fit)))
     }
 }
 
-enum Outcome {
+pub enum Outcome {
     Fit(gradfit::Fit),
     CrossValidation(CvFit),
 }
@@ -179,7 +175,7 @@ pub fn fit(py: Python<'_>, options: Options, data: &Dataset, target: Target<'_>)
         (options.build()?).fit_observed(&data.data, response, caller.observer())
     })?;
     target.recount(&mut fit.report);
-    Fit::of(py, fit)
+    Fit::new(py, Outcome::Fit(fit))
 }
 
 #[pyfunction]
@@ -196,7 +192,7 @@ pub fn cross_validate(
         search.fit_observed(&data.data, response, caller.observer())
     })?;
     target.recount(&mut chosen.fit.report);
-    Fit::new(py, Summary(Outcome::CrossValidation(chosen)))
+    Fit::new(py, Outcome::CrossValidation(chosen))
 }
 
 /// The folds that `cross_validate` would deal these rows into, or `None` if it would refuse to.

@@ -1,22 +1,28 @@
-//! The driver's side: it plans, solves and merges, and never sees a row.
+//! The driver's side: it plans, solves and merges, and never sees a row's features.
 
 use std::ops::ControlFlow;
 
+use ndarray::Array2;
 use serde::de::DeserializeOwned;
 
-use super::message::{Call, Setting, decode, encode};
-use crate::backend::Precision;
+use super::message::{Call, Dealing, Setting, decode, encode};
 use crate::backend::remote::{Remote, Reply};
+use crate::backend::{Precision, Resamples};
 use crate::base::settings::SOLVER;
 use crate::base::work::Meter;
+use crate::cv::{Census, Tests};
 use crate::data::Frame;
-use crate::fit::{Backends, Plan, Stopwatch, Summary};
-use crate::{DeviceInfo, Error, Fit, FitOptions, Progress, Response, Result, Solver, Warning};
+use crate::fit::{Backends, PathShape, Plan, Solved, Stopwatch, Summary};
+use crate::metrics::Tally;
+use crate::{
+    CrossValidation, CvFit, DeviceInfo, Error, Fit, FitOptions, Progress, Response, Result, Solver,
+    Warning,
+};
 
 /// Gives a call to every partition, and returns their answers, always in the same order.
 pub type Exchange<'e> = dyn Fn(Vec<u8>) -> Result<Vec<Vec<u8>>> + 'e;
 
-/// Fits the rows of the partitions behind `exchange`. The report has no metrics.
+/// Fits the rows of the partitions behind `exchange`.
 ///
 /// `labels` is a response of no rows, otherwise like those of the partitions.
 pub fn fit(
@@ -26,6 +32,57 @@ pub fn fit(
     exchange: &Exchange<'_>,
     mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
 ) -> Result<Fit> {
+    let stopwatch = &mut Stopwatch::start();
+    let plan = plan(options, names, labels, exchange)?;
+    let cluster = Cluster::new(exchange, &plan, None);
+    let task = |backends: Backends<'_>, stopwatch: &mut Stopwatch| {
+        cluster.score(&plan, plan.solve(backends, stopwatch, &mut observer)?)
+    };
+    cluster.run(stopwatch, task, |fit| fit)
+}
+
+/// Likewise cross-validates. Each partition deals its own rows into the folds.
+pub fn cross_validate(
+    settings: &CrossValidation,
+    names: Vec<String>,
+    labels: &Response<'_>,
+    exchange: &Exchange<'_>,
+    mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
+) -> Result<CvFit> {
+    settings.validate()?;
+    let stopwatch = &mut Stopwatch::start();
+    let plan = plan(&settings.options, names, labels, exchange)?;
+    let dealing = Dealing {
+        folds: settings.folds_to_deal(plan.summary.rows_used)?,
+        seed: settings.options.seed,
+    };
+    let census = &merged(exchange, &Call::Deal(dealing), |all: &mut Census, more| {
+        all.merge(&more);
+        Ok(())
+    })?;
+    census.check(labels)?;
+    let cluster = Cluster::new(
+        exchange,
+        &plan,
+        Some((dealing, settings.shape(census, Resamples::None))),
+    );
+    let tests = Tests {
+        census,
+        tally: &|fold, thetas, ranked| cluster.tally(Some(fold), thetas, ranked),
+    };
+    let score = &|plan: &Plan, solved| cluster.score(plan, solved);
+    let task = |backends: Backends<'_>, stopwatch: &mut Stopwatch| {
+        settings.choose(&plan, backends, &tests, score, stopwatch, &mut observer)
+    };
+    cluster.run(stopwatch, task, |chosen| &mut chosen.fit)
+}
+
+fn plan(
+    options: &FitOptions,
+    names: Vec<String>,
+    labels: &Response<'_>,
+    exchange: &Exchange<'_>,
+) -> Result<Plan> {
     options.validate()?;
     if options.solver == Solver::Sgd || options.holdout.is_some() {
         return Err(Error::Options(format!(
@@ -33,51 +90,103 @@ pub fn fit(
             SOLVER.to("auto")
         )));
     }
-    let stopwatch = &mut Stopwatch::start();
     let summary = merged(exchange, &Call::Summarise, |all: &mut Summary, more| {
         all.merge(&more);
         Ok(())
     })?;
-    let plan = Plan::new(options, summary, names, labels)?;
-    let setting = Setting {
-        outputs: plan.outputs,
-        frame: plan.frame.clone(),
-        storage: Frame::of(plan.moments(), true),
-        demand: plan.demand(None),
-    };
-    let upload = Call::Upload(setting.clone());
-    let device = merged(exchange, &upload, |first: &mut Option<DeviceInfo>, next| {
-        *first = first.take().or(next);
-        Ok(())
-    })?;
-    stopwatch.lap(|seconds| &mut seconds.upload);
+    Plan::new(options, summary, names, labels)
+}
 
-    let sum = |call| merged(exchange, &call, |all: &mut Reply, more| all.merge(&more));
-    let exact = &Remote {
-        precision: Precision::Double,
-        send: |request| sum(Call::Exact(setting.clone(), request)),
-    };
-    // One GPU among the partitions makes the whole sum a float32 one.
-    let search = &Remote {
-        precision: Precision::Single,
-        send: |request| sum(Call::Search(setting.clone(), request)),
-    };
-    let backends = Backends {
-        search: if device.is_some() { search } else { exact },
-        exact,
-        device: device.as_ref(),
-    };
-    let mut fit = plan.solve(backends, stopwatch, &mut observer)?.fit;
-    let add = |all: &mut (Meter, Option<Warning>), (meter, failure): (Meter, Option<Warning>)| {
-        all.0.merge(&meter);
-        all.1 = all.1.take().or(failure);
-        Ok(())
-    };
-    let (meter, failure) = merged(exchange, &Call::Account, add)?;
-    stopwatch.meter.merge(&meter);
-    stopwatch.stamp(&mut fit.report);
-    fit.report.warnings.extend(failure);
-    Ok(fit)
+/// The partitions, and what they must know to answer.
+struct Cluster<'c> {
+    exchange: &'c Exchange<'c>,
+    setting: Setting,
+}
+
+impl<'c> Cluster<'c> {
+    fn new(
+        exchange: &'c Exchange<'c>,
+        plan: &Plan,
+        path: Option<(Dealing, PathShape<'_>)>,
+    ) -> Self {
+        let (dealing, shape) = path.unzip();
+        let setting = Setting {
+            outputs: plan.outputs,
+            frame: plan.frame.clone(),
+            storage: Frame::of(plan.moments(), true),
+            demand: plan.demand(shape),
+            dealing,
+        };
+        Self { exchange, setting }
+    }
+
+    /// Runs `task` on the partitions' backends, and finishes the report of the fit in its result.
+    fn run<T>(
+        &self,
+        stopwatch: &mut Stopwatch,
+        task: impl FnOnce(Backends<'_>, &mut Stopwatch) -> Result<T>,
+        fit_in: fn(&mut T) -> &mut Fit,
+    ) -> Result<T> {
+        let (exchange, setting) = (self.exchange, &self.setting);
+        let upload = Call::Upload(setting.clone());
+        let device = merged(exchange, &upload, |first: &mut Option<DeviceInfo>, next| {
+            *first = first.take().or(next);
+            Ok(())
+        })?;
+        stopwatch.lap(|seconds| &mut seconds.upload);
+
+        let sum = |call| merged(exchange, &call, |all: &mut Reply, more| all.merge(&more));
+        let exact = &Remote {
+            precision: Precision::Double,
+            send: |request| sum(Call::Exact(setting.clone(), request)),
+        };
+        // One GPU among the partitions makes the whole sum a float32 one.
+        let search = &Remote {
+            precision: Precision::Single,
+            send: |request| sum(Call::Search(setting.clone(), request)),
+        };
+        let backends = Backends {
+            search: if device.is_some() { search } else { exact },
+            exact,
+            device: device.as_ref(),
+        };
+        let mut result = task(backends, stopwatch)?;
+        let fit = fit_in(&mut result);
+        let add = |all: &mut (Meter, Option<Warning>),
+                   (meter, failure): (Meter, Option<Warning>)| {
+            all.0.merge(&meter);
+            all.1 = all.1.take().or(failure);
+            Ok(())
+        };
+        let (meter, failure) = merged(exchange, &Call::Account, add)?;
+        stopwatch.meter.merge(&meter);
+        stopwatch.stamp(&mut fit.report);
+        fit.report.warnings.extend(failure);
+        Ok(result)
+    }
+
+    fn tally(&self, fold: Option<usize>, thetas: Array2<f64>, ranked: bool) -> Result<Vec<Tally>> {
+        let setting = self.setting.clone();
+        let call = Call::Tally {
+            setting,
+            fold,
+            thetas,
+            ranked,
+        };
+        merged(self.exchange, &call, |all: &mut Vec<Tally>, more| {
+            all.iter_mut().zip(more).for_each(|(a, b)| a.merge(b));
+            Ok(())
+        })
+    }
+
+    fn score(&self, plan: &Plan, mut solved: Solved) -> Result<Fit> {
+        if plan.options.metrics
+            && let Some(tally) = self.tally(None, solved.theta.clone(), true)?.pop()
+        {
+            solved.add_metrics(plan, tally.metrics(plan.options.loss(), solved.parameters));
+        }
+        Ok(solved.fit)
+    }
 }
 
 /// The answers to a call, merged in the partitions' order so that a rerun is bit-identical.

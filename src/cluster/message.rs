@@ -1,5 +1,6 @@
 //! What the driver sends, and how it is written.
 
+use ndarray::Array2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -15,12 +16,21 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub enum Call {
     /// Answered by a `Summary`.
     Summarise,
+    /// Answered by the `Census` of the folds.
+    Deal(Dealing),
     /// Upload the rows, if there is a GPU. Answered by an `Option<DeviceInfo>`.
     Upload(Setting),
     /// Answered by a `Reply`, from the GPU if there is one.
     Search(Setting, Request),
     /// Answered by a `Reply`, from the CPU.
     Exact(Setting, Request),
+    /// Answered by a `Tally` for each fit in `thetas`, on one fold or else on all the rows.
+    Tally {
+        setting: Setting,
+        fold: Option<usize>,
+        thetas: Array2<f64>,
+        ranked: bool,
+    },
     /// Answered by a `Meter`, and the warning of a GPU that failed.
     Account,
 }
@@ -34,6 +44,14 @@ pub struct Setting {
     /// The coordinates that a GPU stores rows in.
     pub storage: Frame,
     pub demand: Demand,
+    pub dealing: Option<Dealing>,
+}
+
+/// How each partition deals its own rows into folds.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Dealing {
+    pub folds: usize,
+    pub seed: u64,
 }
 
 /// The format is binary because sums may be infinite or NaN, which JSON cannot carry.

@@ -8,5 +8,5 @@ mod driver;
 mod message;
 mod partition;
 
-pub use driver::{Exchange, fit};
+pub use driver::{Exchange, cross_validate, fit};
 pub use partition::Partition;

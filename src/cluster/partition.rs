@@ -1,18 +1,23 @@
 //! A worker's side: some of the rows, and the answers about them.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use super::message::{Call, Setting, decode, encode};
+use super::message::{Call, Dealing, Setting, decode, encode};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
+use crate::backend::remote::Request;
 use crate::backend::{Backend, Problem, Resamples};
+use crate::cv::Splits;
 use crate::family::Loss;
 use crate::fit::Summary;
+use crate::metrics::Tally;
 use crate::{Dataset, DeviceInfo, Family, Response, Result, Warning};
 
 /// Some of a fit's rows. There may be none, and they may all be of one class.
 pub struct Partition {
     rows: Arc<Rows>,
+    splits: Option<(Dealing, Arc<Splits>)>,
     bound: Option<Bound>,
     /// Why the CPU has taken over from the GPU.
     failure: Option<Warning>,
@@ -27,6 +32,7 @@ struct Rows {
 struct Uploaded {
     rows: Arc<Rows>,
     setting: Setting,
+    splits: Option<Arc<Splits>>,
     on_device: Arc<DeviceRows<'static>>,
     device: DeviceInfo,
 }
@@ -58,6 +64,7 @@ impl Partition {
         };
         Ok(Self {
             rows: Arc::new(rows),
+            splits: None,
             bound: None,
             failure: None,
         })
@@ -75,32 +82,64 @@ impl Partition {
 
     fn try_answer(&mut self, call: &[u8]) -> Result<Vec<u8>> {
         let rows = &self.rows.clone();
-        let (setting, request, bound) = match decode(call)? {
-            Call::Summarise => {
-                return encode(&Summary::of(&rows.data, &rows.response, rows.loss)?);
+        match decode(call)? {
+            Call::Summarise => encode(&Summary::of(&rows.data, &rows.response, rows.loss)?),
+            Call::Deal(dealing) => encode(&self.deal(dealing).census(&rows.response)),
+            Call::Upload(setting) => encode(
+                &self
+                    .bind(&setting)?
+                    .map(|bound| &bound.borrow_owner().device),
+            ),
+            Call::Search(setting, request) => self.sum(&setting, &request, true),
+            Call::Exact(setting, request) => self.sum(&setting, &request, false),
+            Call::Tally {
+                setting,
+                fold,
+                thetas,
+                ranked,
+            } => {
+                let all = &rows.problem(&setting, None);
+                encode(&match setting.dealing.zip(fold) {
+                    Some((dealing, fold)) => self.deal(dealing).tally(all, fold, &thetas, ranked),
+                    None => Tally::of_fits(all, &thetas, ranked),
+                })
             }
-            Call::Upload(setting) => {
-                let bound = self.bind(&setting)?;
-                return encode(&bound.map(|bound| &bound.borrow_owner().device));
-            }
-            Call::Search(setting, request) => {
-                let bound = self.bind(&setting)?;
-                (setting, request, bound)
-            }
-            Call::Exact(setting, request) => (setting, request, None),
-            Call::Account => return encode(&(&*rows.data.features().meter, &self.failure)),
-        };
-        let exact = &CpuBackend::new(rows.problem(&setting));
-        encode(&match bound {
+            Call::Account => encode(&(&*rows.data.features().meter, &self.failure)),
+        }
+    }
+
+    fn sum(&mut self, setting: &Setting, request: &Request, on_gpu: bool) -> Result<Vec<u8>> {
+        let (rows, splits) = (self.rows.clone(), setting.dealing.map(|how| self.deal(how)));
+        let exact = &CpuBackend::new(rows.problem(setting, splits.as_deref()));
+        encode(&match if on_gpu { self.bind(setting)? } else { None } {
             Some(bound) => bound.with_dependent(|_, search| request.answer(&**search, exact))?,
             None => request.answer(exact, exact)?,
         })
+    }
+
+    /// The folds, dealt now unless they are there already.
+    fn deal(&mut self, dealing: Dealing) -> Arc<Splits> {
+        let Rows { data, response, .. } = &*self.rows;
+        self.splits.take_if(|(known, _)| *known != dealing);
+        let deal = || {
+            // Partitions begin with different folds, so that their odd rows do not pile up in one.
+            let row = data.features().row(0).unwrap_or_default();
+            let hasher = BuildHasherDefault::<DefaultHasher>::new();
+            let first =
+                hasher.hash_one(bytemuck::cast_slice::<_, u8>(&row)) as usize % dealing.folds;
+            (
+                dealing,
+                Splits::dealt(response, dealing.folds, dealing.seed, first).into(),
+            )
+        };
+        self.splits.get_or_insert_with(deal).1.clone()
     }
 
     /// The GPU's backend, made now unless it is there already. `None` where the CPU serves.
     fn bind(&mut self, setting: &Setting) -> Result<Option<&Bound>> {
         self.bound
             .take_if(|bound| bound.borrow_owner().setting != *setting);
+        let splits = setting.dealing.map(|dealing| self.deal(dealing));
         let Rows { data, response, .. } = &*self.rows;
         // A worker opens its GPU once for all partitions and fits, so that time does not count.
         if self.bound.is_none()
@@ -109,6 +148,7 @@ impl Partition {
             && let Some(gpu) = data.choose_gpu(&setting.demand, true)?
         {
             let forecast = Forecast {
+                has_folds: splits.is_some(),
                 hessians: setting.demand.hessians > 0.0,
                 ..Forecast::of(self.rows.loss, setting.outputs, response)
             };
@@ -116,11 +156,14 @@ impl Partition {
             let uploaded = Uploaded {
                 rows: self.rows.clone(),
                 setting: setting.clone(),
+                splits,
                 on_device: gpu.preparing(data.features(), &forecast, upload)?,
                 device: gpu.info().clone(),
             };
             self.bound = Some(Bound::try_new(uploaded, |uploaded| {
-                let problem = uploaded.rows.problem(&uploaded.setting);
+                let problem = uploaded
+                    .rows
+                    .problem(&uploaded.setting, uploaded.splits.as_deref());
                 uploaded.on_device.bind(problem)
             })?);
         }
@@ -129,12 +172,12 @@ impl Partition {
 }
 
 impl Rows {
-    fn problem<'a>(&'a self, setting: &'a Setting) -> Problem<'a> {
+    fn problem<'a>(&'a self, setting: &'a Setting, splits: Option<&'a Splits>) -> Problem<'a> {
         Problem {
             features: self.data.features(),
             response: &self.response,
             targets: &[],
-            resamples: Resamples::None,
+            resamples: splits.map_or(Resamples::None, Splits::resamples),
             loss: self.loss,
             outputs: setting.outputs,
             frame: &setting.frame,

@@ -11,15 +11,16 @@ mod scores;
 use std::cell::Cell;
 use std::ops::ControlFlow;
 
-use folds::Assignment;
+pub use folds::{Census, Splits};
 pub use options::{CrossValidation, CvFit, Metric, PathPoint};
 use path::Path;
+pub use scores::Tests;
 
 use crate::backend::Resamples;
 use crate::base::settings::PENALTIES;
-use crate::fit::{Backends, LocalRows, PathShape, Place, Plan, Stopwatch};
+use crate::fit::{Backends, LocalRows, PathShape, Place, Plan, Solved, Stopwatch};
 use crate::progress::Observer;
-use crate::{Dataset, Progress, Response, Result, Warning, WarningKind};
+use crate::{Dataset, Fit, Progress, Response, Result, Warning, WarningKind};
 
 impl CrossValidation {
     /// Scores every penalty on every fold, and fits all the rows at the best.
@@ -50,44 +51,77 @@ impl CrossValidation {
         self.validate()?;
         let stopwatch = &mut Stopwatch::start();
         let rows = LocalRows::new(&self.options, data, response, stopwatch)?;
-        let assignment = Assignment::new(self, &rows.response)?;
-        let metric = self.metric.unwrap_or(Metric::of(self.options.loss())[0]);
-        let folds = assignment.rows_of_fold.len();
-        let shape = PathShape {
-            resamples: Resamples::Folds(&assignment.fold_of_row),
-            folds,
-            at_once: folds.min(path::FOLDS_AT_ONCE),
-            penalties: self.penalties.as_ref().map_or(self.path_length, Vec::len),
-        };
+        let splits = Splits::new(self, &rows.response)?;
+        let census = splits.census(&rows.response);
+        census.check(&rows.response)?;
         let task = |rows: &LocalRows<'_, '_>,
                     place: &Place<'_>,
                     stopwatch: &mut Stopwatch,
                     observer: &mut Observer<'_>| {
-            let search = self.search(rows, &assignment, metric, place.backends, observer)?;
-            let best = best_of(&search.path, metric);
-            let plan = Plan {
-                options: self.options_at(search.path[best].penalty),
-                ..rows.plan.clone()
+            let tests = Tests {
+                census: &census,
+                tally: &|split, thetas, ranked| {
+                    Ok(splits.tally(&rows.problem(), split, &thetas, ranked))
+                },
             };
-            let mut solved = plan.solve(place.backends, stopwatch, observer)?;
-            let report = &mut solved.fit.report;
-            report.passes += search.passes;
-            report.warnings.extend(search.warnings(best, metric));
-            Ok(CvFit {
-                metric,
-                l1_ratio: self.l1_ratio,
-                path: search.path,
-                best,
-                fit: rows.score(&plan, solved, place),
-            })
+            let score = &|plan: &Plan, solved| Ok(rows.score(plan, solved, place));
+            self.choose(
+                &rows.plan,
+                place.backends,
+                &tests,
+                score,
+                stopwatch,
+                observer,
+            )
         };
+        let shape = self.shape(&census, splits.resamples());
         rows.run(Some(shape), stopwatch, observer, &task, |cv| &mut cv.fit)
+    }
+
+    pub(crate) fn shape<'r>(&self, census: &Census, resamples: Resamples<'r>) -> PathShape<'r> {
+        let folds = census.tested_rows.len();
+        PathShape {
+            resamples,
+            folds,
+            at_once: folds.min(path::FOLDS_AT_ONCE),
+            penalties: self.penalties.as_ref().map_or(self.path_length, Vec::len),
+        }
+    }
+
+    /// Searches the path and refits the best. `score` adds that fit's own metrics.
+    pub(crate) fn choose(
+        &self,
+        plan: &Plan,
+        backends: Backends<'_>,
+        tests: &Tests<'_>,
+        score: &dyn Fn(&Plan, Solved) -> Result<Fit>,
+        stopwatch: &mut Stopwatch,
+        observer: &mut Observer<'_>,
+    ) -> Result<CvFit> {
+        let metric = self.metric.unwrap_or(Metric::of(self.options.loss())[0]);
+        let search = self.search(plan, tests, metric, backends, observer)?;
+        let best = best_of(&search.path, metric);
+        let plan = Plan {
+            options: self.options_at(search.path[best].penalty),
+            ..plan.clone()
+        };
+        let mut solved = plan.solve(backends, stopwatch, observer)?;
+        let report = &mut solved.fit.report;
+        report.passes += search.passes;
+        report.warnings.extend(search.warnings(best, metric));
+        Ok(CvFit {
+            metric,
+            l1_ratio: self.l1_ratio,
+            path: search.path,
+            best,
+            fit: score(&plan, solved)?,
+        })
     }
 
     fn search(
         &self,
-        rows: &LocalRows<'_, '_>,
-        assignment: &Assignment,
+        plan: &Plan,
+        tests: &Tests<'_>,
         metric: Metric,
         backends: Backends<'_>,
         observer: &mut Observer<'_>,
@@ -95,12 +129,7 @@ impl CrossValidation {
         let mut penalties = match &self.penalties {
             Some(given) => given.clone(),
             // In float64, so that both backends try the same penalties.
-            None => penalties::default_path(
-                &rows.plan,
-                backends.exact,
-                self.l1_ratio,
-                self.path_length,
-            )?,
+            None => penalties::default_path(plan, backends.exact, self.l1_ratio, self.path_length)?,
         };
         penalties.sort_by(|a, b| b.total_cmp(a));
         penalties.dedup();
@@ -109,9 +138,9 @@ impl CrossValidation {
             (options.l1, options.l2)
         };
         let path = Path {
-            plan: &rows.plan,
+            plan,
             penalties: &penalties.iter().map(split).collect::<Vec<_>>(),
-            folds: assignment.rows_of_fold.len(),
+            folds: tests.census.tested_rows.len(),
             passes: &Cell::new(1.0),
         };
         let mut paths = path.fit(backends, observer)?;
@@ -121,7 +150,7 @@ impl CrossValidation {
             paths = path.fit(Backends { search, ..backends }, observer)?;
         }
         Ok(Search {
-            path: scores::score_path(rows, assignment, &paths, &penalties, metric)?,
+            path: scores::score_path(plan, tests, &paths, &penalties, metric)?,
             passes: path.passes.get(),
             redone_on_cpu,
         })

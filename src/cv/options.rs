@@ -31,7 +31,7 @@ const MAX_PENALTIES: usize = 10_000;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct CrossValidation {
-    pub(super) options: FitOptions,
+    pub(crate) options: FitOptions,
     pub(super) folds: Folds,
     pub(super) groups: Option<Vec<u64>>,
     pub(super) l1_ratio: f64,
@@ -44,6 +44,27 @@ pub struct CrossValidation {
 pub(super) enum Folds {
     Count(usize),
     Given(Vec<u32>),
+}
+
+impl Folds {
+    /// The number of folds, if this many rows can fill them.
+    pub fn count(&self, rows: usize) -> Result<usize> {
+        let count = match self {
+            Self::Count(count) => *count,
+            Self::Given(folds) => folds.iter().max().map_or(0, |&last| last as usize + 1),
+        };
+        if count < 2 {
+            return Err(Error::Options(
+                "cross-validation needs at least 2 folds".into(),
+            ));
+        }
+        if count > rows {
+            return Err(Error::Data(format!(
+                "there are only {rows} rows, too few for {count} folds; ask for fewer folds"
+            )));
+        }
+        Ok(count)
+    }
 }
 
 impl CrossValidation {
@@ -130,6 +151,17 @@ impl CrossValidation {
             return self.options_at(1.0).validate();
         };
         Err(Error::Options(fault))
+    }
+
+    /// The number of folds, if parts of the rows can each be dealt into them alone.
+    pub(crate) fn folds_to_deal(&self, rows: usize) -> Result<usize> {
+        match (&self.folds, &self.groups) {
+            (Folds::Count(_), None) => self.folds.count(rows),
+            _ => Err(Error::Options(
+                "groups and given splits need the rows in one process; ask for a number of folds"
+                    .into(),
+            )),
+        }
     }
 
     pub(super) fn options_at(&self, penalty: f64) -> FitOptions {

@@ -1,39 +1,61 @@
 //! Scoring a fitted path on the rows that each fold left out, in float64.
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, s};
 
-use super::folds::Assignment;
+use super::folds::Census;
 use super::path::FoldPath;
 use super::{Metric, PathPoint};
-use crate::fit::LocalRows;
-use crate::{Error, Metrics, Result};
+use crate::fit::Plan;
+use crate::metrics::Tally;
+use crate::{Error, Result};
 
 /// The most predictions held at once.
 const MAX_PREDICTIONS: usize = 1 << 26;
 
+/// The rows that each split tests, wherever they are.
+pub struct Tests<'t> {
+    pub census: &'t Census,
+    pub tally: &'t Tallier<'t>,
+}
+
+/// Takes a split, and then the last arguments of [`Tally::of_fits`].
+type Tallier<'t> = dyn Fn(usize, Array2<f64>, bool) -> Result<Vec<Tally>> + 't;
+
 pub fn score_path(
-    rows: &LocalRows<'_, '_>,
-    assignment: &Assignment,
+    plan: &Plan,
+    tests: &Tests<'_>,
     paths: &[FoldPath],
     penalties: &[f64],
     metric: Metric,
 ) -> Result<Vec<PathPoint>> {
     let mut scores = Array2::zeros((penalties.len(), paths.len()));
-    for (fold, (path, held)) in paths.iter().zip(&assignment.rows_of_fold).enumerate() {
-        let found = score_fold(rows, path, held, metric).ok_or_else(|| {
+    for (fold, (path, rows)) in paths.iter().zip(&tests.census.tested_rows).enumerate() {
+        let undefined = || {
             Error::Data(format!(
                 "{metric} is not defined on fold {}, whose rows all have the same {}; \
                  choose another metric, or fewer folds",
                 fold + 1,
-                rows.response.name
+                plan.labels.name
             ))
-        })?;
-        scores.column_mut(fold).assign(&ndarray::aview1(&found));
+        };
+        // One read of the fold's rows predicts them at many penalties.
+        let at_once = (MAX_PREDICTIONS / (rows * plan.outputs)).max(1);
+        for (first, fits) in (0..).step_by(at_once).zip(path.fits.chunks(at_once)) {
+            let (outputs, width) = plan.shape();
+            let entry = |(plane, j): (usize, usize)| fits[plane / outputs].0[[plane % outputs, j]];
+            let thetas = Array2::from_shape_fn((fits.len() * outputs, width), entry);
+            for (index, tally) in (first..).zip((tests.tally)(fold, thetas, metric == Metric::Auc)?)
+            {
+                let metrics = tally.metrics(plan.options.loss(), None);
+                scores[[index, fold]] =
+                    metric.read(&metrics, tally.weight).ok_or_else(undefined)?;
+            }
+        }
     }
     let point = |(index, &penalty): (usize, &f64)| {
         let fits = || paths.iter().map(|path| &path.fits[index]);
-        let sum = fits().fold(Array2::zeros(rows.plan.shape()), |sum, fit| sum + &fit.0);
-        let standardized = rows.plan.standardized(&(sum / paths.len() as f64));
+        let sum = fits().fold(Array2::zeros(plan.shape()), |sum, fit| sum + &fit.0);
+        let standardized = plan.standardized(&(sum / paths.len() as f64));
         let scores = scores.row(index);
         PathPoint {
             penalty,
@@ -45,33 +67,4 @@ pub fn score_path(
         }
     };
     Ok(penalties.iter().enumerate().map(point).collect())
-}
-
-/// One read of the fold's rows predicts them at many penalties.
-fn score_fold(
-    rows: &LocalRows<'_, '_>,
-    path: &FoldPath,
-    held: &[usize],
-    metric: Metric,
-) -> Option<Vec<f64>> {
-    let (features, response) = (
-        rows.data.features().select(held),
-        rows.response.select(held),
-    );
-    let weight = (0..held.len()).map(|row| response.weight(row)).sum();
-    let (family, outputs) = (rows.plan.options.loss(), rows.plan.outputs);
-    let mut scores = Vec::new();
-    for fits in path
-        .fits
-        .chunks((MAX_PREDICTIONS / (held.len() * outputs)).max(1))
-    {
-        let thetas: Vec<_> = fits.iter().map(|fit| fit.0.view()).collect();
-        let eta = rows.linear_predictors(&features, &ndarray::concatenate(Axis(0), &thetas).ok()?);
-        for eta in eta.axis_chunks_iter(Axis(1), outputs) {
-            let metrics =
-                Metrics::measure_some(family, eta, &response, None, metric == Metric::Auc);
-            scores.push(metric.read(&metrics, weight)?);
-        }
-    }
-    Some(scores)
 }

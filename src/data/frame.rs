@@ -1,5 +1,6 @@
 //! The coordinates that a fit works in.
 
+use ndarray::{Array2, Axis, aview1};
 use serde::{Deserialize, Serialize};
 
 use super::Moments;
@@ -41,6 +42,24 @@ impl Frame {
             target_center: 0.0,
             target_scale: 1.0,
         }
+    }
+
+    /// Parameters in the data's own units.
+    pub fn in_own_units(&self, theta: &Array2<f64>) -> Array2<f64> {
+        let mut own = self.change_in_own_units(theta);
+        own[[0, 0]] += self.target_center;
+        own
+    }
+
+    /// The same for a difference of parameters.
+    pub fn change_in_own_units(&self, theta: &Array2<f64>) -> Array2<f64> {
+        let mut own = theta * self.target_scale;
+        for row in own.axis_iter_mut(Axis(0)) {
+            let (mut intercept, mut slopes) = row.split_at(Axis(0), 1);
+            slopes /= &aview1(&self.scale);
+            intercept -= slopes.dot(&aview1(&self.center));
+        }
+        own
     }
 
     /// The data's own units.

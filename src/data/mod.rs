@@ -15,6 +15,7 @@ pub use features::{Block, Element, Features, RowSource, Scratch};
 pub use frame::Frame;
 pub use moments::Moments;
 pub use response::Response;
+pub use selection::Part;
 pub use shuffle::Shuffle;
 pub use synthetic::{Column, Generator, Synthetic, SyntheticBlocks};
-pub use validate::MAX_CLASSES;
+pub use validate::{MAX_CLASSES, map_blocks};

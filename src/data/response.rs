@@ -65,6 +65,13 @@ impl<'a> Response<'a> {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
+    /// The class of a row, once the response is checked: 0 where there are no classes.
+    pub(crate) fn class(&self, row: usize) -> usize {
+        self.classes
+            .as_ref()
+            .map_or(0, |_| self.target[row] as usize)
+    }
+
     /// The offset of a row: 0 where none were given.
     #[inline]
     pub fn offset(&self, row: usize) -> f64 {

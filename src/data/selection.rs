@@ -55,7 +55,20 @@ impl Features<'_> {
     }
 }
 
+/// Rows to score on, with their response.
+pub struct Part {
+    pub rows: Vec<usize>,
+    pub response: Response<'static>,
+}
+
 impl Response<'_> {
+    pub(crate) fn part(&self, rows: Vec<usize>) -> Part {
+        Part {
+            response: self.select(&rows),
+            rows,
+        }
+    }
+
     pub(crate) fn select(&self, rows: &[usize]) -> Response<'static> {
         let pick = |values: &[f64]| rows.iter().map(|&row| values[row]).collect();
         Response {

@@ -72,17 +72,11 @@ pub fn grouped_folds(
     count: usize,
     seed: u64,
 ) -> Result<Vec<u32>> {
-    let class_of = |row: usize| {
-        response
-            .classes
-            .as_ref()
-            .map_or(0, |_| response.target[row] as usize)
-    };
     let mut class_sizes = vec![0.0; response.classes.as_ref().map_or(1, Vec::len)];
     let mut members: BTreeMap<u64, Vec<usize>> = BTreeMap::new();
     for row in response.used_rows() {
         members.entry(groups[row]).or_default().push(row);
-        class_sizes[class_of(row)] += 1.0;
+        class_sizes[response.class(row)] += 1.0;
     }
     if members.len() < count {
         return Err(Error::Data(format!(
@@ -98,7 +92,7 @@ pub fn grouped_folds(
     let mut folds = vec![0; groups.len()];
     for (place, rows) in order.into_iter().map(|group| &members[group]).enumerate() {
         let crowding = |fold: usize| -> f64 {
-            let classes = rows.iter().map(|&row| class_of(row));
+            let classes = rows.iter().map(|&row| response.class(row));
             classes
                 .map(|class| shares[fold][class] / class_sizes[class])
                 .sum()
@@ -108,7 +102,7 @@ pub fn grouped_folds(
         let fold = emptiest.filter(|_| place >= count).unwrap_or(place);
         for &row in rows {
             folds[row] = fold as u32;
-            shares[fold][class_of(row)] += 1.0 / class_sizes[class_of(row)];
+            shares[fold][response.class(row)] += 1.0 / class_sizes[response.class(row)];
         }
     }
     Ok(folds)

@@ -21,6 +21,14 @@ fn is_binary(values: &[f64]) -> bool {
     all(values, |y| (y == 0.0) | (y == 1.0))
 }
 
+/// The results for fixed blocks of rows, in order, from all threads.
+pub fn map_blocks<T: Send>(rows: usize, each: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+    let firsts = (0..rows).into_par_iter().step_by(BLOCK_ROWS);
+    firsts
+        .map(|first| each(first..rows.min(first + BLOCK_ROWS)))
+        .collect()
+}
+
 impl Response<'_> {
     /// Checks every row of positive weight. For a family with classes, the result holds indices.
     pub(crate) fn checked(mut self, loss: Loss, rows: usize) -> Result<Self> {
@@ -51,7 +59,9 @@ impl Response<'_> {
             true => Ok(()),
             false => rows.try_for_each(|row| self.check_row(loss, row)),
         };
-        self.map_blocks(check).into_iter().collect::<Result<()>>()?;
+        map_blocks(rows, check)
+            .into_iter()
+            .collect::<Result<()>>()?;
         if loss.has_classes() && self.classes.is_none() {
             self.number_classes()?;
         }
@@ -61,16 +71,6 @@ impl Response<'_> {
     /// The rows of positive weight.
     pub(crate) fn used_rows(&self) -> impl Iterator<Item = usize> {
         (0..self.target.len()).filter(|&row| self.weight(row) > 0.0)
-    }
-
-    /// The results for fixed blocks of rows, in order, from all threads.
-    pub(crate) fn map_blocks<T: Send>(&self, each: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
-        let rows = self.target.len();
-        let block = |index: usize| each(index * BLOCK_ROWS..rows.min((index + 1) * BLOCK_ROWS));
-        (0..rows.div_ceil(BLOCK_ROWS))
-            .into_par_iter()
-            .map(block)
-            .collect()
     }
 
     /// A quick test that the usual rows pass. The rest are judged one by one.
@@ -150,8 +150,7 @@ impl Response<'_> {
             }
             values
         };
-        let values = self
-            .map_blocks(distinct)
+        let values = map_blocks(self.target.len(), distinct)
             .into_iter()
             .flatten()
             .fold(Vec::new(), insert);

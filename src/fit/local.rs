@@ -5,7 +5,7 @@ use super::{Backends, Fit, FitOptions, PathShape, Plan, Stopwatch, Summary};
 use crate::backend::cpu::{self, CpuBackend};
 use crate::backend::gpu::{DeviceRows, Gpu};
 use crate::backend::{Problem, Resamples};
-use crate::data::{Moments, split};
+use crate::data::{Moments, Part, split};
 use crate::progress::Observer;
 use crate::{Dataset, Error, Progress, Response, Result, Stage};
 
@@ -16,7 +16,7 @@ pub struct LocalRows<'d, 'r> {
     pub response: Response<'r>,
     /// Without the features' moments, until [`Self::run`] has read them.
     pub plan: Plan,
-    pub(super) held_out: Option<(Vec<usize>, Response<'static>)>,
+    pub(super) held_out: Option<Part>,
 }
 
 /// Where the work on some rows runs.
@@ -61,8 +61,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
                 .map(|row| response.weight(row))
                 .collect();
             rows.iter().for_each(|&row| weights[row] = 0.0);
-            let scored = response.select(&rows);
-            held_out = Some((rows, scored));
+            held_out = Some(response.part(rows));
             response = response.with_weights(weights);
         }
         let summary = Summary::of_response(&response, options.loss(), features.columns());
@@ -72,6 +71,18 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             response,
             held_out,
         })
+    }
+
+    pub fn problem(&self) -> Problem<'_> {
+        Problem {
+            features: self.data.features(),
+            response: &self.response,
+            targets: &[],
+            resamples: Resamples::None,
+            loss: self.plan.options.loss(),
+            outputs: self.plan.outputs,
+            frame: &self.plan.frame,
+        }
     }
 
     /// Runs `task` on the device of the data set, and finishes the report of the fit in its result.
@@ -123,13 +134,8 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         self.plan.adopt(moments);
 
         let problem = Problem {
-            features: self.data.features(),
-            response: &self.response,
-            targets: &[],
             resamples: path.map_or(Resamples::None, |path| path.resamples),
-            loss: self.plan.options.loss(),
-            outputs: self.plan.outputs,
-            frame: &self.plan.frame,
+            ..self.problem()
         };
         let search = on_device
             .as_ref()

@@ -1,7 +1,7 @@
 //! Options in, model and report out: summarise, plan, solve, verify, score.
 
 mod expected;
-mod inference;
+
 mod local;
 mod options;
 mod plan;
@@ -16,9 +16,9 @@ use std::ops::ControlFlow;
 
 pub use expected::PathShape;
 pub use local::{LocalRows, Place};
-pub use options::{Covariance, FitOptions, Solver};
+pub use options::{FitOptions, Solver};
 pub use plan::Plan;
-pub use report::{Estimate, Fit, Inference, Report, Seconds, Verification};
+pub use report::{Fit, Report, Seconds, Verification};
 pub use solve::{Backends, Solved};
 pub use stopwatch::Stopwatch;
 pub use summary::Summary;

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::family::Loss;
-use crate::{Error, Family, Result};
+use crate::{Covariance, Error, Family, Result};
 
 /// The method of minimising the objective.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,17 +24,6 @@ pub enum Solver {
     Newton,
     /// Limited-memory BFGS.
     Lbfgs,
-}
-
-/// How standard errors are estimated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Covariance {
-    /// From the inverse Hessian, which assumes that the model is right.
-    Classical,
-    /// The sandwich estimate HC1, which allows for unequal variances.
-    Robust,
 }
 
 /// The settings of a fit. Its objective, on the columns as given and with a free intercept, is

@@ -1,6 +1,6 @@
 //! The coordinates that a fit is solved in, and the way there and back.
 
-use ndarray::{Array2, Axis, aview1};
+use ndarray::Array2;
 
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
@@ -141,25 +141,6 @@ impl Plan {
             intercepts -= intercepts.sum() / self.outputs as f64;
         }
         parameters
-    }
-
-    /// Parameters in the data's own units.
-    pub fn in_own_units(&self, theta: &Array2<f64>) -> Array2<f64> {
-        let mut own = self.change_in_own_units(theta);
-        own[[0, 0]] += self.frame.target_center;
-        own
-    }
-
-    /// The same for a difference of parameters.
-    pub fn change_in_own_units(&self, theta: &Array2<f64>) -> Array2<f64> {
-        let frame = &self.frame;
-        let mut own = theta * frame.target_scale;
-        for row in own.axis_iter_mut(Axis(0)) {
-            let (mut intercept, mut slopes) = row.split_at(Axis(0), 1);
-            slopes /= &aview1(&frame.scale);
-            intercept -= slopes.dot(&aview1(&frame.center));
-        }
-        own
     }
 
     /// Parameters on z-scored features, with the target in its own units.

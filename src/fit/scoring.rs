@@ -1,12 +1,13 @@
-//! The metrics of a finished fit, which need the rows themselves.
+//! The metrics of a finished fit of rows that this process holds.
 
 use ndarray::{Array2, s};
 use rayon::prelude::*;
 
 use super::local::Place;
-use super::{Fit, LocalRows, Plan, Solved, warnings};
-use crate::backend::cpu;
-use crate::{Features, Metrics};
+use super::{Fit, LocalRows, Plan, Solved};
+use crate::Metrics;
+use crate::data::Part;
+use crate::metrics::linear_predictors;
 
 /// Float32 adds a change of the parameters up to this size with float64's digits to spare.
 const SMALL_CHANGE: f64 = 1e-5;
@@ -14,42 +15,25 @@ const TASK_ROWS: usize = 1 << 15;
 
 impl LocalRows<'_, '_> {
     /// Adds the metrics of a fit by `plan`, which differs from the rows' own in its penalty alone.
-    pub fn score(&self, plan: &Plan, solved: Solved, place: &Place<'_>) -> Fit {
-        let Solved {
-            mut fit,
-            theta,
-            parameters,
-        } = solved;
-        let (options, report) = (&plan.options, &mut fit.report);
-        if options.metrics {
-            let eta = (self.verified_predictors(&theta, place))
-                .unwrap_or_else(|| self.linear_predictors(self.data.features(), &theta));
-            let parameters = (!options.is_penalised()).then_some(parameters);
-            let metrics = Metrics::measure(options.loss(), eta.view(), &self.response, parameters);
-            (report.warnings).extend(warnings::about_dispersion(plan, &metrics));
-            report.metrics = Some(metrics);
+    pub fn score(&self, plan: &Plan, mut solved: Solved, place: &Place<'_>) -> Fit {
+        let (loss, features) = (plan.options.loss(), self.data.features());
+        if plan.options.metrics {
+            let eta = (self.verified_predictors(&solved.theta, place))
+                .unwrap_or_else(|| linear_predictors(features, &plan.frame, &solved.theta));
+            let metrics = Metrics::measure(loss, eta.view(), &self.response, solved.parameters);
+            solved.add_metrics(plan, metrics);
         }
-        if let Some((rows, response)) = &self.held_out {
-            let eta = self.linear_predictors(&self.data.features().select(rows), &theta);
-            report.holdout_metrics =
-                Some(Metrics::measure(options.loss(), eta.view(), response, None));
+        if let Some(Part { rows, response }) = &self.held_out {
+            let eta = linear_predictors(&features.select(rows), &plan.frame, &solved.theta);
+            let report = &mut solved.fit.report;
+            report.holdout_metrics = Some(Metrics::measure(loss, eta.view(), response, None));
             report.rows_held_out = rows.len();
             report.rows_dropped -= rows.len();
         }
-        fit
+        solved.fit
     }
 
-    /// In float64 and in the target's own units, without offsets.
-    pub fn linear_predictors(&self, features: &Features<'_>, theta: &Array2<f64>) -> Array2<f64> {
-        let frame = &self.plan.frame;
-        let mut theta = theta * frame.target_scale;
-        theta
-            .column_mut(0)
-            .mapv_inplace(|intercept| intercept + frame.target_center);
-        cpu::predict(features, frame, &theta)
-    }
-
-    /// The same for all the rows, without reading them: the verifying pass's own, plus the effect
+    /// The linear predictors, with no read of the rows: the verifying pass's own, plus the effect
     /// of the last correction from the device. That effect is known to be tiny, or is not believed.
     fn verified_predictors(&self, theta: &Array2<f64>, place: &Place<'_>) -> Option<Array2<f64>> {
         let (features, frame, outputs) = (self.data.features(), &self.plan.frame, theta.nrows());

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use ndarray::{Array2, Axis};
 
-use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, inference, warnings};
+use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, warnings};
 use crate::backend::{Backend, ExactBackend, Penalty, Precision, Sample, View};
 use crate::progress::Observer;
 use crate::solver::checks::redundancy::{self, Redundant};
@@ -12,7 +12,9 @@ use crate::solver::methods::newton::{self, Refresh};
 use crate::solver::methods::{DescentSettings, auto, gd, lbfgs, sgd};
 use crate::solver::steps::Curvature;
 use crate::solver::{Limits, Objective, Outcome, Space, Sums, verify};
-use crate::{DeviceInfo, Error, Model, Progress, Result, Stage, StopReason, Work};
+use crate::{
+    DeviceInfo, Error, Metrics, Model, Progress, Result, Stage, StopReason, Work, inference,
+};
 
 /// The backends of one set of rows.
 #[derive(Clone, Copy)]
@@ -27,8 +29,17 @@ pub struct Backends<'a> {
 pub struct Solved {
     pub fit: Fit,
     pub theta: Array2<f64>,
-    /// The number of free parameters.
-    pub parameters: usize,
+    /// The number of free parameters, if no penalty holds them back.
+    pub parameters: Option<usize>,
+}
+
+impl Solved {
+    /// Adds the metrics on the rows that `plan` was fitted to.
+    pub fn add_metrics(&mut self, plan: &Plan, metrics: Metrics) {
+        let report = &mut self.fit.report;
+        (report.warnings).extend(warnings::about_dispersion(plan, &metrics));
+        report.metrics = Some(metrics);
+    }
 }
 
 /// A solver's outcome, and the learning rates behind it.
@@ -99,7 +110,7 @@ impl Plan {
         Ok(redundant)
     }
 
-    /// Fits the rows behind `backends`. The report has no metrics, which need the rows themselves.
+    /// Fits the rows behind `backends`. The report has no metrics.
     pub fn solve(
         &self,
         backends: Backends<'_>,
@@ -128,7 +139,7 @@ impl Plan {
         stopwatch.lap(|seconds| &mut seconds.verify);
 
         let theta = self.with_centred_intercepts(space.unpack(&run.theta));
-        let parameters = self.with_centred_intercepts(self.in_own_units(&theta));
+        let parameters = self.with_centred_intercepts(self.frame.in_own_units(&theta));
         if !(run.value().is_finite() && parameters.iter().all(|value| value.is_finite())) {
             return Err(Error::Data(
                 "the objective overflows; check for extreme values in the target and the offsets"
@@ -138,24 +149,8 @@ impl Plan {
         let mut warnings = warnings::about_columns(self, &redundant, objective.dense);
         warnings.extend(warnings::about_device(backends.device, verdict));
         warnings.extend(warnings::about_stop(self, run, &space));
-        let mut inference = None;
-        if let Some(covariance) = options
-            .covariance
-            .filter(|_| run.stop != StopReason::Separation)
-        {
-            let exact = Sums {
-                main: backends.exact,
-                rough: backends.exact,
-                exact: Some(backends.exact),
-                ..sums
-            };
-            let objective = self.objective(exact, &space, View::ALL);
-            match inference::estimate(self, &objective, &run.theta, &parameters, covariance)? {
-                Ok(estimated) => inference = Some(estimated),
-                Err(warning) => warnings.push(warning),
-            }
-        }
-        let report = Report {
+
+        let mut report = Report {
             solver: options.solver,
             device: backends.device.cloned(),
             l1: options.l1,
@@ -164,7 +159,7 @@ impl Plan {
             rows_dropped: self.summary.rows - self.summary.rows_used,
             rows_held_out: 0,
             standardized: self.standardized(&theta),
-            inference,
+            inference: None,
             objective: self.in_own_objective(run.value()),
             loss_history: run
                 .history
@@ -175,7 +170,7 @@ impl Plan {
             holdout_metrics: None,
             stop_reason: run.stop,
             iterations: run.iterations(),
-            passes: passes.get(),
+            passes: 0.0,
             learning_rate: search.learning_rate,
             stability_limit: search.stability_limit,
             verification: verdict
@@ -189,6 +184,22 @@ impl Plan {
             work: Work::default(),
             seconds: stopwatch.read(),
         };
+        if let Some(covariance) = options
+            .covariance
+            .filter(|_| run.stop != StopReason::Separation)
+        {
+            let exact = Backends {
+                search: backends.exact,
+                ..backends
+            };
+            let objective = self.objective(self.sums(exact, &passes), &space, View::ALL);
+            let weight = self.moments().weight;
+            match inference::estimate(&objective, &self.frame, weight, &run.theta, covariance)? {
+                Ok(estimated) => report.inference = Some(estimated),
+                Err(warning) => report.warnings.push(warning),
+            }
+        }
+        report.passes = passes.get();
         let model = Model::new(
             options.family,
             &self.labels,
@@ -199,7 +210,7 @@ impl Plan {
         Ok(Solved {
             fit: Fit { model, report },
             theta,
-            parameters: space.size(),
+            parameters: (!options.is_penalised()).then_some(space.size()),
         })
     }
 

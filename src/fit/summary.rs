@@ -6,7 +6,7 @@ use ndarray::{Axis, aview1};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::cpu;
-use crate::data::Moments;
+use crate::data::{Moments, map_blocks};
 use crate::family::Loss;
 use crate::{Dataset, Error, Features, Response, Result};
 
@@ -41,7 +41,9 @@ impl Summary {
     pub fn of_response(response: &Response<'_>, loss: Loss, columns: usize) -> Self {
         let weights = response.weights.as_deref();
         let mut summary = Self::count(response, loss, 0..0);
-        for block in response.map_blocks(|rows| Self::count(response, loss, rows)) {
+        for block in map_blocks(response.target.len(), |rows| {
+            Self::count(response, loss, rows)
+        }) {
             summary.merge(&block);
         }
         summary.features = Moments {

@@ -2,12 +2,12 @@
 
 use ndarray::Axis;
 
-use super::{Covariance, Plan, Solver};
+use super::{Plan, Solver};
 use crate::base::settings::{L2, MAX_ITER, SOLVER, STANDARDIZE, STD_ERRORS, VERIFY};
 use crate::solver::checks::redundancy::Redundant;
 use crate::solver::verify::Verdict;
 use crate::solver::{Outcome, Space, largest};
-use crate::{DeviceInfo, DeviceKind, Metrics, StopReason, Warning, WarningKind};
+use crate::{Covariance, DeviceInfo, DeviceKind, Metrics, StopReason, Warning, WarningKind};
 
 /// The most names that one list spells out, and the most warnings of one kind.
 const LISTED: usize = 8;

@@ -1,6 +1,7 @@
-//! Linear algebra, vector functions and random numbers. None of it knows what a fit is.
+//! Linear algebra, vector functions, distributions and random numbers.
 
 pub mod linalg;
 pub mod line;
 pub mod random;
 pub mod simd;
+pub mod tail;

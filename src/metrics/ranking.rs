@@ -4,13 +4,14 @@ use ndarray::ArrayView2;
 use rayon::prelude::*;
 
 use crate::Response;
+use crate::data::map_blocks;
 
 /// A range of about this many rows is sorted in the cache.
 const RANGE_ROWS: usize = 1 << 14;
 const MOST_RANGES: usize = 256;
 
 /// A score's key, and the row's weight: negated, unless the row is of the modelled class.
-type Entry = (u64, f64);
+pub type Entry = (u64, f64);
 
 /// The weights of some rows, and of the pairs among them that are ranked rightly.
 #[derive(Clone, Copy, Default)]
@@ -41,29 +42,33 @@ impl Pairs {
     }
 }
 
+#[inline]
+pub fn entry(eta: ArrayView2<'_, f64>, response: &Response<'_>, row: usize) -> Entry {
+    let sign = 2.0 * response.target[row] - 1.0;
+    (
+        sort_key(eta[[row, 0]] + response.offset(row)),
+        sign * response.weight(row),
+    )
+}
+
 /// The chance that a positive row outranks a negative one, with ties counting half.
-pub fn area_under_roc(eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Option<f64> {
-    let (key, rows) = (
-        |row| sort_key(eta[[row, 0]] + response.offset(row)),
-        eta.nrows(),
-    );
+pub fn area_under_roc(rows: usize, entry: impl Fn(usize) -> Entry + Sync) -> Option<f64> {
     let ranges = (rows / RANGE_ROWS).clamp(1, MOST_RANGES);
     let mut bounds: Vec<u64> = (0..rows)
         .step_by((rows / (16 * ranges)).max(1))
-        .map(key)
+        .map(|row| entry(row).0)
         .collect();
     bounds.sort_unstable();
     let bounds: Vec<u64> = (1..ranges)
         .map(|i| bounds[i * bounds.len() / ranges])
         .collect();
 
-    let dealt = response.map_blocks(|rows| {
+    let dealt = map_blocks(rows, |rows| {
         let room = || Vec::with_capacity(3 * rows.len() / (2 * ranges));
         let mut dealt: Vec<Vec<Entry>> = (0..ranges).map(|_| room()).collect();
-        for row in rows.filter(|&row| response.weight(row) > 0.0) {
-            let (key, sign) = (key(row), 2.0 * response.target[row] - 1.0);
-            let range = bounds.partition_point(|&bound| bound < key);
-            dealt[range].push((key, sign * response.weight(row)));
+        // A row of weight 0 may have any target, even NaN.
+        for entry in rows.map(&entry).filter(|entry| entry.1.abs() > 0.0) {
+            dealt[bounds.partition_point(|&bound| bound < entry.0)].push(entry);
         }
         dealt
     });

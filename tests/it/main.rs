@@ -1,6 +1,7 @@
 //! The integration tests, in one binary since each binary links wgpu.
 
 mod cases;
+mod cluster;
 mod command;
 mod cpu_kernels;
 mod cv_command;

@@ -1,14 +1,13 @@
 //! Standard errors, from fresh float64 curvature at the final coefficients.
 
-use std::f64::consts::SQRT_2;
-
 use ndarray::{Array1, Array2, Axis};
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::{Covariance, Estimate, Inference, Plan};
+use super::{Covariance, Estimate, Inference};
 use crate::backend::{Gram, Precision, Sample};
+use crate::data::Frame;
 use crate::family::Dispersion;
 use crate::math::linalg::{self, Cholesky};
+use crate::math::tail::Tail;
 use crate::solver::steps::LossHessian;
 use crate::solver::{Level, Objective};
 use crate::{Result, Warning, WarningKind};
@@ -18,30 +17,31 @@ const WELL_CONDITIONED: f64 = 1e8;
 /// Beyond this one, anything made from sums of products keeps fewer than three.
 const ILL_CONDITIONED: f64 = 1e13;
 
-/// The estimates for `parameters`, which are `theta` in the data's units, or why there are none.
+/// The estimates at `theta`, in the data's units, or why there are none. `weight` is that of all rows.
 pub fn estimate(
-    plan: &Plan,
     objective: &Objective<'_>,
+    frame: &Frame,
+    weight: f64,
     theta: &Array1<f64>,
-    parameters: &Array2<f64>,
     covariance: Covariance,
 ) -> Result<Result<Inference, Warning>> {
     let refuse = |reason: &str| {
         let message = format!("there are no standard errors: {reason}");
         Ok(Err(Warning::new(WarningKind::NoStdErrors, message)))
     };
-    let (space, weight) = (objective.space, plan.moments().weight);
-    let linear = objective.loss.facts().dispersion == Dispersion::Estimated;
+    let space = objective.space;
+    let parameters = frame.in_own_units(&space.unpack(theta));
+    let has_scale = objective.loss.facts().dispersion == Dispersion::Estimated;
     let freedom = weight - space.size() as f64;
-    if freedom <= 0.0 && (linear || covariance == Covariance::Robust) {
+    if freedom <= 0.0 && (has_scale || covariance == Covariance::Robust) {
         return refuse("the rows, counted by their weights, must outnumber the parameters");
     }
     let Some(root) = inverse_hessian_root(objective, theta, weight, covariance)? else {
         return refuse("the columns are too nearly collinear; centre them, or remove some");
     };
-    let spread = root_in_own_units(plan, objective, &root);
+    let spread = root_in_own_units(frame, objective, &root);
     let variances = match covariance {
-        Covariance::Classical if linear => {
+        Covariance::Classical if has_scale => {
             let residual_variance = 2.0 * objective.at(theta.clone())?.value * weight / freedom;
             spread.pow2().sum_axis(Axis(1)) * (residual_variance / weight)
         }
@@ -56,11 +56,11 @@ pub fn estimate(
             (spread.dot(&filling) * &spread).sum_axis(Axis(1)) / freedom
         }
     };
-    let degrees_of_freedom = linear.then_some(freedom);
+    let degrees_of_freedom = has_scale.then_some(freedom);
     let tail = Tail::new(degrees_of_freedom);
     let reach = tail.quantile(0.025);
     let std_errors = space.unpack(&variances.mapv(|variance| variance.max(0.0).sqrt()));
-    let estimates = Array2::from_shape_fn(plan.shape(), |at| {
+    let estimates = Array2::from_shape_fn(space.shape(), |at| {
         let (value, std_error) = (parameters[at], std_errors[at]);
         let statistic = if value == 0.0 {
             0.0
@@ -109,66 +109,11 @@ fn inverse_hessian_root(
 }
 
 /// Carries each column of the root from the frame to the data's units.
-fn root_in_own_units(plan: &Plan, objective: &Objective<'_>, root: &Array2<f64>) -> Array2<f64> {
+fn root_in_own_units(frame: &Frame, objective: &Objective<'_>, root: &Array2<f64>) -> Array2<f64> {
     let mut spread = root.clone();
     for mut column in spread.columns_mut() {
-        let change = plan.change_in_own_units(&objective.space.unpack(&column.to_owned()));
+        let change = frame.change_in_own_units(&objective.space.unpack(&column.to_owned()));
         column.assign(&objective.space.pack(&change));
     }
     spread
-}
-
-/// The upper tail of Student's t, or of the normal distribution.
-struct Tail(Option<StudentsT>);
-
-impl Tail {
-    /// Beyond this many degrees of freedom, t is normal to eight digits near its 95% point.
-    const NORMAL: f64 = 1e8;
-
-    fn new(degrees_of_freedom: Option<f64>) -> Self {
-        let freedom = degrees_of_freedom.filter(|&freedom| freedom < Self::NORMAL);
-        Self(freedom.and_then(|freedom| StudentsT::new(0.0, 1.0, freedom).ok()))
-    }
-
-    fn beyond(&self, x: f64) -> f64 {
-        match &self.0 {
-            Some(t) if x < 1e150 => t.sf(x),
-            _ => 0.5 * libm::erfc(x / SQRT_2),
-        }
-    }
-
-    /// By bisection: statrs's own inverse is wrong, or hangs, for millions of degrees of freedom.
-    fn quantile(&self, tail: f64) -> f64 {
-        let (mut low, mut high) = (1.0f64, 1e100f64);
-        for _ in 0..64 {
-            let middle = (low * high).sqrt();
-            *if self.beyond(middle) > tail {
-                &mut low
-            } else {
-                &mut high
-            } = middle;
-        }
-        high
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Tail;
-
-    #[test]
-    fn the_95_percent_point_is_right_from_one_row_to_a_billion() {
-        // From scipy.stats.t.isf(0.025, freedom).
-        let known = [
-            (1.0, 12.706204736),
-            (30.0, 2.042272456),
-            (1e7, 1.959964222),
-            (9.9e7, 1.959964009),
-            (1e9, 1.959963987),
-        ];
-        for (freedom, expected) in known {
-            let found = Tail::new(Some(freedom)).quantile(0.025);
-            assert!((found - expected).abs() < 1e-6, "{freedom}: {found}");
-        }
-    }
 }
