@@ -29,6 +29,8 @@ pub struct Options {
     verify: bool,
     std_errors: Option<String>,
     metrics: bool,
+    #[pyo3(default)]
+    whole_rows: bool,
     pub threads: Option<usize>,
 }
 
@@ -51,6 +53,7 @@ impl Options {
             .seed(self.seed)
             .tol(self.tol)
             .verify(self.verify)
+            .whole_rows(self.whole_rows)
             .metrics(self.metrics);
         let covariance = self.std_errors.as_deref().map(|kind| match kind {
             "robust" => Covariance::Robust,
@@ -100,6 +103,9 @@ impl<'py> Target<'py> {
 pub struct Path<'py> {
     folds: Option<usize>,
     fold_of_each_row: Option<PyReadonlyArray1<'py, u32>>,
+    /// For each split, the rows to fit and the rows to score.
+    #[pyo3(default)]
+    splits: Option<Vec<[PyReadonlyArray1<'py, usize>; 2]>>,
     groups: Option<PyReadonlyArray1<'py, u64>>,
     l1_ratio: f64,
     length: Option<usize>,
@@ -115,6 +121,12 @@ impl Path<'_> {
         let cv = CrossValidation::new(options.build()?).l1_ratio(self.l1_ratio);
         let cv = maybe(cv, self.folds, CrossValidation::folds);
         let cv = maybe(cv, given, CrossValidation::fold_of_each_row);
+        let rows = |[fitted, scored]: [PyReadonlyArray1<'_, usize>; 2]| {
+            (fitted.as_array().to_vec(), scored.as_array().to_vec())
+        };
+        let cv = maybe(cv, self.splits, |cv, splits| {
+            cv.splits(splits.into_iter().map(rows))
+        });
         let cv = maybe(cv, groups, CrossValidation::groups);
         let cv = maybe(cv, self.length, CrossValidation::path_length);
         let cv = maybe(cv, self.penalties, CrossValidation::penalties);
@@ -195,7 +207,8 @@ pub fn cross_validate(
     Fit::new(py, Outcome::CrossValidation(chosen))
 }
 
-/// The folds that `cross_validate` would deal these rows into, or `None` if it would refuse to.
+/// The folds that `cross_validate` would deal these rows into, or `None` if it would refuse to, or
+/// would divide rows among folds.
 #[pyfunction]
 pub fn deal_folds<'py>(
     py: Python<'py>,
@@ -210,6 +223,7 @@ pub fn deal_folds<'py>(
     let groups = path.groups.as_ref().map(|g| g.as_slice()).transpose()?;
     let folds = run(py, options.threads, |_| {
         Ok(match groups {
+            _ if !options.whole_rows && split::Copies::of(&response).is_some() => None,
             Some(groups) => split::grouped_folds(&response, groups, count, options.seed).ok(),
             None => Some(split::folds(&response, count, options.seed)),
         })

@@ -5,12 +5,12 @@ use std::ops::ControlFlow;
 use ndarray::Array2;
 use serde::de::DeserializeOwned;
 
-use super::message::{Call, Dealing, Setting, decode, encode};
+use super::message::{Call, Setting, decode, encode};
 use crate::backend::remote::{Remote, Reply};
 use crate::backend::{Precision, Resamples};
 use crate::base::settings::SOLVER;
 use crate::base::work::Meter;
-use crate::cv::{Census, Tests};
+use crate::cv::{Census, Dealing, Tests};
 use crate::data::Frame;
 use crate::fit::{Backends, PathShape, Plan, Solved, Stopwatch, Summary};
 use crate::metrics::Tally;
@@ -53,7 +53,9 @@ pub fn cross_validate(
     let stopwatch = &mut Stopwatch::start();
     let plan = plan(&settings.options, names, labels, exchange)?;
     let dealing = Dealing {
-        folds: settings.folds_to_deal(plan.summary.rows_used)?,
+        folds: settings
+            .folds_to_deal(plan.summary.rows_used.max(plan.moments().weight as usize))?,
+        whole_rows: settings.options.whole_rows,
         seed: settings.options.seed,
     };
     let census = &merged(exchange, &Call::Deal(dealing), |all: &mut Census, more| {
@@ -101,6 +103,7 @@ fn plan(
 struct Cluster<'c> {
     exchange: &'c Exchange<'c>,
     setting: Setting,
+    rows: usize,
 }
 
 impl<'c> Cluster<'c> {
@@ -117,7 +120,11 @@ impl<'c> Cluster<'c> {
             demand: plan.demand(shape),
             dealing,
         };
-        Self { exchange, setting }
+        Self {
+            exchange,
+            setting,
+            rows: plan.summary.rows,
+        }
     }
 
     /// Runs `task` on the partitions' backends, and finishes the report of the fit in its result.
@@ -160,7 +167,7 @@ impl<'c> Cluster<'c> {
         };
         let (meter, failure) = merged(exchange, &Call::Account, add)?;
         stopwatch.meter.merge(&meter);
-        stopwatch.stamp(&mut fit.report);
+        stopwatch.stamp(&mut fit.report, self.rows);
         fit.report.warnings.extend(failure);
         Ok(result)
     }

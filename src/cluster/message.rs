@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::backend::cost::Demand;
 use crate::backend::remote::Request;
+use crate::cv::Dealing;
 use crate::data::Frame;
 use crate::{Error, Result};
 
@@ -45,13 +46,6 @@ pub struct Setting {
     pub storage: Frame,
     pub demand: Demand,
     pub dealing: Option<Dealing>,
-}
-
-/// How each partition deals its own rows into folds.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Dealing {
-    pub folds: usize,
-    pub seed: u64,
 }
 
 /// The format is binary because sums may be infinite or NaN, which JSON cannot carry.

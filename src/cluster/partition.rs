@@ -3,12 +3,12 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use super::message::{Call, Dealing, Setting, decode, encode};
+use super::message::{Call, Setting, decode, encode};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
 use crate::backend::remote::Request;
 use crate::backend::{Backend, Problem, Resamples};
-use crate::cv::Splits;
+use crate::cv::{Dealing, Splits};
 use crate::family::Loss;
 use crate::fit::Summary;
 use crate::metrics::Tally;
@@ -84,7 +84,7 @@ impl Partition {
         let rows = &self.rows.clone();
         match decode(call)? {
             Call::Summarise => encode(&Summary::of(&rows.data, &rows.response, rows.loss)?),
-            Call::Deal(dealing) => encode(&self.deal(dealing).census(&rows.response)),
+            Call::Deal(dealing) => encode(&self.deal(dealing)?.census(&rows.response)),
             Call::Upload(setting) => encode(
                 &self
                     .bind(&setting)?
@@ -100,7 +100,7 @@ impl Partition {
             } => {
                 let all = &rows.problem(&setting, None);
                 encode(&match setting.dealing.zip(fold) {
-                    Some((dealing, fold)) => self.deal(dealing).tally(all, fold, &thetas, ranked),
+                    Some((dealing, fold)) => self.deal(dealing)?.tally(all, fold, &thetas, ranked),
                     None => Tally::of_fits(all, &thetas, ranked),
                 })
             }
@@ -109,7 +109,10 @@ impl Partition {
     }
 
     fn sum(&mut self, setting: &Setting, request: &Request, on_gpu: bool) -> Result<Vec<u8>> {
-        let (rows, splits) = (self.rows.clone(), setting.dealing.map(|how| self.deal(how)));
+        let (rows, splits) = (
+            self.rows.clone(),
+            setting.dealing.map(|how| self.deal(how)).transpose()?,
+        );
         let exact = &CpuBackend::new(rows.problem(setting, splits.as_deref()));
         encode(&match if on_gpu { self.bind(setting)? } else { None } {
             Some(bound) => bound.with_dependent(|_, search| request.answer(&**search, exact))?,
@@ -118,28 +121,23 @@ impl Partition {
     }
 
     /// The folds, dealt now unless they are there already.
-    fn deal(&mut self, dealing: Dealing) -> Arc<Splits> {
-        let Rows { data, response, .. } = &*self.rows;
-        self.splits.take_if(|(known, _)| *known != dealing);
-        let deal = || {
-            // Partitions begin with different folds, so that their odd rows do not pile up in one.
-            let row = data.features().row(0).unwrap_or_default();
-            let hasher = BuildHasherDefault::<DefaultHasher>::new();
-            let first =
-                hasher.hash_one(bytemuck::cast_slice::<_, u8>(&row)) as usize % dealing.folds;
-            (
-                dealing,
-                Splits::dealt(response, dealing.folds, dealing.seed, first).into(),
-            )
-        };
-        self.splits.get_or_insert_with(deal).1.clone()
+    fn deal(&mut self, dealing: Dealing) -> Result<Arc<Splits>> {
+        if let Some((_, splits)) = self.splits.as_ref().filter(|known| known.0 == dealing) {
+            return Ok(splits.clone());
+        }
+        // Partitions begin with different folds, so that their odd rows do not pile up in one.
+        let row = self.rows.data.features().row(0).unwrap_or_default();
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let first = hasher.hash_one(bytemuck::cast_slice::<_, u8>(&row)) as usize % dealing.folds;
+        let splits = Splits::dealt(&self.rows.response, dealing, first)?;
+        Ok(self.splits.insert((dealing, splits.into())).1.clone())
     }
 
     /// The GPU's backend, made now unless it is there already. `None` where the CPU serves.
     fn bind(&mut self, setting: &Setting) -> Result<Option<&Bound>> {
         self.bound
             .take_if(|bound| bound.borrow_owner().setting != *setting);
-        let splits = setting.dealing.map(|dealing| self.deal(dealing));
+        let splits = setting.dealing.map(|how| self.deal(how)).transpose()?;
         let Rows { data, response, .. } = &*self.rows;
         // A worker opens its GPU once for all partitions and fits, so that time does not count.
         if self.bound.is_none()

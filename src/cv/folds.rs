@@ -6,12 +6,26 @@ use serde::{Deserialize, Serialize};
 use super::CrossValidation;
 use super::options::Folds;
 use crate::backend::{Problem, Resamples, Weights};
-use crate::data::{Part, split};
+use crate::data::Part;
+use crate::data::split::{self, Copies};
 use crate::metrics::Tally;
 use crate::{Error, Response, Result};
 
+/// The most shares of rows that splits may hold: 2 GiB.
+const MOST_SHARES: usize = 1 << 28;
+
+/// How to deal rows into seeded, stratified folds.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Dealing {
+    pub folds: usize,
+    pub seed: u64,
+    pub whole_rows: bool,
+}
+
 pub struct Splits {
+    /// Empty if there are `shares`.
     fold_of_row: Vec<u32>,
+    shares: Vec<Vec<f64>>,
     tested: Vec<Part>,
 }
 
@@ -32,43 +46,109 @@ impl Splits {
                 "there are {length} {what} for {rows} rows"
             ))),
         };
-        let count = settings.folds.count(response.used_rows().count())?;
-        let fold_of_row = match (&settings.folds, &settings.groups) {
+        let is_dealt = matches!(settings.folds, Folds::Count(_)) && !settings.options.whole_rows;
+        let copies = is_dealt.then(|| Copies::of(response)).flatten();
+        let dealt = copies.as_ref().map_or(response, |copies| &copies.response);
+        let count = settings.folds.count(dealt.used_rows().count())?;
+        let folds = match (&settings.folds, &settings.groups) {
+            (Folds::Splits(splits), _) => return Self::listed(response, splits),
             (Folds::Given(folds), _) => {
                 check_length("folds", folds.len()).map(|()| folds.clone())?
             }
             (Folds::Count(_), Some(groups)) => {
                 check_length("groups", groups.len())?;
-                split::grouped_folds(response, groups, count, seed)?
+                let of_copies =
+                    |copies: &Copies| copies.row_of.iter().map(|&row| groups[row]).collect();
+                let expanded: Option<Vec<u64>> = copies.as_ref().map(of_copies);
+                split::grouped_folds(dealt, expanded.as_ref().unwrap_or(groups), count, seed)?
             }
             (Folds::Count(_), None) => {
-                check_class_sizes(response, count)?;
-                return Ok(Self::dealt(response, count, seed, 0));
+                check_class_sizes(dealt, count)?;
+                split::folds(dealt, count, seed)
             }
         };
-        Ok(Self::of_folds(response, fold_of_row, count))
+        Self::of_folds(response, copies, folds, count)
     }
 
-    /// Seeded, stratified folds, of which the one numbered `first` gets the first row.
-    pub fn dealt(response: &Response<'_>, count: usize, seed: u64, first: usize) -> Self {
-        let mut folds = split::folds(response, count, seed);
-        (folds.iter_mut()).for_each(|fold| *fold = ((*fold as usize + first) % count) as u32);
-        Self::of_folds(response, folds, count)
+    /// The folds of one part of the rows. The one numbered `first` gets the first row.
+    pub fn dealt(response: &Response<'_>, how: Dealing, first: usize) -> Result<Self> {
+        let copies = (!how.whole_rows).then(|| Copies::of(response)).flatten();
+        let dealt = copies.as_ref().map_or(response, |copies| &copies.response);
+        let turned = |fold: u32| ((fold as usize + first) % how.folds) as u32;
+        let folds = split::folds(dealt, how.folds, how.seed)
+            .into_iter()
+            .map(turned)
+            .collect();
+        Self::of_folds(response, copies, folds, how.folds)
     }
 
-    fn of_folds(response: &Response<'_>, fold_of_row: Vec<u32>, count: usize) -> Self {
+    /// `folds` are those of the copies, if there are any, and otherwise of the rows.
+    fn of_folds(
+        response: &Response<'_>,
+        copies: Option<Copies>,
+        folds: Vec<u32>,
+        count: usize,
+    ) -> Result<Self> {
+        if let Some(copies) = copies {
+            let split = |fold| copies.split(response, |copy| folds[copy] as usize == fold);
+            return Self::of_shares(response, (0..count).map(split));
+        }
         let mut tested = vec![Vec::new(); count];
         for row in response.used_rows() {
-            tested[fold_of_row[row] as usize].push(row);
+            tested[folds[row] as usize].push(row);
         }
-        Self {
-            fold_of_row,
+        Ok(Self {
+            fold_of_row: folds,
+            shares: Vec::new(),
             tested: tested.into_iter().map(|rows| response.part(rows)).collect(),
+        })
+    }
+
+    fn listed(response: &Response<'_>, splits: &[(Vec<usize>, Vec<usize>)]) -> Result<Self> {
+        let rows = response.target.len();
+        let mut named = splits
+            .iter()
+            .flat_map(|(fitted, scored)| fitted.iter().chain(scored));
+        if let Some(row) = named.find(|&&row| row >= rows) {
+            return Err(Error::Data(format!(
+                "a split has the index {row}, but there are only {rows} rows"
+            )));
         }
+        let split = |(fitted, scored): &(Vec<usize>, Vec<usize>)| {
+            let mut shares = vec![0.0; rows];
+            fitted.iter().for_each(|&row| shares[row] += 1.0);
+            let most = shares.iter().copied().fold(1.0, f64::max);
+            shares.iter_mut().for_each(|share| *share /= most);
+            let used = scored.iter().filter(|&&row| response.weight(row) > 0.0);
+            (shares, response.part(used.copied().collect()))
+        };
+        Self::of_shares(response, splits.iter().map(split))
+    }
+
+    fn of_shares(
+        response: &Response<'_>,
+        splits: impl ExactSizeIterator<Item = (Vec<f64>, Part)>,
+    ) -> Result<Self> {
+        let (count, rows) = (splits.len(), response.target.len());
+        if count.saturating_mul(rows) > MOST_SHARES {
+            return Err(Error::Limit(format!(
+                "{count} splits of {rows} rows need a weight for each row in each, and the limit \
+                 is {MOST_SHARES} weights; ask for fewer splits"
+            )));
+        }
+        let (shares, tested) = splits.unzip();
+        Ok(Self {
+            fold_of_row: Vec::new(),
+            shares,
+            tested,
+        })
     }
 
     pub fn resamples(&self) -> Resamples<'_> {
-        Resamples::Folds(&self.fold_of_row)
+        match self.shares.is_empty() {
+            true => Resamples::Folds(&self.fold_of_row),
+            false => Resamples::Shares(&self.shares),
+        }
     }
 
     pub fn census(&self, response: &Response<'_>) -> Census {
@@ -129,7 +209,7 @@ impl Census {
             (Some(empty), ..) => format!("fold {empty} has no rows of positive weight"),
             (_, Some(((split, _), _)), None) => format!("fold {split} leaves no rows to fit"),
             (_, Some(((_, class), _)), Some(classes)) => format!(
-                "class {} of {} lies wholly in one fold, so the fit that leaves that fold out \
+                "class {} of {} lies wholly in the rows that one fit leaves out, so that fit \
                  cannot learn it; each class needs rows in at least two folds or groups",
                 classes[class], labels.name
             ),

@@ -44,6 +44,8 @@ pub struct CrossValidation {
 pub(super) enum Folds {
     Count(usize),
     Given(Vec<u32>),
+    /// The rows to fit and the rows to score, for each split.
+    Splits(Vec<(Vec<usize>, Vec<usize>)>),
 }
 
 impl Folds {
@@ -52,6 +54,8 @@ impl Folds {
         let count = match self {
             Self::Count(count) => *count,
             Self::Given(folds) => folds.iter().max().map_or(0, |&last| last as usize + 1),
+            Self::Splits(splits) if !splits.is_empty() => return Ok(splits.len()),
+            Self::Splits(_) => 0,
         };
         if count < 2 {
             return Err(Error::Options(
@@ -90,6 +94,13 @@ impl CrossValidation {
     /// Your own folds: for each row, the fold that scores it, counted from 0.
     pub fn fold_of_each_row(mut self, folds: Vec<u32>) -> Self {
         self.folds = Folds::Given(folds);
+        self
+    }
+
+    /// Any splits, such as those in time: for each, the rows to fit and the rows to score. A row
+    /// may be in any number of them, and counts as often as it is listed.
+    pub fn splits(mut self, splits: impl IntoIterator<Item = (Vec<usize>, Vec<usize>)>) -> Self {
+        self.folds = Folds::Splits(splits.into_iter().collect());
         self
     }
 
@@ -199,7 +210,7 @@ pub struct PathPoint {
     pub scores: Vec<f64>,
     /// Their mean.
     pub mean: f64,
-    /// Their sample standard deviation.
+    /// Their sample standard deviation, or 0 for a single split.
     pub sd: f64,
     /// The coefficients of z-scored features, averaged over the folds: outputs x columns.
     pub standardized: Array2<f64>,

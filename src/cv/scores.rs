@@ -61,7 +61,7 @@ pub fn score_path(
             penalty,
             scores: scores.to_vec(),
             mean: scores.sum() / paths.len() as f64,
-            sd: scores.std(1.0),
+            sd: scores.std(f64::from(paths.len() > 1)),
             standardized: standardized.slice(s![.., 1..]).to_owned(),
             converged: fits().all(|fit| fit.1),
         }

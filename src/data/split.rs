@@ -4,12 +4,98 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Response, Shuffle};
+use super::{Part, Response, Shuffle};
 use crate::{Error, Result};
 
 /// Streams of the seed that no epoch of `sgd` reaches.
 const HOLDOUT_STREAM: u64 = u64::MAX;
 const FOLD_STREAM: u64 = u64::MAX - 1;
+
+/// The copies that a table of counts may always be expanded to.
+const ENOUGH_COPIES: usize = 1 << 22;
+
+/// The rows that whole weights stand for. Splitting these divides a row's weight as its repeats
+/// would be divided.
+pub struct Copies {
+    pub row_of: Vec<usize>,
+    pub response: Response<'static>,
+}
+
+impl Copies {
+    /// `None` unless the weights are whole numbers, and some are over 1.
+    pub fn of(response: &Response<'_>) -> Option<Self> {
+        let weights = response.weights.as_deref()?;
+        let is_count = |weight: &f64| *weight >= 0.0 && weight.fract() == 0.0;
+        (weights.iter().any(|&weight| weight > 1.0) && weights.iter().all(is_count))
+            .then_some(())?;
+        // Past the limit a copy stands for several repeats, which only adds a little to the chance in a split.
+        let limit = ENOUGH_COPIES.max(4 * weights.len()) as f64;
+        let unit = (weights.iter().sum::<f64>() / limit).max(1.0);
+        let copies = |row: usize| (weights[row] / unit).ceil();
+        let repeats = |row: usize| std::iter::repeat_n(row, copies(row) as usize);
+        let row_of: Vec<usize> = (0..weights.len()).flat_map(repeats).collect();
+        let each: Vec<f64> = row_of
+            .iter()
+            .map(|&row| weights[row] / copies(row))
+            .collect();
+        let response = response.select(&row_of).with_weights(each);
+        (!row_of.is_empty()).then_some(Self { row_of, response })
+    }
+
+    /// The share of each row of `original` that is kept, and the part that is `tested`.
+    pub fn split(
+        &self,
+        original: &Response<'_>,
+        tested: impl Fn(usize) -> bool,
+    ) -> (Vec<f64>, Part) {
+        let (mut kept, mut first) = (vec![0.0; original.target.len()], 0);
+        let (mut rows, mut weights) = (Vec::new(), Vec::new());
+        for copies in self.row_of.chunk_by(|a, b| a == b) {
+            let (row, all) = (copies[0], copies.len());
+            let out = (first..first + all).filter(|&copy| tested(copy)).count();
+            kept[row] = (all - out) as f64 / all as f64;
+            if out > 0 {
+                rows.push(row);
+                weights.push(out as f64 * self.response.weight(first));
+            }
+            first += all;
+        }
+        let response = original.select(&rows).with_weights(weights);
+        (kept, Part { rows, response })
+    }
+}
+
+/// The weights that a [`holdout`] leaves to be fitted, and the part to be scored. With
+/// `whole_rows`, no row is in both.
+pub fn hold_out(
+    response: &Response<'_>,
+    fraction: f64,
+    seed: u64,
+    whole_rows: bool,
+) -> Result<(Vec<f64>, Part)> {
+    let mut weights: Vec<f64> = (0..response.target.len())
+        .map(|row| response.weight(row))
+        .collect();
+    let part = match (!whole_rows).then(|| Copies::of(response)).flatten() {
+        Some(copies) => {
+            let held = holdout(&copies.response, fraction, seed)?;
+            copies
+                .split(response, |copy| held.binary_search(&copy).is_ok())
+                .1
+        }
+        None => response.part(holdout(response, fraction, seed)?),
+    };
+    for (index, &row) in part.rows.iter().enumerate() {
+        // Rounding must not leave a sliver of a row that is held out whole.
+        let left = weights[row] - part.response.weight(index);
+        weights[row] = if left > 1e-12 * weights[row] {
+            left
+        } else {
+            0.0
+        };
+    }
+    Ok((weights, part))
+}
 
 /// The used rows in a random order within each stratum. The strata are the classes, or else
 /// runs of `run` rows with neighbouring targets. Dealing these out in turn stratifies a split.

@@ -50,18 +50,15 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         let mut response = response.checked(options.loss(), features.rows())?;
         let mut held_out = None;
         if let Some(fraction) = options.holdout {
-            let rows = split::holdout(&response, fraction, options.seed)?;
+            let (weights, part) =
+                split::hold_out(&response, fraction, options.seed, options.whole_rows)?;
             // The rows that the fit will not read must be finite too.
             check_finite(
-                &cpu::moments(&features.select(&rows), None),
+                &cpu::moments(&features.select(&part.rows), None),
                 &data,
                 &response,
             )?;
-            let mut weights: Vec<f64> = (0..features.rows())
-                .map(|row| response.weight(row))
-                .collect();
-            rows.iter().for_each(|&row| weights[row] = 0.0);
-            held_out = Some(response.part(rows));
+            held_out = Some(part);
             response = response.with_weights(weights);
         }
         let summary = Summary::of_response(&response, options.loss(), features.columns());
@@ -106,7 +103,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             });
         }
         let mut result = outcome?;
-        stopwatch.stamp(&mut fit_in(&mut result).report);
+        stopwatch.stamp(&mut fit_in(&mut result).report, self.plan.summary.rows);
         Ok(result)
     }
 

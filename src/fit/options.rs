@@ -49,6 +49,7 @@ pub struct FitOptions {
     pub(crate) verify: bool,
     pub(crate) covariance: Option<Covariance>,
     pub(crate) holdout: Option<f64>,
+    pub(crate) whole_rows: bool,
     pub(crate) metrics: bool,
 }
 
@@ -71,6 +72,7 @@ impl FitOptions {
             verify: true,
             covariance: None,
             holdout: None,
+            whole_rows: false,
             metrics: true,
         }
     }
@@ -151,6 +153,12 @@ impl FitOptions {
     pub fn holdout(mut self, fraction: f64) -> Self {
         self.holdout = Some(fraction);
         self
+    }
+
+    /// Whether a holdout and folds keep each row whole. By default, weights that are all whole
+    /// numbers count repeats of a row, which a split divides. Set this if they measure importance.
+    pub fn whole_rows(self, whole_rows: bool) -> Self {
+        Self { whole_rows, ..self }
     }
 
     /// Whether to score the model on its training rows, at the cost of one more pass on the CPU.

@@ -32,7 +32,7 @@ pub struct Report {
     pub rows_used: usize,
     /// The rows of weight 0.
     pub rows_dropped: usize,
-    /// The rows that were kept out for scoring.
+    /// The rows that were kept out for scoring. One that stands for several may be fitted too.
     pub rows_held_out: usize,
     /// The parameters on z-scored features: outputs x (1 + columns), the intercept first.
     pub standardized: Array2<f64>,

@@ -28,7 +28,8 @@ impl LocalRows<'_, '_> {
             let report = &mut solved.fit.report;
             report.holdout_metrics = Some(Metrics::measure(loss, eta.view(), response, None));
             report.rows_held_out = rows.len();
-            report.rows_dropped -= rows.len();
+            let is_only_held = |&&row: &&usize| self.response.weight(row) == 0.0;
+            report.rows_dropped -= rows.iter().filter(is_only_held).count();
         }
         solved.fit
     }

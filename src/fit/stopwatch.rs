@@ -41,9 +41,8 @@ impl Stopwatch {
         }
     }
 
-    /// Gives a finished report its times and counts.
-    pub fn stamp(&self, report: &mut Report) {
-        let rows = report.rows_used + report.rows_dropped + report.rows_held_out;
+    /// Gives a finished report its times, and its counts in units of `rows`.
+    pub fn stamp(&self, report: &mut Report, rows: usize) {
         (report.work, report.seconds) = (self.meter.work(rows), self.read());
     }
 }

@@ -184,3 +184,119 @@ fn impossible_settings_are_refused() {
         "{message}"
     );
 }
+
+#[test]
+fn a_table_of_counts_splits_as_its_expanded_rows_do() {
+    for (family, device) in FAMILIES.into_iter().zip(devices().into_iter().cycle()) {
+        let (x, y) = generate(Synthetic::new(24, 2).family(family));
+        let counts: Vec<usize> = (0..24).map(|row| row * 7 % 20).collect();
+        let rows: Vec<usize> = (0..24).flat_map(|row| vec![row; counts[row]]).collect();
+        let long_x = x.select(ndarray::Axis(0), &rows);
+        let long_y: Vec<f64> = rows.iter().map(|&row| y[row]).collect();
+        let counted =
+            Response::new(&y).with_weights(counts.iter().map(|&n| n as f64).collect::<Vec<_>>());
+        let data = Dataset::new(&x).on(device);
+
+        let options = FitOptions::new(family).l2(0.1).holdout(0.3);
+        let fits =
+            [options.fit(&data, &counted), options.fit(&long_x, &long_y)].map(Result::unwrap);
+        let [found, wanted] = fits
+            .each_ref()
+            .map(|fit| fit.report.holdout_metrics.unwrap().deviance.unwrap());
+        assert_close(&[found], &[wanted], 1e-6, "holdout");
+        assert_eq!(fits[0].report.rows_dropped, 2);
+        let whole = options
+            .whole_rows(true)
+            .fit(&data, &counted)
+            .unwrap()
+            .report;
+        assert_eq!(whole.rows_used + whole.rows_held_out, 22);
+
+        let plain = CrossValidation::new(FitOptions::new(family))
+            .folds(3)
+            .penalties([0.01, 1.0]);
+        let grouped = |rows: &[usize]| {
+            plain
+                .clone()
+                .groups(rows.iter().map(|&row| row as u64 / 2).collect())
+        };
+        let all: Vec<usize> = (0..24).collect();
+        for (short, long) in [
+            (plain.clone(), plain.clone()),
+            (grouped(&all), grouped(&rows)),
+        ] {
+            let paths =
+                [short.fit(&data, &counted), long.fit(&long_x, &long_y)].map(|cv| cv.unwrap().path);
+            for (found, wanted) in paths[0].iter().zip(&paths[1]) {
+                assert_close(&found.scores, &wanted.scores, 1e-4, "folds");
+            }
+        }
+    }
+}
+
+#[test]
+fn any_splits_score_as_separate_fits_do() {
+    let mut splits: Vec<(Vec<usize>, Vec<usize>)> = [60, 90, 120]
+        .map(|end| ((0..end).collect(), (end..end + 30).collect()))
+        .into();
+    splits.push((
+        (0..150).map(|i| i * i % 101).collect(),
+        vec![149, 3, 3, 110],
+    ));
+    for (family, device) in FAMILIES
+        .into_iter()
+        .zip(devices().into_iter().rev().cycle())
+    {
+        let (x, y) = generate(Synthetic::new(160, 3).family(family));
+        let listed = |rows: &[usize]| {
+            let times = |row| rows.iter().filter(|&&other| other == row).count() as f64;
+            Response::new(&y).with_weights((0..160).map(times).collect::<Vec<_>>())
+        };
+        let settings = CrossValidation::new(FitOptions::new(family))
+            .l1_ratio(0.5)
+            .penalties([0.02])
+            .metric(Metric::Deviance);
+        let chosen = settings
+            .clone()
+            .splits(splits.clone())
+            .fit(Dataset::new(&x).on(device), &y)
+            .unwrap();
+        let alone = |(fitted, scored): &(Vec<usize>, Vec<usize>)| {
+            let fit = FitOptions::new(family)
+                .l1(0.01)
+                .l2(0.01)
+                .fit(&x, listed(fitted))
+                .unwrap();
+            fit.model
+                .score(&x, listed(scored))
+                .unwrap()
+                .deviance
+                .unwrap()
+                / scored.len() as f64
+        };
+        let wanted: Vec<f64> = splits.iter().map(alone).collect();
+        assert_close(&chosen.path[0].scores, &wanted, 1e-4, "scores");
+
+        let single = settings
+            .clone()
+            .splits([splits[0].clone()])
+            .fit(&x, &y)
+            .unwrap();
+        assert_close(
+            &[single.path[0].mean, single.path[0].sd],
+            &[wanted[0], 0.0],
+            1e-6,
+            "one split",
+        );
+        for wrong in [
+            (vec![], vec![1]),
+            ((0..99).collect(), vec![]),
+            (vec![160], vec![1]),
+        ] {
+            assert!(matches!(
+                settings.clone().splits([wrong]).fit(&x, &y),
+                Err(Error::Data(_))
+            ));
+        }
+    }
+}
