@@ -20,6 +20,8 @@ pub struct Options {
     l2: f64,
     intercept: bool,
     standardize: bool,
+    #[pyo3(default)]
+    reference_class: Option<String>,
     solver: String,
     learning_rate: Option<f64>,
     batch_size: Option<usize>,
@@ -59,6 +61,11 @@ impl Options {
             "robust" => Covariance::Robust,
             _ => Covariance::Classical,
         });
+        let options = maybe(
+            options,
+            self.reference_class.clone(),
+            FitOptions::reference_class,
+        );
         let options = maybe(options, self.learning_rate, FitOptions::learning_rate);
         let options = maybe(options, self.batch_size, FitOptions::batch_size);
         let options = maybe(options, self.max_iter, FitOptions::max_iter);

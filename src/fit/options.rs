@@ -39,6 +39,7 @@ pub struct FitOptions {
     pub(crate) l2: f64,
     pub(crate) intercept: bool,
     pub(crate) standardize: bool,
+    pub(crate) reference_class: Option<String>,
     pub(crate) solver: Solver,
     pub(crate) learning_rate: Option<f64>,
     pub(crate) batch_size: Option<usize>,
@@ -62,6 +63,7 @@ impl FitOptions {
             l2: 0.0,
             intercept: true,
             standardize: false,
+            reference_class: None,
             solver: Solver::Auto,
             learning_rate: None,
             batch_size: None,
@@ -95,6 +97,13 @@ impl FitOptions {
     /// Whether to penalise the coefficients of z-scored columns, as glmnet does.
     pub fn standardize(mut self, standardize: bool) -> Self {
         self.standardize = standardize;
+        self
+    }
+
+    /// The class that a multinomial fit holds at zero, so that the others are contrasts with it.
+    /// By default it is the first class, and a penalised fit has none.
+    pub fn reference_class(mut self, label: impl Into<String>) -> Self {
+        self.reference_class = Some(label.into());
         self
     }
 
@@ -188,6 +197,10 @@ impl FitOptions {
         let descends = matches!(self.solver, Solver::Gd | Solver::Sgd);
         let stochastic = self.solver == Solver::Sgd;
         let faults = [
+            (
+                self.reference_class.is_some() && !self.loss().is_softmax(),
+                "a reference class applies only to a multinomial fit",
+            ),
             (
                 self.learning_rate
                     .is_some_and(|rate| !(rate.is_finite() && rate > 0.0)),

@@ -4,8 +4,10 @@ use ndarray::Array2;
 
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
+use crate::base::wording::{quote, quote_all};
 use crate::data::{Frame, Moments};
 use crate::family::Totals;
+use crate::table::LabelIndex;
 use crate::{Error, Response, Result};
 
 /// The most parameters for which `auto` holds a Hessian. Beyond, L-BFGS is faster.
@@ -22,6 +24,8 @@ pub struct Plan {
     /// The response's name and classes, with no rows.
     pub labels: Response<'static>,
     pub outputs: usize,
+    /// The output that anchors a softmax.
+    pub reference: usize,
     pub frame: Frame,
     /// Whether curvature is held as a matrix.
     pub dense: bool,
@@ -49,6 +53,7 @@ impl Plan {
         Ok(Self {
             options: options.clone(),
             labels: response.select(&[]),
+            reference: find_reference(options, response)?,
             dense: needs_hessian || parameters <= DENSE_LIMIT,
             frame: frame_of(&summary, options),
             summary,
@@ -95,10 +100,11 @@ impl Plan {
         let each = |value: &dyn Fn(f64) -> f64| {
             Array2::from_shape_fn(self.shape(), |(_, j)| value(unit(j)).min(1e300))
         };
-        // A softmax ignores a shift of every class, so the first class is held at 0 wherever no
-        // penalty settles that shift.
-        let is_reference =
-            |output: usize, j: usize| self.outputs > 1 && output == 0 && (j == 0 || l1 + l2 == 0.0);
+        // A softmax ignores a shift of every class, so the reference is held at 0 wherever no
+        // penalty is to settle that shift.
+        let is_reference = |output: usize, j: usize| {
+            self.outputs > 1 && output == self.reference && (j == 0 || self.has_reference(l1 + l2))
+        };
         Penalty {
             l1: each(&|unit| l1 * unit / self.frame.target_scale),
             l2: each(&|unit| l2 * unit * unit),
@@ -108,6 +114,11 @@ impl Plan {
                 _ => !self.is_inert(j - 1),
             }),
         }
+    }
+
+    /// Whether all of one class's parameters are held at 0, under penalties of this sum.
+    pub fn has_reference(&self, penalty: f64) -> bool {
+        self.outputs > 1 && (penalty == 0.0 || self.options.reference_class.is_some())
     }
 
     /// All parameters at zero in the data's own units.
@@ -127,16 +138,22 @@ impl Plan {
             exposure: self.summary.exposure,
             classes,
         };
-        let intercept = |output: usize| self.options.loss().start(&totals, output);
+        let start = |output: usize| self.options.loss().start(&totals, output);
+        let anchor = if self.outputs > 1 {
+            start(self.reference)
+        } else {
+            0.0
+        };
+        let intercept = |output: usize| start(output) - anchor;
         Array2::from_shape_fn(self.shape(), |(output, j)| match intercept(output) {
             value if j == 0 && value.is_finite() => value,
             _ => 0.0,
         })
     }
 
-    /// Makes a penalised multinomial fit's intercepts sum to zero. No prediction changes.
+    /// Makes the intercepts sum to zero if no class is the reference. No prediction changes.
     pub fn with_centred_intercepts(&self, mut parameters: Array2<f64>) -> Array2<f64> {
-        if self.outputs > 1 && self.options.is_penalised() {
+        if self.outputs > 1 && !self.has_reference(self.options.l1 + self.options.l2) {
             let mut intercepts = parameters.column_mut(0);
             intercepts -= intercepts.sum() / self.outputs as f64;
         }
@@ -170,6 +187,18 @@ fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {
         (frame.target_center, frame.target_scale) = (target.center[0], target.scale[0]);
     }
     frame
+}
+
+fn find_reference(options: &FitOptions, response: &Response<'_>) -> Result<usize> {
+    let (Some(label), Some(classes)) = (&options.reference_class, &response.classes) else {
+        return Ok(0);
+    };
+    LabelIndex::new(classes, false).find(label).ok_or_else(|| {
+        let (name, label, classes) = (&response.name, quote(label), quote_all(classes));
+        Error::Data(format!(
+            "{name} has no class {label} to be the reference, only {classes}"
+        ))
+    })
 }
 
 /// Refuses rows that no model of this family fits.

@@ -34,6 +34,9 @@ pub struct Report {
     pub rows_dropped: usize,
     /// The rows that were kept out for scoring. One that stands for several may be fitted too.
     pub rows_held_out: usize,
+    /// The class of a multinomial fit that is held at zero, as an index into the model's classes.
+    #[serde(default)]
+    pub reference_class: Option<usize>,
     /// The parameters on z-scored features: outputs x (1 + columns), the intercept first.
     pub standardized: Array2<f64>,
     /// Standard errors, where they were asked for and exist.

@@ -95,7 +95,9 @@ impl Plan {
     }
 
     fn screen(&self, penalty: &mut Penalty, sums: &Sums<'_>) -> Result<Vec<Redundant>> {
-        let free = penalty.free.index_axis(Axis(0), self.outputs - 1);
+        let free = penalty
+            .free
+            .index_axis(Axis(0), (self.reference + 1) % self.outputs);
         let columns: Vec<usize> = (0..free.len()).filter(|&j| free[j]).collect();
         let moments = self.moments();
         let size = |j: usize| moments.mean[j].hypot(moments.population_sd(j)) / self.frame.scale[j];
@@ -158,6 +160,9 @@ impl Plan {
             rows_used: self.summary.rows_used,
             rows_dropped: self.summary.rows - self.summary.rows_used,
             rows_held_out: 0,
+            reference_class: self
+                .has_reference(options.l1 + options.l2)
+                .then_some(self.reference),
             standardized: self.standardized(&theta),
             inference: None,
             objective: self.in_own_objective(run.value()),

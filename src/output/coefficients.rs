@@ -52,11 +52,9 @@ fn has_many_outputs(fit: &Fit) -> bool {
     fit.model.loss().is_softmax()
 }
 
-/// The class that an unpenalised multinomial fit holds at zero.
+/// The class that a multinomial fit holds at zero.
 pub(super) fn reference_class(fit: &Fit) -> Option<&str> {
-    let unpenalised = fit.report.l1 == 0.0 && fit.report.l2 == 0.0;
-    let first = fit.model.classes()?.first()?;
-    (has_many_outputs(fit) && unpenalised).then_some(first)
+    Some(fit.model.classes()?.get(fit.report.reference_class?)?)
 }
 
 /// What the exponential of a coefficient means: its heading, and its name in CSV.

@@ -19,6 +19,7 @@ mod paper_command;
 mod predict;
 mod queries;
 mod rates_command;
+mod reference_class;
 mod settings;
 mod solvers;
 mod splits;
