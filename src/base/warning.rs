@@ -58,4 +58,6 @@ pub enum WarningKind {
     RowCounter,
     /// The reader skipped or interpreted part of a file.
     Input,
+    /// A few cells lie so far out that they may be markers of missing values.
+    ExtremeValue,
 }

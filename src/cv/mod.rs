@@ -99,7 +99,7 @@ impl CrossValidation {
         observer: &mut Observer<'_>,
     ) -> Result<CvFit> {
         let metric = self.metric.unwrap_or(Metric::of(self.options.loss())[0]);
-        let search = self.search(plan, tests, metric, backends, observer)?;
+        let search = self.search(plan, tests, metric, plan.usable(backends), observer)?;
         let best = best_of(&search.path, metric);
         let plan = Plan {
             options: self.options_at(search.path[best].penalty),

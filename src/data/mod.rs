@@ -1,5 +1,6 @@
 //! The rows of a fit: features, responses, their statistics and their scaling.
 
+mod extremes;
 mod features;
 mod frame;
 mod gather;
@@ -11,6 +12,7 @@ pub mod split;
 mod synthetic;
 mod validate;
 
+pub use extremes::Extreme;
 pub use features::{Block, Element, Features, RowSource, Scratch};
 pub use frame::Frame;
 pub use moments::Moments;

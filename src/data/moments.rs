@@ -24,6 +24,14 @@ impl Moments {
         }
     }
 
+    pub fn of_column(&self, column: usize) -> Self {
+        Self {
+            weight: self.weight,
+            mean: vec![self.mean[column]],
+            squares: vec![self.squares[column]],
+        }
+    }
+
     /// Adds the rows that `other` describes, by Chan's update.
     pub fn merge(&mut self, other: &Self) {
         if other.weight == 0.0 {

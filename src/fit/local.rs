@@ -5,7 +5,7 @@ use super::{Backends, Fit, FitOptions, PathShape, Plan, Stopwatch, Summary};
 use crate::backend::cpu::{self, CpuBackend};
 use crate::backend::gpu::{DeviceRows, Gpu};
 use crate::backend::{Problem, Resamples};
-use crate::data::{Moments, Part, split};
+use crate::data::{Extreme, Moments, Part, split};
 use crate::progress::Observer;
 use crate::{Dataset, Error, Progress, Response, Result, Stage};
 
@@ -128,7 +128,8 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             None => (None, data.moments(weights)),
         };
         check(&moments)?;
-        self.plan.adopt(moments);
+        let extremes = Extreme::find(data.features(), weights, &moments);
+        self.plan.adopt(moments, extremes);
 
         let problem = Problem {
             resamples: path.map_or(Resamples::None, |path| path.resamples),

@@ -5,7 +5,7 @@ use ndarray::Array2;
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
 use crate::base::wording::{quote, quote_all};
-use crate::data::{Frame, Moments};
+use crate::data::{Extreme, Frame, Moments};
 use crate::family::Totals;
 use crate::table::LabelIndex;
 use crate::{Error, Response, Result};
@@ -63,8 +63,8 @@ impl Plan {
     }
 
     /// Completes a plan that was made before the features were read.
-    pub fn adopt(&mut self, features: Moments) {
-        self.summary.features = features;
+    pub fn adopt(&mut self, features: Moments, extremes: Vec<Extreme>) {
+        (self.summary.features, self.summary.extreme_features) = (features, extremes);
         self.frame = frame_of(&self.summary, &self.options);
     }
 
@@ -89,6 +89,18 @@ impl Plan {
             true => self.moments().population_sd(column) / self.frame.scale[column],
             false => 1.0 / self.frame.scale[column],
         }
+    }
+
+    /// The size in the frame of each parameter's ordinary cells: 1, unless far ones set its scale.
+    pub fn bulk(&self) -> Array2<f64> {
+        let mut sizes = Array2::ones(self.shape());
+        for Extreme { column, bulk, .. } in self.summary.dominated() {
+            let size = (bulk.mean[0] - self.frame.center[*column]).hypot(bulk.population_sd(0));
+            sizes
+                .column_mut(1 + column)
+                .fill((size / self.frame.scale[*column]).min(1.0));
+        }
+        sizes
     }
 
     /// The penalty in the frame, where the objective is the user's over `target_scale²`.
@@ -182,6 +194,10 @@ impl Plan {
 
 fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {
     let mut frame = Frame::of(&summary.features, options.intercept);
+    // Centred on a mean that far cells have dragged away, the others would look like the intercept.
+    for found in summary.dominated().filter(|_| options.intercept) {
+        frame.center[found.column] = found.bulk.mean[0];
+    }
     if options.loss().is_quadratic() {
         let target = Frame::of(&summary.target, options.intercept);
         (frame.target_center, frame.target_scale) = (target.center[0], target.scale[0]);

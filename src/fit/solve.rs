@@ -50,6 +50,17 @@ struct Search {
 }
 
 impl Plan {
+    /// Beside a far cell, float32 keeps too little of a column's other cells, so the CPU searches.
+    pub fn usable<'a>(&self, backends: Backends<'a>) -> Backends<'a> {
+        match self.summary.dominated().next() {
+            Some(_) => Backends {
+                search: backends.exact,
+                ..backends
+            },
+            None => backends,
+        }
+    }
+
     pub fn sums<'a>(&self, backends: Backends<'a>, passes: &'a Cell<f64>) -> Sums<'a> {
         let own_result = !self.options.verify && backends.search.precision() == Precision::Single;
         Sums {
@@ -81,7 +92,7 @@ impl Plan {
         } else {
             Vec::new()
         };
-        match Space::new(penalty) {
+        match Space::new(penalty).with_bulk(&self.bulk()) {
             space if space.size() > 0 => Ok((space, redundant)),
             _ => Err(Error::Data(
                 "every column is all zeros and there is no intercept, so there is nothing to fit"
@@ -119,7 +130,7 @@ impl Plan {
         stopwatch: &mut Stopwatch,
         observer: &mut Observer<'_>,
     ) -> Result<Solved> {
-        let options = &self.options;
+        let (options, backends) = (&self.options, self.usable(backends));
         let observer = &mut |progress: &Progress| {
             observer(&Progress {
                 objective: progress.objective.map(|value| self.in_own_objective(value)),
@@ -137,7 +148,10 @@ impl Plan {
 
         let run = &mut search.run;
         let correct = !matches!(options.solver, Solver::Gd | Solver::Sgd);
-        let verdict = verify::verify(&objective, run, correct, options.tol, observer)?;
+        let mut verdict = verify::verify(&objective, run, correct, options.tol, observer)?;
+        if let Some(verdict) = verdict.as_mut().filter(|_| backends.device.is_some()) {
+            verdict.finished_on_cpu |= objective.precision() == Precision::Double;
+        }
         stopwatch.lap(|seconds| &mut seconds.verify);
 
         let theta = self.with_centred_intercepts(space.unpack(&run.theta));
@@ -149,6 +163,7 @@ impl Plan {
             ));
         }
         let mut warnings = warnings::about_columns(self, &redundant, objective.dense);
+        warnings.extend(warnings::about_extremes(self));
         warnings.extend(warnings::about_device(backends.device, verdict));
         warnings.extend(warnings::about_stop(self, run, &space));
 

@@ -6,7 +6,7 @@ use ndarray::{Axis, aview1};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::cpu;
-use crate::data::{Moments, map_blocks};
+use crate::data::{Extreme, Moments, map_blocks};
 use crate::family::Loss;
 use crate::{Dataset, Error, Features, Response, Result};
 
@@ -19,6 +19,8 @@ pub struct Summary {
     pub features: Moments,
     /// One column: the target, less its offset if the family is linear.
     pub target: Moments,
+    pub extreme_features: Vec<Extreme>,
+    pub extreme_target: Vec<Extreme>,
     /// The weight of each class.
     pub classes: Vec<f64>,
     /// `Σ weight * exp(offset)`, for a loss that takes an exposure.
@@ -32,6 +34,11 @@ impl Summary {
         check_finite(&features, data, response)?;
         let summary = Self::of_response(response, loss, features.mean.len());
         Ok(Self {
+            extreme_features: Extreme::find(
+                data.features(),
+                response.weights.as_deref(),
+                &features,
+            ),
             features,
             ..summary
         })
@@ -55,7 +62,9 @@ impl Summary {
             if let Some(offsets) = response.offsets.as_deref().filter(|_| loss.is_quadratic()) {
                 target -= &aview1(offsets);
             }
-            summary.target = cpu::moments(&Features::from(target.insert_axis(Axis(1))), weights);
+            let target = Features::from(target.insert_axis(Axis(1)));
+            summary.target = cpu::moments(&target, weights);
+            summary.extreme_target = Extreme::find(&target, weights, &summary.target);
         }
         summary
     }
@@ -66,6 +75,8 @@ impl Summary {
             rows_used: rows.len(),
             features: Moments::empty(0),
             target: Moments::empty(1),
+            extreme_features: Vec::new(),
+            extreme_target: Vec::new(),
             classes: vec![0.0; response.classes.as_ref().map_or(0, Vec::len)],
             exposure: 0.0,
         };
@@ -92,7 +103,22 @@ impl Summary {
         summary
     }
 
+    /// The features whose spread is the work of a few far cells.
+    pub fn dominated(&self) -> impl Iterator<Item = &Extreme> {
+        (self.extreme_features.iter()).filter(|found| found.dominates(&self.features))
+    }
+
     pub fn merge(&mut self, other: &Self) {
+        Extreme::merge(
+            (&mut self.extreme_features, &self.features),
+            (&other.extreme_features, &other.features),
+            self.rows,
+        );
+        Extreme::merge(
+            (&mut self.extreme_target, &self.target),
+            (&other.extreme_target, &other.target),
+            self.rows,
+        );
         self.rows += other.rows;
         self.rows_used += other.rows_used;
         self.features.merge(&other.features);

@@ -4,6 +4,7 @@ use ndarray::Axis;
 
 use super::{Plan, Solver};
 use crate::base::settings::{L2, MAX_ITER, SOLVER, STANDARDIZE, STD_ERRORS, VERIFY};
+use crate::base::wording::count;
 use crate::solver::checks::redundancy::Redundant;
 use crate::solver::verify::Verdict;
 use crate::solver::{Outcome, Space, largest};
@@ -103,6 +104,31 @@ fn about_scales(plan: &Plan) -> Option<Warning> {
     })
 }
 
+pub fn about_extremes(plan: &Plan) -> impl Iterator<Item = Warning> {
+    let summary = &plan.summary;
+    let of_features = summary
+        .dominated()
+        .map(|found| (&plan.names[found.column], found));
+    let of_target = (summary.extreme_target.iter())
+        .filter(|found| found.dominates(&summary.target))
+        .map(|found| (&plan.labels.name, found));
+    of_target.chain(of_features).take(LISTED).map(|(name, found)| {
+let ((row, value), bulk) = (found.first, &found.bulk);
+let spreads = (value - bulk.mean[0]).abs() / bulk.population_sd(0);
+let others = match found.cells - 1 {
+0 => String::new(),
+more => format!(", and is far out in {} too", count(more, "other row")),
+};
+let message = format!(
+            "{name} is {value:?} in row {}, {spreads:.0e} standard deviations from its ordinary \
+             values{others}; it was fitted as a number, so if it stands for a missing value, \
+             mark it as one",
+row + 1
+);
+Warning::new(WarningKind::ExtremeValue, message)
+})
+}
+
 pub fn about_device(device: Option<&DeviceInfo>, verdict: Option<Verdict>) -> Vec<Warning> {
     let mut warnings = Vec::new();
     if let Some(device) = device.filter(|device| device.kind == DeviceKind::Software) {
@@ -136,7 +162,7 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
         .filter(|_| run.stop == StopReason::Separation)
     {
         let by_column = space
-            .unpack(escape)
+            .unpack(&(escape * &space.bulk))
             .map_axis(Axis(0), |c| largest(&c.to_owned()));
         let mut culprits: Vec<usize> = (1..by_column.len()).collect();
         culprits.sort_by(|&a, &b| by_column[b].total_cmp(&by_column[a]));

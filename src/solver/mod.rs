@@ -26,8 +26,3 @@ pub fn largest(vector: &Array1<f64>) -> f64 {
     };
     vector.fold(0.0, wider)
 }
-
-/// The length of `step`, in the measure that the tolerance uses.
-fn relative_size(step: &Array1<f64>, theta: &Array1<f64>) -> f64 {
-    largest(step) / largest(theta).max(1.0)
-}

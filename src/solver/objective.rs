@@ -19,6 +19,9 @@ pub struct Space {
     pub free: Vec<usize>,
     pub l1: Array1<f64>,
     pub l2: Array1<f64>,
+    /// The size of each parameter's ordinary cells: 1, unless a few far ones make its column's
+    /// spread. Such a parameter may be huge, and must not hide the errors of the others.
+    pub bulk: Array1<f64>,
     pub(super) shift_groups: Vec<Vec<usize>>,
 }
 
@@ -29,10 +32,26 @@ impl Space {
         Self {
             l1: penalty.l1.flatten().select(Axis(0), &free),
             l2: penalty.l2.flatten().select(Axis(0), &free),
+            bulk: Array1::ones(free.len()),
             shift_groups: shift::groups(&free, penalty.free.dim()),
             free,
             penalty,
         }
+    }
+
+    pub fn with_bulk(mut self, bulk: &Array2<f64>) -> Self {
+        self.bulk = self.pack(bulk);
+        self
+    }
+
+    pub fn has_far_cells(&self) -> bool {
+        self.bulk.iter().any(|&bulk| bulk < 1.0)
+    }
+
+    /// The length of `step`, in the measure that the tolerance uses.
+    pub fn relative_size(&self, step: &Array1<f64>, theta: &Array1<f64>) -> f64 {
+        let ordinary = largest(&(theta * &self.bulk)).max(1.0);
+        largest(&(step / &theta.mapv(|own| own.abs().max(ordinary))))
     }
 
     pub fn size(&self) -> usize {
@@ -250,7 +269,7 @@ impl Objective<'_> {
             Precision::Half | Precision::Single => 1e-6,
             Precision::Double => 4e-15,
         };
-        unit * (1.0 + point.value.abs()) * (1.0 + largest(&point.theta))
+        unit * (1.0 + point.value.abs()) * (1.0 + largest(&(&point.theta * &self.space.bulk)))
     }
 
     /// The change from `from` to `to` by the gradient at `from`, with the L1 part exact.

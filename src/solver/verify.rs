@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::checks::separation::{self, Evidence};
 use super::methods::newton::{self, Refresh};
 use super::steps::Curvature;
-use super::{Level, Limits, Objective, Outcome, Point, StopReason, Sums, largest, relative_size};
+use super::{Level, Limits, Objective, Outcome, Point, StopReason, Sums, largest};
 use crate::backend::Precision;
 use crate::progress::Observer;
 use crate::{Progress, Result, Stage};
@@ -113,7 +113,7 @@ pub fn verify(
 fn measure(objective: &Objective<'_>, run: &mut Outcome, tol: f64) -> Result<()> {
     run.curvature.forget_if_far(objective, &run.theta, 1e-2);
     let step = run.curvature.step(objective, &run.last)?;
-    let error = relative_size(&step.direction, &run.theta);
+    let error = objective.space.relative_size(&step.direction, &run.theta);
     run.error = step.trusted.then_some(error);
     run.history.pop();
     run.history.push(run.last.value);

@@ -6,11 +6,11 @@ use std::ops::ControlFlow;
 use gradfit::internal::cluster::{self, Partition};
 use gradfit::{
     Covariance, CrossValidation, Dataset, Device, Family, FitOptions, Metric, Metrics, Response,
-    Result, Synthetic,
+    Result, Synthetic, WarningKind,
 };
 use ndarray::{Array2, s};
 
-use crate::fitting::{FAMILIES, assert_close, devices, generate};
+use crate::fitting::{FAMILIES, assert_close, devices, generate, parameters, warning};
 
 fn response(family: Family, y: &[f64]) -> Response<'static> {
     let response = Response::new(y.to_vec());
@@ -131,5 +131,31 @@ fn the_scores_of_folds_merge() {
             );
             assert_close(&scores(found.unwrap()), &wanted, 1e-5, "scores");
         }
+    }
+}
+
+#[test]
+fn a_far_cell_in_one_partition_is_known_to_the_driver() {
+    let family = Family::Logistic;
+    let (mut rows, options) = (
+        generate(Synthetic::new(900, 3)),
+        FitOptions::new(family).l1(1e-3),
+    );
+    for value in [9999999999.0, -9999999999.0] {
+        rows.0[[500, 1]] = value;
+        let whole = options
+            .fit(Dataset::new(&rows.0).with_names(names()), &rows.1)
+            .unwrap();
+        let exchange = exchange(family, &rows, &[0, 0, 300, 600, 900], &Device::cpu());
+        let parts = cluster::fit(&options, names(), &response(family, &[]), &exchange, |_| {
+            ControlFlow::Continue(())
+        })
+        .unwrap();
+        assert_close(&parameters(&parts), &parameters(&whole), 1e-5, "parameters");
+        assert!(
+            warning(&parts, WarningKind::ExtremeValue)
+                .unwrap()
+                .contains("in row 501,")
+        );
     }
 }

@@ -6,6 +6,7 @@ mod command;
 mod cpu_kernels;
 mod cv_command;
 mod derivatives;
+mod far_cells;
 mod fit_command;
 mod fitting;
 mod gpu;

@@ -27,8 +27,14 @@ pub fn examine(objective: &Objective<'_>, step: &Array1<f64>) -> Result<Evidence
     };
     objective.sums.count(Sample::ALL);
     let margins = exact.margins(&objective.query(step))?;
-    Ok(match -margins.lowest / margins.highest {
-        _ if margins.highest <= 0.5 => Evidence::Settled,
+    let mut gain = margins.highest;
+    if objective.space.has_far_cells() {
+        // A far cell gains much from a step that is nothing to the others, so only theirs count.
+        let ordinary = (step * &objective.space.bulk).abs().sum();
+        gain = gain.min(ordinary * (objective.sums.rows as f64).sqrt());
+    }
+    Ok(match -margins.lowest / gain {
+        _ if gain <= 0.5 => Evidence::Settled,
         ..=1e-10 => Evidence::Certain,
         ..=1e-6 => Evidence::Likely,
         _ => Evidence::Moving,

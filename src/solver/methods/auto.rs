@@ -30,7 +30,7 @@ pub fn minimise(
     let wanted = MIN_SAMPLE_ROWS.max(ROWS_PER_COLUMN * objective.space.shape().1);
     let sample = Sample::of(wanted, objective.sums.rows);
     let mut rough = None;
-    if objective.dense && sample.every >= 3 {
+    if objective.dense && sample.every >= 3 && !objective.space.has_far_cells() {
         rough = fit_sample(objective, sample, &start, observer)?;
     }
     let Some(rough) = rough else {

@@ -6,7 +6,7 @@ use crate::backend::{Batches, Descent, Penalty, Precision, Sample};
 use crate::family::Bend;
 use crate::math::linalg;
 use crate::solver::steps::{Curvature, LossHessian};
-use crate::solver::{Level, Objective, Outcome, Point, relative_size};
+use crate::solver::{Level, Objective, Outcome, Point};
 use crate::{Error, Result};
 
 /// Up to this many parameters, a Hessian costs fewer passes than products with it would.
@@ -142,13 +142,15 @@ impl Finish {
     }
 
     pub fn is_reached(&mut self, objective: &Objective<'_>, run: &mut Outcome) -> Result<bool> {
-        let size = relative_size(&self.safe_step(objective, &run.last), &run.theta);
+        let size = objective
+            .space
+            .relative_size(&self.safe_step(objective, &run.last), &run.theta);
         if self.tol == 0.0 || size > self.check_below {
             return Ok(false);
         }
         run.curvature.forget_if_far(objective, &run.theta, 1e-2);
         let newton = run.curvature.step(objective, &run.last)?;
-        let error = relative_size(&newton.direction, &run.theta);
+        let error = objective.space.relative_size(&newton.direction, &run.theta);
         run.error = newton.trusted.then_some(error);
         self.check_below =
             size * (2.0 * self.tol / error).min(if newton.trusted { 1.0 } else { 0.1 });

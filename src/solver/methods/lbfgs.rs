@@ -8,7 +8,7 @@ use crate::solver::checks::separation::{self, Evidence};
 use crate::solver::steps::Curvature;
 use crate::solver::steps::line_search::backtrack;
 use crate::solver::steps::secants::{Secant, Secants};
-use crate::solver::{Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
+use crate::solver::{Limits, Objective, Outcome, Point, StopReason, largest};
 
 const DEFAULT_MAX_ITER: usize = 2000;
 /// Iterations in a row that may pass with no measurable fall and no new smallest gradient.
@@ -38,13 +38,13 @@ pub fn minimise(
                 step[i] *= f64::from(step[i] * slope[i] < 0.0);
             }
         }
-        let size = relative_size(&step, &run.theta);
+        let size = space.relative_size(&step, &run.theta);
         let at_limit = run.iterations() >= max_iter;
         if size <= check_below {
             // Its own step can be far too short along flat directions, so Newton's decides.
             run.curvature.forget_if_far(objective, &run.theta, 1e-2);
             let newton = run.curvature.step(objective, &run.last)?;
-            let error = relative_size(&newton.direction, &run.theta);
+            let error = space.relative_size(&newton.direction, &run.theta);
             if !newton.trusted {
                 break StopReason::NoProgress;
             }

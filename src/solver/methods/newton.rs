@@ -7,8 +7,9 @@ use crate::backend::{Precision, Sample, View};
 use crate::progress::Observer;
 use crate::solver::checks::separation::{self, Evidence};
 use crate::solver::steps::Curvature;
+use crate::solver::steps::far_cells;
 use crate::solver::steps::line_search::backtrack;
-use crate::solver::{Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
+use crate::solver::{Limits, Objective, Outcome, Point, StopReason, largest};
 
 const DEFAULT_MAX_ITER: usize = 200;
 
@@ -31,6 +32,11 @@ pub fn minimise(
     let max_iter = limits.max_iter.unwrap_or(DEFAULT_MAX_ITER);
     let single = objective.precision() == Precision::Single;
     let cpu_follows = single && objective.sums.exact.is_some();
+    // A far cell's curvature changes manyfold in a step, so no other Hessian is of any use.
+    let (curvature, refresh) = match objective.space.has_far_cells() {
+        true => (Curvature::unknown(objective), Refresh::EveryStep),
+        false => (curvature, refresh),
+    };
     let mut run = Outcome::starting(start, curvature);
     let mut pace = Pace::default();
     let stop = loop {
@@ -40,11 +46,12 @@ pub fn minimise(
             break StopReason::NoProgress;
         }
         let exact = run.curvature.is_exact(objective, &run.theta);
-        let size = relative_size(&step.direction, &run.theta);
+        let size = objective.space.relative_size(&step.direction, &run.theta);
         let error = if exact { size } else { pace.error_after(size) };
         let at_limit = run.iterations() >= max_iter;
         let error = if at_limit { error.max(size) } else { error };
-        let mut close = step.trusted && error <= limits.tol;
+        let held_back = far_cells::may_be_held_back(objective, &step.direction, &run.theta);
+        let mut close = step.trusted && error <= limits.tol && !held_back;
         run.error = Some(error).filter(|_| step.trusted);
 
         // A fold's or a sample's fit is only a means, and the CPU confirms its own.
@@ -110,11 +117,9 @@ pub fn minimise(
             run.curvature.forget();
             continue;
         };
-        pace.record(
-            size,
-            exact,
-            run.value() - next.value <= objective.noise(&next),
-        );
+        let next = far_cells::leap(objective, next)?;
+        let is_lost = run.value() - next.value <= objective.noise(&next);
+        pace.record(size, exact, is_lost && !held_back);
         if refresh == Refresh::EveryStep || length < 0.3 {
             run.curvature.forget_if_far(objective, &next.theta, 0.0);
         }

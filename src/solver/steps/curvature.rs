@@ -36,7 +36,9 @@ impl Curvature {
     /// Nothing measured yet.
     pub fn unknown(objective: &Objective<'_>) -> Self {
         let level = match objective.precision() {
-            Precision::Double if objective.is_small() => Level::Double,
+            Precision::Double if objective.is_small() || objective.space.has_far_cells() => {
+                Level::Double
+            }
             Precision::Single if objective.dense => Level::Half,
             _ => Level::Single,
         };
@@ -133,7 +135,12 @@ impl Curvature {
             }
             // Where there is no QR, float64 serves until it is singular. With L1 even that will
             // do: the damped directions are ones in which the optimum is not unique.
-            let non_unique = condition.is_infinite() && objective.dense && objective.space.has_l1();
+            // Far cells in one row make columns only seem alike.
+            let space = objective.space;
+            let non_unique = condition.is_infinite()
+                && objective.dense
+                && space.has_l1()
+                && !space.has_far_cells();
             if self.level == Level::Double && (condition.is_finite() || non_unique) {
                 return Ok(step(true));
             }

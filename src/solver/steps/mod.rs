@@ -2,6 +2,7 @@
 
 mod conjugate;
 mod curvature;
+pub mod far_cells;
 mod hessian;
 pub mod line_search;
 mod proximal;
