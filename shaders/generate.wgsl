@@ -1,4 +1,4 @@
-// Synthetic rows, made in device memory. The twin is src/data/synthetic/rows.rs, and the values
+// Synthetic rows, made in device memory. The twin is src/data/generator.rs, and the values
 // are the same to the bit until they are centred and scaled. A chain runs along each row, so a
 // thread makes a whole row. The span's rows are written side by side, from row `span.first` on.
 // Constants from the host: THREADS.

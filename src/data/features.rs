@@ -149,6 +149,22 @@ where
     }
 }
 
+impl RowSource for Generator {
+    fn shape(&self) -> (usize, usize) {
+        (self.rows, self.columns.len())
+    }
+
+    fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        let array = scratch.array((rows.len(), self.columns.len()));
+        self.fill(rows.start, array.as_slice_mut().unwrap_or_default());
+        Block::F32(array.view())
+    }
+
+    fn generator(&self) -> Option<&Generator> {
+        Some(self)
+    }
+}
+
 impl<'a, S> From<ArrayBase<S, Ix2>> for Features<'a>
 where
     S: Data<Elem: Element> + Send + Sync + 'a,

@@ -9,8 +9,6 @@ use gradfit::Family;
 /// Each may import only from those before it.
 const LAYERS: &str = "base math family data table design backend device dataset solver inference \
                       metrics model fit cv cluster io output";
-/// Folders whose files may still import each other in a circle.
-const TANGLED: [&str; 1] = ["backend::gpu"];
 
 type Name = Vec<String>;
 
@@ -129,8 +127,8 @@ fn the_files_of_a_folder_form_no_circle() {
         for item in items {
             let fork = module.iter().zip(&item).position(|(a, b)| a != b);
             let sibling = |fork| (module[..=fork].join("::"), item[..=fork].join("::"));
-            let counts = |&fork: &usize| !TANGLED.contains(&&*module[..fork].join("::"));
-            edges.extend(fork.filter(counts).map(sibling));
+
+            edges.extend(fork.map(sibling));
         }
     }
     assert!(edges.contains(&("solver::methods".into(), "solver::steps".into())));

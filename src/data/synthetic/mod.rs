@@ -1,6 +1,5 @@
 //! Seeded data of any size, made block by block and never stored.
 
-mod rows;
 mod target;
 
 use std::ops::Range;
@@ -8,7 +7,7 @@ use std::ops::Range;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-pub use rows::{Column, Generator};
+use super::Generator;
 use target::Truth;
 
 use super::{Features, Response};

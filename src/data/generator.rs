@@ -3,12 +3,9 @@
 //! Everything is wrapping 32-bit integer arithmetic, up to one exact conversion and a scaling by a
 //! power of two, so a shader gives the same bits. The tests hold the plain form of the recipe.
 
-use std::ops::Range;
-
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{Level, dispatch, f32x16, i32x16, prelude::*, u32x16};
 
-use crate::data::{Block, RowSource, Scratch};
 use crate::math::random::{MIX, Stream, mix};
 use crate::math::simd::{MOST_LANES as LANES, transpose};
 
@@ -173,22 +170,6 @@ impl Generator {
                 }
             }
         }
-    }
-}
-
-impl RowSource for Generator {
-    fn shape(&self) -> (usize, usize) {
-        (self.rows, self.columns.len())
-    }
-
-    fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
-        let array = scratch.array((rows.len(), self.columns.len()));
-        self.fill(rows.start, array.as_slice_mut().unwrap_or_default());
-        Block::F32(array.view())
-    }
-
-    fn generator(&self) -> Option<&Generator> {
-        Some(self)
     }
 }
 
