@@ -20,6 +20,8 @@ pub struct Options {
     l2: f64,
     intercept: bool,
     standardize: bool,
+    #[pyo3(default)]
+    reference_class: Option<String>,
     solver: String,
     learning_rate: Option<f64>,
     batch_size: Option<usize>,
@@ -29,6 +31,8 @@ pub struct Options {
     verify: bool,
     std_errors: Option<String>,
     metrics: bool,
+    #[pyo3(default)]
+    whole_rows: bool,
     pub threads: Option<usize>,
 }
 
@@ -51,11 +55,17 @@ impl Options {
             .seed(self.seed)
             .tol(self.tol)
             .verify(self.verify)
+            .whole_rows(self.whole_rows)
             .metrics(self.metrics);
         let covariance = self.std_errors.as_deref().map(|kind| match kind {
             "robust" => Covariance::Robust,
             _ => Covariance::Classical,
         });
+        let options = maybe(
+            options,
+            self.reference_class.clone(),
+            FitOptions::reference_class,
+        );
         let options = maybe(options, self.learning_rate, FitOptions::learning_rate);
         let options = maybe(options, self.batch_size, FitOptions::batch_size);
         let options = maybe(options, self.max_iter, FitOptions::max_iter);
@@ -100,6 +110,9 @@ impl<'py> Target<'py> {
 pub struct Path<'py> {
     folds: Option<usize>,
     fold_of_each_row: Option<PyReadonlyArray1<'py, u32>>,
+    /// For each split, the rows to fit and the rows to score.
+    #[pyo3(default)]
+    splits: Option<Vec<[PyReadonlyArray1<'py, usize>; 2]>>,
     groups: Option<PyReadonlyArray1<'py, u64>>,
     l1_ratio: f64,
     length: Option<usize>,
@@ -108,13 +121,19 @@ pub struct Path<'py> {
 }
 
 impl Path<'_> {
-    fn build(self, options: &Options) -> gradfit::Result<CrossValidation> {
+    pub fn build(self, options: &Options) -> gradfit::Result<CrossValidation> {
         let given = self.fold_of_each_row.map(|folds| folds.as_array().to_vec());
         let groups = self.groups.map(|groups| groups.as_array().to_vec());
         let metric = self.metric.map(|name| name.parse()).transpose()?;
         let cv = CrossValidation::new(options.build()?).l1_ratio(self.l1_ratio);
         let cv = maybe(cv, self.folds, CrossValidation::folds);
         let cv = maybe(cv, given, CrossValidation::fold_of_each_row);
+        let rows = |[fitted, scored]: [PyReadonlyArray1<'_, usize>; 2]| {
+            (fitted.as_array().to_vec(), scored.as_array().to_vec())
+        };
+        let cv = maybe(cv, self.splits, |cv, splits| {
+            cv.splits(splits.into_iter().map(rows))
+        });
         let cv = maybe(cv, groups, CrossValidation::groups);
         let cv = maybe(cv, self.length, CrossValidation::path_length);
         let cv = maybe(cv, self.penalties, CrossValidation::penalties);
@@ -131,24 +150,20 @@ pub struct Fit {
 }
 
 impl Fit {
-    fn new(py: Python<'_>, summary: Summary) -> PyResult<Self> {
-        let (model, report) = match &summary.0 {
+    pub fn new(py: Python<'_>, outcome: Outcome) -> PyResult<Self> {
+        let (model, report) = match &outcome {
             Outcome::Fit(fit) => (fit.model.clone(), fit.to_json()),
             Outcome::CrossValidation(chosen) => (chosen.fit.model.clone(), chosen.to_json()),
         };
         Ok(Self {
             model: Py::new(py, Model(model))?,
             report,
-            summary: Py::new(py, summary)?,
+            summary: Py::new(py, Summary(outcome))?,
         })
-    }
-
-    pub fn of(py: Python<'_>, fit: gradfit::Fit) -> PyResult<Self> {
-        Self::new(py, Summary(Outcome::Fit(fit)))
     }
 }
 
-enum Outcome {
+pub enum Outcome {
     Fit(gradfit::Fit),
     CrossValidation(CvFit),
 }
@@ -179,7 +194,7 @@ pub fn fit(py: Python<'_>, options: Options, data: &Dataset, target: Target<'_>)
         (options.build()?).fit_observed(&data.data, response, caller.observer())
     })?;
     target.recount(&mut fit.report);
-    Fit::of(py, fit)
+    Fit::new(py, Outcome::Fit(fit))
 }
 
 #[pyfunction]
@@ -196,10 +211,11 @@ pub fn cross_validate(
         search.fit_observed(&data.data, response, caller.observer())
     })?;
     target.recount(&mut chosen.fit.report);
-    Fit::new(py, Summary(Outcome::CrossValidation(chosen)))
+    Fit::new(py, Outcome::CrossValidation(chosen))
 }
 
-/// The folds that `cross_validate` would deal these rows into, or `None` if it would refuse to.
+/// The folds that `cross_validate` would deal these rows into, or `None` if it would refuse to, or
+/// would divide rows among folds.
 #[pyfunction]
 pub fn deal_folds<'py>(
     py: Python<'py>,
@@ -214,6 +230,7 @@ pub fn deal_folds<'py>(
     let groups = path.groups.as_ref().map(|g| g.as_slice()).transpose()?;
     let folds = run(py, options.threads, |_| {
         Ok(match groups {
+            _ if !options.whole_rows && split::Copies::of(&response).is_some() => None,
             Some(groups) => split::grouped_folds(&response, groups, count, options.seed).ok(),
             None => Some(split::folds(&response, count, options.seed)),
         })

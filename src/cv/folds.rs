@@ -1,67 +1,219 @@
-//! Which fold scores each row.
+//! Which rows each fit of a cross-validation learns from, and which score it.
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
 
 use super::CrossValidation;
 use super::options::Folds;
-use crate::data::split;
+use crate::backend::{Problem, Resamples, Weights};
+use crate::data::Part;
+use crate::data::split::{self, Copies};
+use crate::metrics::Tally;
 use crate::{Error, Response, Result};
 
-/// Each row's fold, and each fold's rows of positive weight.
-pub struct Assignment {
-    pub fold_of_row: Vec<u32>,
-    pub rows_of_fold: Vec<Vec<usize>>,
+/// The most shares of rows that splits may hold: 2 GiB.
+const MOST_SHARES: usize = 1 << 28;
+
+/// How to deal rows into seeded, stratified folds.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Dealing {
+    pub folds: usize,
+    pub seed: u64,
+    pub whole_rows: bool,
 }
 
-impl Assignment {
+pub struct Splits {
+    /// Empty if there are `shares`.
+    fold_of_row: Vec<u32>,
+    shares: Vec<Vec<f64>>,
+    tested: Vec<Part>,
+}
+
+/// What each split holds. Those of parts of the rows merge.
+#[derive(Serialize, Deserialize)]
+pub struct Census {
+    pub tested_rows: Vec<usize>,
+    /// Splits x classes: whether the class has a row to learn from.
+    is_learnt: Array2<bool>,
+}
+
+impl Splits {
     pub fn new(settings: &CrossValidation, response: &Response<'_>) -> Result<Self> {
-        let (rows, used) = (response.target.len(), response.used_rows().count());
+        let (rows, seed) = (response.target.len(), settings.options.seed);
         let check_length = |what: &str, length: usize| match length == rows {
             true => Ok(()),
             false => Err(Error::Data(format!(
                 "there are {length} {what} for {rows} rows"
             ))),
         };
-        let count = match &settings.folds {
-            Folds::Count(count) => *count,
-            Folds::Given(folds) => folds.iter().max().map_or(0, |&last| last as usize + 1),
-        };
-        if count < 2 {
-            return Err(Error::Options(
-                "cross-validation needs at least 2 folds".into(),
-            ));
-        }
-        if count > used {
-            return Err(Error::Data(format!(
-                "there are only {used} rows, too few for {count} folds; ask for fewer folds"
-            )));
-        }
-        let seed = settings.options.seed;
-        let fold_of_row = match (&settings.folds, &settings.groups) {
+        let is_dealt = matches!(settings.folds, Folds::Count(_)) && !settings.options.whole_rows;
+        let copies = is_dealt.then(|| Copies::of(response)).flatten();
+        let dealt = copies.as_ref().map_or(response, |copies| &copies.response);
+        let count = settings.folds.count(dealt.used_rows().count())?;
+        let folds = match (&settings.folds, &settings.groups) {
+            (Folds::Splits(splits), _) => return Self::listed(response, splits),
             (Folds::Given(folds), _) => {
                 check_length("folds", folds.len()).map(|()| folds.clone())?
             }
             (Folds::Count(_), Some(groups)) => {
                 check_length("groups", groups.len())?;
-                split::grouped_folds(response, groups, count, seed)?
+                let of_copies =
+                    |copies: &Copies| copies.row_of.iter().map(|&row| groups[row]).collect();
+                let expanded: Option<Vec<u64>> = copies.as_ref().map(of_copies);
+                split::grouped_folds(dealt, expanded.as_ref().unwrap_or(groups), count, seed)?
             }
             (Folds::Count(_), None) => {
-                check_class_sizes(response, count)?;
-                split::folds(response, count, seed)
+                check_class_sizes(dealt, count)?;
+                split::folds(dealt, count, seed)
             }
         };
-        let mut rows_of_fold = vec![Vec::new(); count];
-        for row in response.used_rows() {
-            rows_of_fold[fold_of_row[row] as usize].push(row);
+        Self::of_folds(response, copies, folds, count)
+    }
+
+    /// The folds of one part of the rows. The one numbered `first` gets the first row.
+    pub fn dealt(response: &Response<'_>, how: Dealing, first: usize) -> Result<Self> {
+        let copies = (!how.whole_rows).then(|| Copies::of(response)).flatten();
+        let dealt = copies.as_ref().map_or(response, |copies| &copies.response);
+        let turned = |fold: u32| ((fold as usize + first) % how.folds) as u32;
+        let folds = split::folds(dealt, how.folds, how.seed)
+            .into_iter()
+            .map(turned)
+            .collect();
+        Self::of_folds(response, copies, folds, how.folds)
+    }
+
+    /// `folds` are those of the copies, if there are any, and otherwise of the rows.
+    fn of_folds(
+        response: &Response<'_>,
+        copies: Option<Copies>,
+        folds: Vec<u32>,
+        count: usize,
+    ) -> Result<Self> {
+        if let Some(copies) = copies {
+            let split = |fold| copies.split(response, |copy| folds[copy] as usize == fold);
+            return Self::of_shares(response, (0..count).map(split));
         }
-        if let Some(empty) = rows_of_fold.iter().position(Vec::is_empty) {
+        let mut tested = vec![Vec::new(); count];
+        for row in response.used_rows() {
+            tested[folds[row] as usize].push(row);
+        }
+        Ok(Self {
+            fold_of_row: folds,
+            shares: Vec::new(),
+            tested: tested.into_iter().map(|rows| response.part(rows)).collect(),
+        })
+    }
+
+    fn listed(response: &Response<'_>, splits: &[(Vec<usize>, Vec<usize>)]) -> Result<Self> {
+        let rows = response.target.len();
+        let mut named = splits
+            .iter()
+            .flat_map(|(fitted, scored)| fitted.iter().chain(scored));
+        if let Some(row) = named.find(|&&row| row >= rows) {
             return Err(Error::Data(format!(
-                "fold {empty} has no rows of positive weight"
+                "a split has the index {row}, but there are only {rows} rows"
             )));
         }
-        check_classes_are_spread(response, &fold_of_row)?;
+        let split = |(fitted, scored): &(Vec<usize>, Vec<usize>)| {
+            let mut shares = vec![0.0; rows];
+            fitted.iter().for_each(|&row| shares[row] += 1.0);
+            let most = shares.iter().copied().fold(1.0, f64::max);
+            shares.iter_mut().for_each(|share| *share /= most);
+            let used = scored.iter().filter(|&&row| response.weight(row) > 0.0);
+            (shares, response.part(used.copied().collect()))
+        };
+        Self::of_shares(response, splits.iter().map(split))
+    }
+
+    fn of_shares(
+        response: &Response<'_>,
+        splits: impl ExactSizeIterator<Item = (Vec<f64>, Part)>,
+    ) -> Result<Self> {
+        let (count, rows) = (splits.len(), response.target.len());
+        if count.saturating_mul(rows) > MOST_SHARES {
+            return Err(Error::Limit(format!(
+                "{count} splits of {rows} rows need a weight for each row in each, and the limit \
+                 is {MOST_SHARES} weights; ask for fewer splits"
+            )));
+        }
+        let (shares, tested) = splits.unzip();
         Ok(Self {
-            fold_of_row,
-            rows_of_fold,
+            fold_of_row: Vec::new(),
+            shares,
+            tested,
         })
+    }
+
+    pub fn resamples(&self) -> Resamples<'_> {
+        match self.shares.is_empty() {
+            true => Resamples::Folds(&self.fold_of_row),
+            false => Resamples::Shares(&self.shares),
+        }
+    }
+
+    pub fn census(&self, response: &Response<'_>) -> Census {
+        let classes = response.classes.as_ref().map_or(1, Vec::len);
+        let mut is_learnt = Array2::from_elem((self.tested.len(), classes), false);
+        for (split, mut is_learnt) in (0..).zip(is_learnt.outer_iter_mut()) {
+            let is_kept = |&row: &usize| self.resamples().share(row, Weights::Kept(split)) > 0.0;
+            let is_new =
+                |&row: &usize| !std::mem::replace(&mut is_learnt[response.class(row)], true);
+            // The first few rows usually show every class.
+            response
+                .used_rows()
+                .filter(is_kept)
+                .filter(is_new)
+                .nth(classes.saturating_sub(1));
+        }
+        Census {
+            tested_rows: self.tested.iter().map(|part| part.rows.len()).collect(),
+            is_learnt,
+        }
+    }
+
+    /// [`Tally::of_fits`] on the rows that one split tests.
+    pub fn tally(
+        &self,
+        all: &Problem<'_>,
+        split: usize,
+        thetas: &Array2<f64>,
+        ranked: bool,
+    ) -> Vec<Tally> {
+        let Part { rows, response } = &self.tested[split];
+        let features = &all.features.select(rows);
+        Tally::of_fits(
+            &Problem {
+                features,
+                response,
+                ..*all
+            },
+            thetas,
+            ranked,
+        )
+    }
+}
+
+impl Census {
+    pub fn merge(&mut self, other: &Self) {
+        let counts = self.tested_rows.iter_mut().zip(&other.tested_rows);
+        counts.for_each(|(all, more)| *all += more);
+        self.is_learnt |= &other.is_learnt;
+    }
+
+    /// Refuses splits that cannot be fitted or scored.
+    pub fn check(&self, labels: &Response<'_>) -> Result<()> {
+        let empty = self.tested_rows.iter().position(|&rows| rows == 0);
+        let unlearnt = self.is_learnt.indexed_iter().find(|(_, learnt)| !**learnt);
+        Err(Error::Data(match (empty, unlearnt, &labels.classes) {
+            (None, None, _) => return Ok(()),
+            (Some(empty), ..) => format!("fold {empty} has no rows of positive weight"),
+            (_, Some(((split, _), _)), None) => format!("fold {split} leaves no rows to fit"),
+            (_, Some(((_, class), _)), Some(classes)) => format!(
+                "class {} of {} lies wholly in the rows that one fit leaves out, so that fit \
+                 cannot learn it; each class needs rows in at least two folds or groups",
+                classes[class], labels.name
+            ),
+        }))
     }
 }
 
@@ -80,29 +232,5 @@ fn check_class_sizes(response: &Response<'_>, folds: usize) -> Result<()> {
             response.name
         ))),
         _ => Ok(()),
-    }
-}
-
-/// A class that lies in one fold is missing from the fit that scores that fold.
-fn check_classes_are_spread(response: &Response<'_>, fold_of_row: &[u32]) -> Result<()> {
-    let Some(labels) = &response.classes else {
-        return Ok(());
-    };
-    let mut spans = vec![(u32::MAX, 0); labels.len()];
-    for row in response.used_rows() {
-        let (first, last) = &mut spans[response.target[row] as usize];
-        (*first, *last) = (fold_of_row[row].min(*first), fold_of_row[row].max(*last));
-    }
-    match spans
-        .into_iter()
-        .zip(labels)
-        .find(|((first, last), _)| first == last)
-    {
-        Some((_, label)) => Err(Error::Data(format!(
-            "class {label} of {} lies wholly in one fold, so the fit that leaves that fold out \
-             cannot learn it; each class needs rows in at least two folds or groups",
-            response.name
-        ))),
-        None => Ok(()),
     }
 }

@@ -31,7 +31,7 @@ const MAX_PENALTIES: usize = 10_000;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct CrossValidation {
-    pub(super) options: FitOptions,
+    pub(crate) options: FitOptions,
     pub(super) folds: Folds,
     pub(super) groups: Option<Vec<u64>>,
     pub(super) l1_ratio: f64,
@@ -44,6 +44,31 @@ pub struct CrossValidation {
 pub(super) enum Folds {
     Count(usize),
     Given(Vec<u32>),
+    /// The rows to fit and the rows to score, for each split.
+    Splits(Vec<(Vec<usize>, Vec<usize>)>),
+}
+
+impl Folds {
+    /// The number of folds, if this many rows can fill them.
+    pub fn count(&self, rows: usize) -> Result<usize> {
+        let count = match self {
+            Self::Count(count) => *count,
+            Self::Given(folds) => folds.iter().max().map_or(0, |&last| last as usize + 1),
+            Self::Splits(splits) if !splits.is_empty() => return Ok(splits.len()),
+            Self::Splits(_) => 0,
+        };
+        if count < 2 {
+            return Err(Error::Options(
+                "cross-validation needs at least 2 folds".into(),
+            ));
+        }
+        if count > rows {
+            return Err(Error::Data(format!(
+                "there are only {rows} rows, too few for {count} folds; ask for fewer folds"
+            )));
+        }
+        Ok(count)
+    }
 }
 
 impl CrossValidation {
@@ -69,6 +94,13 @@ impl CrossValidation {
     /// Your own folds: for each row, the fold that scores it, counted from 0.
     pub fn fold_of_each_row(mut self, folds: Vec<u32>) -> Self {
         self.folds = Folds::Given(folds);
+        self
+    }
+
+    /// Any splits, such as those in time: for each, the rows to fit and the rows to score. A row
+    /// may be in any number of them, and counts as often as it is listed.
+    pub fn splits(mut self, splits: impl IntoIterator<Item = (Vec<usize>, Vec<usize>)>) -> Self {
+        self.folds = Folds::Splits(splits.into_iter().collect());
         self
     }
 
@@ -132,6 +164,17 @@ impl CrossValidation {
         Err(Error::Options(fault))
     }
 
+    /// The number of folds, if parts of the rows can each be dealt into them alone.
+    pub(crate) fn folds_to_deal(&self, rows: usize) -> Result<usize> {
+        match (&self.folds, &self.groups) {
+            (Folds::Count(_), None) => self.folds.count(rows),
+            _ => Err(Error::Options(
+                "groups and given splits need the rows in one process; ask for a number of folds"
+                    .into(),
+            )),
+        }
+    }
+
     pub(super) fn options_at(&self, penalty: f64) -> FitOptions {
         let options = self.options.clone();
         options
@@ -167,7 +210,7 @@ pub struct PathPoint {
     pub scores: Vec<f64>,
     /// Their mean.
     pub mean: f64,
-    /// Their sample standard deviation.
+    /// Their sample standard deviation, or 0 for a single split.
     pub sd: f64,
     /// The coefficients of z-scored features, averaged over the folds: outputs x columns.
     pub standardized: Array2<f64>,

@@ -149,6 +149,22 @@ where
     }
 }
 
+impl RowSource for Generator {
+    fn shape(&self) -> (usize, usize) {
+        (self.rows, self.columns.len())
+    }
+
+    fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        let array = scratch.array((rows.len(), self.columns.len()));
+        self.fill(rows.start, array.as_slice_mut().unwrap_or_default());
+        Block::F32(array.view())
+    }
+
+    fn generator(&self) -> Option<&Generator> {
+        Some(self)
+    }
+}
+
 impl<'a, S> From<ArrayBase<S, Ix2>> for Features<'a>
 where
     S: Data<Elem: Element> + Send + Sync + 'a,
@@ -192,6 +208,11 @@ impl<'a> Features<'a> {
     /// The number of columns.
     pub fn columns(&self) -> usize {
         self.source.shape().1
+    }
+
+    /// A float64 copy of all the rows.
+    pub(crate) fn to_dense(&self) -> Array2<f64> {
+        self.read(0..self.rows(), &mut Scratch::default()).to_f64()
     }
 
     /// A float64 copy of one row, or `None` past the end.

@@ -1,8 +1,10 @@
 //! The rows of a fit: features, responses, their statistics and their scaling.
 
+mod extremes;
 mod features;
 mod frame;
 mod gather;
+mod generator;
 mod moments;
 mod response;
 mod selection;
@@ -11,10 +13,13 @@ pub mod split;
 mod synthetic;
 mod validate;
 
+pub use extremes::Extreme;
 pub use features::{Block, Element, Features, RowSource, Scratch};
 pub use frame::Frame;
+pub use generator::{Column, Generator};
 pub use moments::Moments;
 pub use response::Response;
+pub use selection::Part;
 pub use shuffle::Shuffle;
-pub use synthetic::{Column, Generator, Synthetic, SyntheticBlocks};
-pub use validate::MAX_CLASSES;
+pub use synthetic::{Synthetic, SyntheticBlocks};
+pub use validate::{MAX_CLASSES, map_blocks};

@@ -2,14 +2,15 @@
 
 use super::{Plan, Solver};
 use crate::Response;
+use crate::backend::Resamples;
 use crate::backend::cost::Demand;
 use crate::backend::gpu::Forecast;
-use crate::solver::{auto, descent, sgd};
+use crate::solver::methods::{auto, descent, sgd};
 
 /// The fits of a cross-validation.
 #[derive(Clone, Copy)]
 pub struct PathShape<'f> {
-    pub fold_of_row: &'f [u32],
+    pub resamples: Resamples<'f>,
     pub folds: usize,
     /// The folds that share a pass.
     pub at_once: usize,

@@ -2,10 +2,10 @@
 
 use super::summary::check_finite;
 use super::{Backends, Fit, FitOptions, PathShape, Plan, Stopwatch, Summary};
-use crate::backend::Problem;
 use crate::backend::cpu::{self, CpuBackend};
 use crate::backend::gpu::{DeviceRows, Gpu};
-use crate::data::{Moments, split};
+use crate::backend::{Problem, Resamples};
+use crate::data::{Extreme, Moments, Part, split};
 use crate::progress::Observer;
 use crate::{Dataset, Error, Progress, Response, Result, Stage};
 
@@ -16,7 +16,7 @@ pub struct LocalRows<'d, 'r> {
     pub response: Response<'r>,
     /// Without the features' moments, until [`Self::run`] has read them.
     pub plan: Plan,
-    pub(super) held_out: Option<(Vec<usize>, Response<'static>)>,
+    pub(super) held_out: Option<Part>,
 }
 
 /// Where the work on some rows runs.
@@ -50,19 +50,15 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         let mut response = response.checked(options.loss(), features.rows())?;
         let mut held_out = None;
         if let Some(fraction) = options.holdout {
-            let rows = split::holdout(&response, fraction, options.seed)?;
+            let (weights, part) =
+                split::hold_out(&response, fraction, options.seed, options.whole_rows)?;
             // The rows that the fit will not read must be finite too.
             check_finite(
-                &cpu::moments(&features.select(&rows), None),
+                &cpu::moments(&features.select(&part.rows), None),
                 &data,
                 &response,
             )?;
-            let mut weights: Vec<f64> = (0..features.rows())
-                .map(|row| response.weight(row))
-                .collect();
-            rows.iter().for_each(|&row| weights[row] = 0.0);
-            let scored = response.select(&rows);
-            held_out = Some((rows, scored));
+            held_out = Some(part);
             response = response.with_weights(weights);
         }
         let summary = Summary::of_response(&response, options.loss(), features.columns());
@@ -72,6 +68,18 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             response,
             held_out,
         })
+    }
+
+    pub fn problem(&self) -> Problem<'_> {
+        Problem {
+            features: self.data.features(),
+            response: &self.response,
+            targets: &[],
+            resamples: Resamples::None,
+            loss: self.plan.options.loss(),
+            outputs: self.plan.outputs,
+            frame: &self.plan.frame,
+        }
     }
 
     /// Runs `task` on the device of the data set, and finishes the report of the fit in its result.
@@ -95,7 +103,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             });
         }
         let mut result = outcome?;
-        stopwatch.stamp(&mut fit_in(&mut result).report);
+        stopwatch.stamp(&mut fit_in(&mut result).report, self.plan.summary.rows);
         Ok(result)
     }
 
@@ -120,15 +128,12 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             None => (None, data.moments(weights)),
         };
         check(&moments)?;
-        self.plan.adopt(moments);
+        let extremes = Extreme::find(data.features(), weights, &moments);
+        self.plan.adopt(moments, extremes);
 
         let problem = Problem {
-            features: self.data.features(),
-            response: &self.response,
-            folds: path.map(|path| path.fold_of_row),
-            loss: self.plan.options.loss(),
-            outputs: self.plan.outputs,
-            frame: &self.plan.frame,
+            resamples: path.map_or(Resamples::None, |path| path.resamples),
+            ..self.problem()
         };
         let search = on_device
             .as_ref()

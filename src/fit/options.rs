@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::family::Loss;
-use crate::{Error, Family, Result};
+use crate::{Covariance, Error, Family, Result};
 
 /// The method of minimising the objective.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,17 +26,6 @@ pub enum Solver {
     Lbfgs,
 }
 
-/// How standard errors are estimated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Covariance {
-    /// From the inverse Hessian, which assumes that the model is right.
-    Classical,
-    /// The sandwich estimate HC1, which allows for unequal variances.
-    Robust,
-}
-
 /// The settings of a fit. Its objective, on the columns as given and with a free intercept, is
 ///
 /// ```text
@@ -50,6 +39,7 @@ pub struct FitOptions {
     pub(crate) l2: f64,
     pub(crate) intercept: bool,
     pub(crate) standardize: bool,
+    pub(crate) reference_class: Option<String>,
     pub(crate) solver: Solver,
     pub(crate) learning_rate: Option<f64>,
     pub(crate) batch_size: Option<usize>,
@@ -60,6 +50,7 @@ pub struct FitOptions {
     pub(crate) verify: bool,
     pub(crate) covariance: Option<Covariance>,
     pub(crate) holdout: Option<f64>,
+    pub(crate) whole_rows: bool,
     pub(crate) metrics: bool,
 }
 
@@ -72,6 +63,7 @@ impl FitOptions {
             l2: 0.0,
             intercept: true,
             standardize: false,
+            reference_class: None,
             solver: Solver::Auto,
             learning_rate: None,
             batch_size: None,
@@ -82,6 +74,7 @@ impl FitOptions {
             verify: true,
             covariance: None,
             holdout: None,
+            whole_rows: false,
             metrics: true,
         }
     }
@@ -104,6 +97,13 @@ impl FitOptions {
     /// Whether to penalise the coefficients of z-scored columns, as glmnet does.
     pub fn standardize(mut self, standardize: bool) -> Self {
         self.standardize = standardize;
+        self
+    }
+
+    /// The class that a multinomial fit holds at zero, so that the others are contrasts with it.
+    /// By default it is the first class, and a penalised fit has none.
+    pub fn reference_class(mut self, label: impl Into<String>) -> Self {
+        self.reference_class = Some(label.into());
         self
     }
 
@@ -164,6 +164,12 @@ impl FitOptions {
         self
     }
 
+    /// Whether a holdout and folds keep each row whole. By default, weights that are all whole
+    /// numbers count repeats of a row, which a split divides. Set this if they measure importance.
+    pub fn whole_rows(self, whole_rows: bool) -> Self {
+        Self { whole_rows, ..self }
+    }
+
     /// Whether to score the model on its training rows, at the cost of one more pass on the CPU.
     /// It is scored by default.
     pub fn metrics(self, metrics: bool) -> Self {
@@ -191,6 +197,10 @@ impl FitOptions {
         let descends = matches!(self.solver, Solver::Gd | Solver::Sgd);
         let stochastic = self.solver == Solver::Sgd;
         let faults = [
+            (
+                self.reference_class.is_some() && !self.loss().is_softmax(),
+                "a reference class applies only to a multinomial fit",
+            ),
             (
                 self.learning_rate
                     .is_some_and(|rate| !(rate.is_finite() && rate > 0.0)),

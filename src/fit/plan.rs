@@ -1,11 +1,13 @@
 //! The coordinates that a fit is solved in, and the way there and back.
 
-use ndarray::{Array2, Axis, aview1};
+use ndarray::Array2;
 
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
-use crate::data::{Frame, Moments};
+use crate::base::wording::{quote, quote_all};
+use crate::data::{Extreme, Frame, Moments};
 use crate::family::Totals;
+use crate::table::LabelIndex;
 use crate::{Error, Response, Result};
 
 /// The most parameters for which `auto` holds a Hessian. Beyond, L-BFGS is faster.
@@ -22,6 +24,8 @@ pub struct Plan {
     /// The response's name and classes, with no rows.
     pub labels: Response<'static>,
     pub outputs: usize,
+    /// The output that anchors a softmax.
+    pub reference: usize,
     pub frame: Frame,
     /// Whether curvature is held as a matrix.
     pub dense: bool,
@@ -49,6 +53,7 @@ impl Plan {
         Ok(Self {
             options: options.clone(),
             labels: response.select(&[]),
+            reference: find_reference(options, response)?,
             dense: needs_hessian || parameters <= DENSE_LIMIT,
             frame: frame_of(&summary, options),
             summary,
@@ -58,8 +63,8 @@ impl Plan {
     }
 
     /// Completes a plan that was made before the features were read.
-    pub fn adopt(&mut self, features: Moments) {
-        self.summary.features = features;
+    pub fn adopt(&mut self, features: Moments, extremes: Vec<Extreme>) {
+        (self.summary.features, self.summary.extreme_features) = (features, extremes);
         self.frame = frame_of(&self.summary, &self.options);
     }
 
@@ -86,6 +91,18 @@ impl Plan {
         }
     }
 
+    /// The size in the frame of each parameter's ordinary cells: 1, unless far ones set its scale.
+    pub fn bulk(&self) -> Array2<f64> {
+        let mut sizes = Array2::ones(self.shape());
+        for Extreme { column, bulk, .. } in self.summary.dominated() {
+            let size = (bulk.mean[0] - self.frame.center[*column]).hypot(bulk.population_sd(0));
+            sizes
+                .column_mut(1 + column)
+                .fill((size / self.frame.scale[*column]).min(1.0));
+        }
+        sizes
+    }
+
     /// The penalty in the frame, where the objective is the user's over `target_scale²`.
     pub fn penalty(&self, l1: f64, l2: f64) -> Penalty {
         let unit = |j: usize| {
@@ -95,10 +112,11 @@ impl Plan {
         let each = |value: &dyn Fn(f64) -> f64| {
             Array2::from_shape_fn(self.shape(), |(_, j)| value(unit(j)).min(1e300))
         };
-        // A softmax ignores a shift of every class, so the first class is held at 0 wherever no
-        // penalty settles that shift.
-        let is_reference =
-            |output: usize, j: usize| self.outputs > 1 && output == 0 && (j == 0 || l1 + l2 == 0.0);
+        // A softmax ignores a shift of every class, so the reference is held at 0 wherever no
+        // penalty is to settle that shift.
+        let is_reference = |output: usize, j: usize| {
+            self.outputs > 1 && output == self.reference && (j == 0 || self.has_reference(l1 + l2))
+        };
         Penalty {
             l1: each(&|unit| l1 * unit / self.frame.target_scale),
             l2: each(&|unit| l2 * unit * unit),
@@ -108,6 +126,11 @@ impl Plan {
                 _ => !self.is_inert(j - 1),
             }),
         }
+    }
+
+    /// Whether all of one class's parameters are held at 0, under penalties of this sum.
+    pub fn has_reference(&self, penalty: f64) -> bool {
+        self.outputs > 1 && (penalty == 0.0 || self.options.reference_class.is_some())
     }
 
     /// All parameters at zero in the data's own units.
@@ -127,39 +150,26 @@ impl Plan {
             exposure: self.summary.exposure,
             classes,
         };
-        let intercept = |output: usize| self.options.loss().start(&totals, output);
+        let start = |output: usize| self.options.loss().start(&totals, output);
+        let anchor = if self.outputs > 1 {
+            start(self.reference)
+        } else {
+            0.0
+        };
+        let intercept = |output: usize| start(output) - anchor;
         Array2::from_shape_fn(self.shape(), |(output, j)| match intercept(output) {
             value if j == 0 && value.is_finite() => value,
             _ => 0.0,
         })
     }
 
-    /// Makes a penalised multinomial fit's intercepts sum to zero. No prediction changes.
+    /// Makes the intercepts sum to zero if no class is the reference. No prediction changes.
     pub fn with_centred_intercepts(&self, mut parameters: Array2<f64>) -> Array2<f64> {
-        if self.outputs > 1 && self.options.is_penalised() {
+        if self.outputs > 1 && !self.has_reference(self.options.l1 + self.options.l2) {
             let mut intercepts = parameters.column_mut(0);
             intercepts -= intercepts.sum() / self.outputs as f64;
         }
         parameters
-    }
-
-    /// Parameters in the data's own units.
-    pub fn in_own_units(&self, theta: &Array2<f64>) -> Array2<f64> {
-        let mut own = self.change_in_own_units(theta);
-        own[[0, 0]] += self.frame.target_center;
-        own
-    }
-
-    /// The same for a difference of parameters.
-    pub fn change_in_own_units(&self, theta: &Array2<f64>) -> Array2<f64> {
-        let frame = &self.frame;
-        let mut own = theta * frame.target_scale;
-        for row in own.axis_iter_mut(Axis(0)) {
-            let (mut intercept, mut slopes) = row.split_at(Axis(0), 1);
-            slopes /= &aview1(&frame.scale);
-            intercept -= slopes.dot(&aview1(&frame.center));
-        }
-        own
     }
 
     /// Parameters on z-scored features, with the target in its own units.
@@ -184,11 +194,27 @@ impl Plan {
 
 fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {
     let mut frame = Frame::of(&summary.features, options.intercept);
+    // Centred on a mean that far cells have dragged away, the others would look like the intercept.
+    for found in summary.dominated().filter(|_| options.intercept) {
+        frame.center[found.column] = found.bulk.mean[0];
+    }
     if options.loss().is_quadratic() {
         let target = Frame::of(&summary.target, options.intercept);
         (frame.target_center, frame.target_scale) = (target.center[0], target.scale[0]);
     }
     frame
+}
+
+fn find_reference(options: &FitOptions, response: &Response<'_>) -> Result<usize> {
+    let (Some(label), Some(classes)) = (&options.reference_class, &response.classes) else {
+        return Ok(0);
+    };
+    LabelIndex::new(classes, false).find(label).ok_or_else(|| {
+        let (name, label, classes) = (&response.name, quote(label), quote_all(classes));
+        Error::Data(format!(
+            "{name} has no class {label} to be the reference, only {classes}"
+        ))
+    })
 }
 
 /// Refuses rows that no model of this family fits.

@@ -4,16 +4,17 @@ use std::cell::Cell;
 
 use ndarray::{Array2, Axis};
 
-use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, inference, warnings};
-use crate::backend::{Backend, ExactBackend, Fold, Penalty, Precision, Sample};
+use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, warnings};
+use crate::backend::{Backend, ExactBackend, Penalty, Precision, Sample, View};
 use crate::progress::Observer;
-use crate::solver::newton::Refresh;
-use crate::solver::redundancy::{self, Redundant};
-use crate::solver::{
-    Curvature, DescentSettings, Limits, Objective, Outcome, Space, Sums, auto, gd, lbfgs, newton,
-    sgd, verify,
+use crate::solver::checks::redundancy::{self, Redundant};
+use crate::solver::methods::newton::{self, Refresh};
+use crate::solver::methods::{DescentSettings, auto, gd, lbfgs, sgd};
+use crate::solver::steps::Curvature;
+use crate::solver::{Limits, Objective, Outcome, Space, Sums, verify};
+use crate::{
+    DeviceInfo, Error, Metrics, Model, Progress, Result, Stage, StopReason, Work, inference,
 };
-use crate::{DeviceInfo, Error, Model, Progress, Result, Stage, StopReason, Work};
 
 /// The backends of one set of rows.
 #[derive(Clone, Copy)]
@@ -28,8 +29,17 @@ pub struct Backends<'a> {
 pub struct Solved {
     pub fit: Fit,
     pub theta: Array2<f64>,
-    /// The number of free parameters.
-    pub parameters: usize,
+    /// The number of free parameters, if no penalty holds them back.
+    pub parameters: Option<usize>,
+}
+
+impl Solved {
+    /// Adds the metrics on the rows that `plan` was fitted to.
+    pub fn add_metrics(&mut self, plan: &Plan, metrics: Metrics) {
+        let report = &mut self.fit.report;
+        (report.warnings).extend(warnings::about_dispersion(plan, &metrics));
+        report.metrics = Some(metrics);
+    }
 }
 
 /// A solver's outcome, and the learning rates behind it.
@@ -40,6 +50,17 @@ struct Search {
 }
 
 impl Plan {
+    /// Beside a far cell, float32 keeps too little of a column's other cells, so the CPU searches.
+    pub fn usable<'a>(&self, backends: Backends<'a>) -> Backends<'a> {
+        match self.summary.dominated().next() {
+            Some(_) => Backends {
+                search: backends.exact,
+                ..backends
+            },
+            None => backends,
+        }
+    }
+
     pub fn sums<'a>(&self, backends: Backends<'a>, passes: &'a Cell<f64>) -> Sums<'a> {
         let own_result = !self.options.verify && backends.search.precision() == Precision::Single;
         Sums {
@@ -52,12 +73,12 @@ impl Plan {
         }
     }
 
-    pub fn objective<'a>(&self, sums: Sums<'a>, space: &'a Space, fold: Fold) -> Objective<'a> {
+    pub fn objective<'a>(&self, sums: Sums<'a>, space: &'a Space, view: View) -> Objective<'a> {
         Objective {
             sums,
             loss: self.options.loss(),
             space,
-            fold,
+            view,
             sample: Sample::ALL,
             dense: self.dense,
         }
@@ -71,7 +92,7 @@ impl Plan {
         } else {
             Vec::new()
         };
-        match Space::new(penalty) {
+        match Space::new(penalty).with_bulk(&self.bulk()) {
             space if space.size() > 0 => Ok((space, redundant)),
             _ => Err(Error::Data(
                 "every column is all zeros and there is no intercept, so there is nothing to fit"
@@ -85,7 +106,9 @@ impl Plan {
     }
 
     fn screen(&self, penalty: &mut Penalty, sums: &Sums<'_>) -> Result<Vec<Redundant>> {
-        let free = penalty.free.index_axis(Axis(0), self.outputs - 1);
+        let free = penalty
+            .free
+            .index_axis(Axis(0), (self.reference + 1) % self.outputs);
         let columns: Vec<usize> = (0..free.len()).filter(|&j| free[j]).collect();
         let moments = self.moments();
         let size = |j: usize| moments.mean[j].hypot(moments.population_sd(j)) / self.frame.scale[j];
@@ -100,14 +123,14 @@ impl Plan {
         Ok(redundant)
     }
 
-    /// Fits the rows behind `backends`. The report has no metrics, which need the rows themselves.
+    /// Fits the rows behind `backends`. The report has no metrics.
     pub fn solve(
         &self,
         backends: Backends<'_>,
         stopwatch: &mut Stopwatch,
         observer: &mut Observer<'_>,
     ) -> Result<Solved> {
-        let options = &self.options;
+        let (options, backends) = (&self.options, self.usable(backends));
         let observer = &mut |progress: &Progress| {
             observer(&Progress {
                 objective: progress.objective.map(|value| self.in_own_objective(value)),
@@ -118,18 +141,21 @@ impl Plan {
         let sums = self.sums(backends, &passes);
         Progress::starting(Stage::Prepare).tell(observer)?;
         let (space, redundant) = self.space(options.l1, options.l2, &sums)?;
-        let objective = self.objective(sums, &space, Fold::All);
+        let objective = self.objective(sums, &space, View::ALL);
         let search = self.search(&objective, observer);
         let mut search = search.map_err(|error| self.with_own_objective(error))?;
         stopwatch.lap(|seconds| &mut seconds.solve);
 
         let run = &mut search.run;
         let correct = !matches!(options.solver, Solver::Gd | Solver::Sgd);
-        let verdict = verify::verify(&objective, run, correct, options.tol, observer)?;
+        let mut verdict = verify::verify(&objective, run, correct, options.tol, observer)?;
+        if let Some(verdict) = verdict.as_mut().filter(|_| backends.device.is_some()) {
+            verdict.finished_on_cpu |= objective.precision() == Precision::Double;
+        }
         stopwatch.lap(|seconds| &mut seconds.verify);
 
         let theta = self.with_centred_intercepts(space.unpack(&run.theta));
-        let parameters = self.with_centred_intercepts(self.in_own_units(&theta));
+        let parameters = self.with_centred_intercepts(self.frame.in_own_units(&theta));
         if !(run.value().is_finite() && parameters.iter().all(|value| value.is_finite())) {
             return Err(Error::Data(
                 "the objective overflows; check for extreme values in the target and the offsets"
@@ -137,26 +163,11 @@ impl Plan {
             ));
         }
         let mut warnings = warnings::about_columns(self, &redundant, objective.dense);
+        warnings.extend(warnings::about_extremes(self));
         warnings.extend(warnings::about_device(backends.device, verdict));
         warnings.extend(warnings::about_stop(self, run, &space));
-        let mut inference = None;
-        if let Some(covariance) = options
-            .covariance
-            .filter(|_| run.stop != StopReason::Separation)
-        {
-            let exact = Sums {
-                main: backends.exact,
-                rough: backends.exact,
-                exact: Some(backends.exact),
-                ..sums
-            };
-            let objective = self.objective(exact, &space, Fold::All);
-            match inference::estimate(self, &objective, &run.theta, &parameters, covariance)? {
-                Ok(estimated) => inference = Some(estimated),
-                Err(warning) => warnings.push(warning),
-            }
-        }
-        let report = Report {
+
+        let mut report = Report {
             solver: options.solver,
             device: backends.device.cloned(),
             l1: options.l1,
@@ -164,8 +175,11 @@ impl Plan {
             rows_used: self.summary.rows_used,
             rows_dropped: self.summary.rows - self.summary.rows_used,
             rows_held_out: 0,
+            reference_class: self
+                .has_reference(options.l1 + options.l2)
+                .then_some(self.reference),
             standardized: self.standardized(&theta),
-            inference,
+            inference: None,
             objective: self.in_own_objective(run.value()),
             loss_history: run
                 .history
@@ -176,7 +190,7 @@ impl Plan {
             holdout_metrics: None,
             stop_reason: run.stop,
             iterations: run.iterations(),
-            passes: passes.get(),
+            passes: 0.0,
             learning_rate: search.learning_rate,
             stability_limit: search.stability_limit,
             verification: verdict
@@ -190,6 +204,22 @@ impl Plan {
             work: Work::default(),
             seconds: stopwatch.read(),
         };
+        if let Some(covariance) = options
+            .covariance
+            .filter(|_| run.stop != StopReason::Separation)
+        {
+            let exact = Backends {
+                search: backends.exact,
+                ..backends
+            };
+            let objective = self.objective(self.sums(exact, &passes), &space, View::ALL);
+            let weight = self.moments().weight;
+            match inference::estimate(&objective, &self.frame, weight, &run.theta, covariance)? {
+                Ok(estimated) => report.inference = Some(estimated),
+                Err(warning) => report.warnings.push(warning),
+            }
+        }
+        report.passes = passes.get();
         let model = Model::new(
             options.family,
             &self.labels,
@@ -200,7 +230,7 @@ impl Plan {
         Ok(Solved {
             fit: Fit { model, report },
             theta,
-            parameters: space.size(),
+            parameters: (!options.is_penalised()).then_some(space.size()),
         })
     }
 

@@ -4,11 +4,13 @@ use std::ops::ControlFlow;
 
 use ndarray::{Array1, Array2};
 
-use super::line_search::backtrack;
+use super::lbfgs;
 use super::newton::{self, Refresh};
-use super::{Curvature, Limits, LossHessian, Objective, Outcome, Point, Space, Sums, lbfgs};
 use crate::backend::{Precision, Sample};
 use crate::progress::Observer;
+use crate::solver::steps::line_search::backtrack;
+use crate::solver::steps::{Curvature, LossHessian};
+use crate::solver::{Limits, Objective, Outcome, Point, Space, Sums};
 use crate::{Progress, Result, Stage};
 
 /// A Hessian from this many rows a column is within about 10% in every direction, so each full
@@ -28,7 +30,7 @@ pub fn minimise(
     let wanted = MIN_SAMPLE_ROWS.max(ROWS_PER_COLUMN * objective.space.shape().1);
     let sample = Sample::of(wanted, objective.sums.rows);
     let mut rough = None;
-    if objective.dense && sample.every >= 3 {
+    if objective.dense && sample.every >= 3 && !objective.space.has_far_cells() {
         rough = fit_sample(objective, sample, &start, observer)?;
     }
     let Some(rough) = rough else {

@@ -2,12 +2,13 @@
 //!
 //! With an L1 penalty, steps stop at 0 instead of crossing it (Andrew and Gao's OWL-QN).
 
-use super::line_search::backtrack;
-use super::secants::{Secant, Secants};
-use super::separation::{self, Evidence};
-use super::{Curvature, Limits, Objective, Outcome, Point, StopReason, largest, relative_size};
 use crate::Result;
 use crate::progress::Observer;
+use crate::solver::checks::separation::{self, Evidence};
+use crate::solver::steps::Curvature;
+use crate::solver::steps::line_search::backtrack;
+use crate::solver::steps::secants::{Secant, Secants};
+use crate::solver::{Limits, Objective, Outcome, Point, StopReason, largest};
 
 const DEFAULT_MAX_ITER: usize = 2000;
 /// Iterations in a row that may pass with no measurable fall and no new smallest gradient.
@@ -37,13 +38,13 @@ pub fn minimise(
                 step[i] *= f64::from(step[i] * slope[i] < 0.0);
             }
         }
-        let size = relative_size(&step, &run.theta);
+        let size = space.relative_size(&step, &run.theta);
         let at_limit = run.iterations() >= max_iter;
         if size <= check_below {
             // Its own step can be far too short along flat directions, so Newton's decides.
             run.curvature.forget_if_far(objective, &run.theta, 1e-2);
             let newton = run.curvature.step(objective, &run.last)?;
-            let error = relative_size(&newton.direction, &run.theta);
+            let error = space.relative_size(&newton.direction, &run.theta);
             if !newton.trusted {
                 break StopReason::NoProgress;
             }
