@@ -11,6 +11,7 @@ use crate::backend::gpu::adapter::{Adapter, DeviceInfo, DeviceKind, TENSOR};
 use crate::backend::gpu::fork;
 use crate::backend::gpu::kernels::job::Job;
 use crate::base::settings::{BACKEND, GPU_MEMORY};
+use crate::base::work::Meter;
 use crate::{Error, Result};
 
 pub const COHERENT: wgpu::Features = wgpu::Features::MEMORY_DECORATION_COHERENT;
@@ -195,6 +196,14 @@ impl Context {
             Err(error) if error.to_poll_error().is_none() => Err(failure(error)),
             _ => Ok(()),
         }
+    }
+
+    pub fn submit(&self, encoder: wgpu::CommandEncoder, meter: &Meter) {
+        // A software driver waits inside a submission for the one before, which is not host time.
+        if self.info.kind == DeviceKind::Software {
+            _ = meter.waiting.timing(|| self.poll(UNTIL_IDLE));
+        }
+        self.queue.submit([encoder.finish()]);
     }
 
     /// Polls the device until a callback has sent its message.

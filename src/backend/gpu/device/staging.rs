@@ -98,7 +98,7 @@ impl Staging {
 
             let mut encoder = context.device.create_command_encoder(&Default::default());
             encoder.copy_buffer_to_buffer(&buffer, 0, target, (first * row_bytes) as u64, bytes);
-            context.queue.submit([encoder.finish()]);
+            context.submit(encoder, meter);
             let mapping = map(&buffer, wgpu::MapMode::Write, buffer.size());
             self.stages.push_back(Stage { buffer, mapping });
         }

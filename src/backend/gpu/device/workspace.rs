@@ -243,7 +243,7 @@ impl Workspace {
     fn flush(&mut self) {
         if !self.recorded.is_empty() {
             let encoder = self.encode();
-            self.context.queue.submit([encoder.finish()]);
+            self.context.submit(encoder, &self.meter);
         }
     }
 
@@ -259,7 +259,7 @@ impl Workspace {
         };
         let mut encoder = self.encode();
         encoder.copy_buffer_to_buffer(&self.areas[area as usize], start, &buffer, 0, bytes);
-        self.context.queue.submit([encoder.finish()]);
+        self.context.submit(encoder, &self.meter);
         self.requested += 1;
         Ok(Pending {
             mapping: staging::map(&buffer, wgpu::MapMode::Read, bytes),
