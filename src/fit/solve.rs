@@ -116,7 +116,10 @@ impl Plan {
             .into_iter()
             .chain((0..self.names.len()).map(size))
             .collect();
-        let redundant = redundancy::find(sums, self.shape(), &columns, &sizes)?;
+        let mut redundant = redundancy::find(sums, self.shape(), &columns, &sizes)?;
+        // Columns that share a far cell look alike once their other cells are lost in its rounding.
+        let bulk = self.bulk();
+        redundant.retain(|found| bulk[[0, found.column]] > 1e-12);
         for found in &redundant {
             penalty.free.column_mut(found.column).fill(false);
         }

@@ -1,6 +1,7 @@
 //! The function that every solver minimises: a backend's mean loss, plus the penalty.
 
 use std::cell::Cell;
+use std::collections::BTreeSet;
 
 use ndarray::{Array1, Array2, Axis, Zip};
 
@@ -46,6 +47,16 @@ impl Space {
 
     pub fn has_far_cells(&self) -> bool {
         self.bulk.iter().any(|&bulk| bulk < 1.0)
+    }
+
+    /// The columns that have far cells. The intercept counts as the first.
+    pub fn far_columns(&self) -> BTreeSet<usize> {
+        let far = self
+            .free
+            .iter()
+            .zip(&self.bulk)
+            .filter(|(_, bulk)| **bulk < 1.0);
+        far.map(|(flat, _)| flat % self.shape().1).collect()
     }
 
     /// The length of `step`, in the measure that the tolerance uses.

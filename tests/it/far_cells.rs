@@ -133,3 +133,20 @@ fn far_targets_are_named_but_long_tails_and_rare_levels_are_not() {
         "{named}"
     );
 }
+
+#[test]
+fn a_row_of_markers_does_not_make_its_columns_redundant() {
+    let (mut x, mut y) = generate(Synthetic::new(ROWS, 3));
+    let others: Vec<f64> = (0..ROWS).map(|row| f64::from(row != 5)).collect();
+    let options = FitOptions::new(Family::Logistic);
+    let wanted = options
+        .fit(&x, Response::new(&y).with_weights(others))
+        .unwrap();
+    y[5] = f64::from(wanted.model.coefficients().sum() > 0.0);
+    for size in [9999999999.0, 1e20] {
+        x.row_mut(5).fill(size);
+        let fit = options.fit(&x, &y).unwrap();
+        assert!(fit.report.converged(), "{size}");
+        assert_close(&parameters(&fit), &parameters(&wanted), 1e-6, "parameters");
+    }
+}

@@ -140,7 +140,7 @@ impl Curvature {
             let non_unique = condition.is_infinite()
                 && objective.dense
                 && space.has_l1()
-                && !space.has_far_cells();
+                && space.far_columns().len() < 2;
             if self.level == Level::Double && (condition.is_finite() || non_unique) {
                 return Ok(step(true));
             }

@@ -14,9 +14,7 @@ const LEAP: f64 = 1e3;
 /// Multiplies the coefficients of each column that is held back, if all the way is downhill.
 pub fn leap(objective: &Objective<'_>, mut point: Point) -> Result<Point> {
     let (space, width) = (objective.space, objective.space.shape().1);
-    let far = (0..space.size()).filter(|&i| space.bulk[i] < 1.0);
-    let columns: std::collections::BTreeSet<usize> = far.map(|i| space.free[i] % width).collect();
-    for column in columns {
+    for column in space.far_columns() {
         let own = || (0..space.size()).filter(|&i| space.free[i] % width == column);
         let mut theta = point.theta.clone();
         own().for_each(|i| theta[i] *= LEAP);

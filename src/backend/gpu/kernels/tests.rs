@@ -176,7 +176,8 @@ fn every_variant_fits_its_device_and_translates_to_metal_and_directx() {
                         check_limits(kernel, &module, device);
                         translate(kernel, &module, &info);
                         let mark = if device.is_roomy { " (cards only)" } else { "" };
-let described = || format!("// {kernel:?}{mark}\n{}", kernel.source()).into();
+                        let described =
+                            || format!("// {kernel:?}{mark}\n{}", kernel.source()).into();
                         save(kernel, "wgsl", described);
                         save(kernel, "spv", || spirv(&module, &info));
                     }
