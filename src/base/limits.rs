@@ -10,7 +10,13 @@ pub const CELL_BYTES: usize = 1 << 20;
 pub const ROW_BYTES: usize = 64 << 20;
 /// Cells of a LIBSVM file once its zeros are filled in.
 pub const LIBSVM_CELLS: u64 = 1 << 30;
-/// Cells read from a Parquet file.
-pub const PARQUET_CELLS: u64 = 1 << 33;
+/// Cells of any other table that is read into memory.
+pub const CELLS: u64 = 1 << 33;
+/// Cells of a sheet, from its first to its last that is filled.
+pub const SHEET_CELLS: u64 = 1 << 28;
+/// Bytes of a workbook, or of a gzipped Parquet or Stata file, once unpacked.
+pub const UNPACKED_BYTES: u64 = 2 << 30;
+/// How many times its packed size a large workbook may take. Real sheets reach about 30.
+pub const WORKBOOK_RATIO: u64 = 200;
 /// Bytes in the header of a `.npy` file.
 pub const NPY_HEADER_BYTES: usize = 10_000;

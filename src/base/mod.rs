@@ -9,4 +9,4 @@ pub mod warning;
 pub mod wording;
 pub mod work;
 
-pub use atomic::write_atomically;
+pub use atomic::{MAY_END, PENDING_SIGNAL, behind_links, write_atomically};

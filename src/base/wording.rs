@@ -28,3 +28,25 @@ pub fn quote_all(texts: &[impl AsRef<str>]) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// Whether a character would move a terminal's cursor, reverse the rest of a line or make XML
+/// invalid.
+pub fn is_harmful(character: char) -> bool {
+    let disturbs_layout = matches!(
+        character,
+        '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}'
+    );
+    character.is_control() || disturbs_layout
+}
+
+/// With any such characters spelt out.
+pub fn harmless(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match is_harmful(character) {
+            true => shown.extend(character.escape_default()),
+            false => shown.push(character),
+        }
+    }
+    shown
+}

@@ -6,10 +6,49 @@ use super::encoded::Encoded;
 use super::gaps::{Found, Rows};
 use super::learnt::{Category, Design, Input};
 use crate::base::wording::quote;
-use crate::table::{Distinct, LabelIndex, Table};
-use crate::{Features, Result};
+use crate::table::{Distinct, Table, units};
+use crate::{Error, Features, Result, Warning};
 
 impl Design {
+    /// Brings a column of new rows to the unit that the column `name` had in the fit.
+    pub fn convert(&self, table: &mut Table, column: usize, name: &str) -> Result<()> {
+        let (learnt, found) = (self.units.get(name), table.columns[column].unit.clone());
+        let subject = format!(
+            "{}: column {}",
+            table.file,
+            quote(&table.columns[column].name)
+        );
+        let doubt = match (learnt.map(String::as_str), found.as_deref()) {
+            (learnt, found) if learnt == found => return Ok(()),
+            (Some(learnt), Some(found)) => {
+                let convert = units::conversion(found, learnt).ok_or_else(|| {
+                    Error::Data(format!(
+                        "{subject} is in {found}, but the model's was in {learnt}"
+                    ))
+                })?;
+                table.rescale(column, convert);
+                return Ok(());
+            }
+            (Some(units::PERCENT), _) => {
+                "has no % signs, so 0.15 is taken for the model's 15%".into()
+            }
+            (_, Some(units::PERCENT)) => {
+                "has % signs, unlike the model's, so 15% is read as 0.15".into()
+            }
+            (Some(unit), _) if units::is_time(unit) => {
+                format!("is taken to be in {unit}, as the model's was")
+            }
+            (_, Some(unit)) if units::is_time(unit) => {
+                format!("is in {unit}, and the model knows no unit for it")
+            }
+            _ => return Ok(()),
+        };
+        table
+            .warnings
+            .push(Warning::input(format!("{subject} {doubt}")));
+        Ok(())
+    }
+
     /// Looks through new rows, as a survey does through those of a fit.
     pub fn inspect(&self, table: &Table, rows: &Rows) -> Result<Vec<Found>> {
         let labels = |(index, input): (usize, &Input)| {
@@ -60,8 +99,7 @@ impl Design {
         labels: Distinct,
         unseen: &mut Vec<usize>,
     ) -> Vec<Option<u32>> {
-        let levels = [&category.reference].into_iter().chain(&category.levels);
-        let index = LabelIndex::new(levels, self.ignore_case);
+        let index = category.index(self.ignore_case);
         let places: Vec<_> = labels.values.iter().map(|v| index.find(&v.label)).collect();
         let missing = category.missing_level.then_some(category.levels.len());
         let mut hot = labels.codes;

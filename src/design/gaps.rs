@@ -61,6 +61,17 @@ impl Rows {
         Ok(rows)
     }
 
+    /// Of the rows that have weight in `live`, those without any in `weights` count as dropped.
+    pub fn weighted(weights: &[f64], live: &[f64]) -> Self {
+        let are_positive = |weights: &[f64]| weights.iter().map(|&weight| weight > 0.0).collect();
+        Self {
+            weights: Some(weights.to_vec()),
+            live: are_positive(live),
+            kept: are_positive(weights),
+            gaps: Vec::new(),
+        }
+    }
+
     pub fn weight(&self, row: usize) -> f64 {
         match self.kept[row] {
             true => self.weights.as_ref().map_or(1.0, |weights| weights[row]),
@@ -89,22 +100,25 @@ impl Rows {
         Ok(cells)
     }
 
-    /// The offsets in a column or, for an exposure, its logarithms.
+    /// The sum of these columns, of which an exposure gives its logarithm.
     pub fn offsets(
         &mut self,
         table: &Table,
-        at: Option<(usize, bool)>,
+        columns: &[(usize, bool)],
     ) -> Result<Option<Vec<f64>>> {
-        let Some((column, log)) = at.map(|(index, log)| (table.column(index), log)) else {
-            return Ok(None);
-        };
-        let mut values = self.required(column, false)?;
-        if log {
-            let rule = "an exposure must be positive";
-            self.require(column, &values, |exposure| exposure > 0.0, rule)?;
-            values.iter_mut().for_each(|value| *value = value.ln());
+        let mut sum: Option<Vec<f64>> = None;
+        for &(index, log) in columns {
+            let column = table.column(index);
+            let mut values = self.required(column, false)?;
+            if log {
+                let rule = "an exposure must be positive";
+                self.require(column, &values, |exposure| exposure > 0.0, rule)?;
+                values.iter_mut().for_each(|value| *value = value.ln());
+            }
+            (values.iter_mut().zip(sum.iter().flatten())).for_each(|(value, sum)| *value += sum);
+            sum = Some(values);
         }
-        Ok(Some(values))
+        Ok(sum)
     }
 
     /// A number for each row's group. Rows that have none are dropped.
@@ -192,6 +206,25 @@ impl Rows {
         }
     }
 
+    /// The columns to leave out, the emptiest first, for a fit to keep half of the rows.
+    /// Those that are `left_out` anyway cost nothing.
+    pub fn costly(&self, found: &[Found], left_out: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut columns = Vec::from_iter((0..found.len()).filter(|&c| !left_out(c)));
+        columns.retain(|&column| !found[column].missing.is_empty());
+        if columns.is_empty() {
+            return columns;
+        }
+        columns.sort_by_key(|&column| found[column].missing.len());
+        let ((live, mut dropped), mut kept) = (self.counts(), self.kept.clone());
+        let affordable = columns.iter().take_while(|&&column| {
+            let rows = found[column].missing.iter();
+            dropped += rows.filter(|&&row| std::mem::take(&mut kept[row])).count();
+            2 * dropped <= live
+        });
+        let affordable = affordable.count();
+        columns.drain(affordable..).rev().collect()
+    }
+
     /// The number of rows with a weight, and of those that are dropped.
     pub fn counts(&self) -> (usize, usize) {
         let tally = |flags: &[bool]| flags.iter().filter(|&&flag| flag).count();
@@ -205,7 +238,8 @@ impl Rows {
     }
 
     /// Applies the user's rule for missing values to the rows that a fit would lose.
-    pub fn judge(&self, file: &str, rule: Missing) -> Result<Option<Warning>> {
+    /// `costly` names the features to leave out, if too many rows would go.
+    pub fn judge(&self, file: &str, rule: Missing, costly: &[&str]) -> Result<Option<Warning>> {
         let (live, dropped) = self.counts();
         if live == 0 {
             return Err(Error::Data(format!("{file}: every weight is 0")));
@@ -226,12 +260,10 @@ impl Rows {
         let loss = format!("{dropped} of {}", count(live, "row"));
         let causes = self.causes();
         if 2 * dropped > live {
-            let mut features: Vec<_> = self.gaps.iter().filter(|gap| gap.is_feature).collect();
-            features.sort_by_key(|gap| std::cmp::Reverse(gap.rows));
-            let worst = features.iter().enumerate();
-            let worst = worst.filter(|(rank, gap)| *rank == 0 || 4 * gap.rows > live);
-            let names: Vec<_> = worst.map(|(_, gap)| &gap.name).collect();
-            let remedy = if_possible(format!("; add {}, or {impute}", IGNORE.listing(&names)));
+            let remedy = if_possible(match costly {
+                [] => String::new(),
+                _ => format!("; add {}, or {impute}", IGNORE.listing(costly)),
+            });
             return Err(Error::Data(format!(
                 "{file}: {loss} would be dropped, which is over half, for missing values in \
                  {causes}{remedy}"

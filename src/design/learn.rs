@@ -1,20 +1,22 @@
 //! Learning a design from the rows of a fit.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use rayon::prelude::*;
 
 use super::gaps::{Found, Rows, check_gap};
 use super::learnt::{Category, Design, Input};
-use super::levels::levels;
-use super::oddities::row_counter;
+use super::levels::{case_clash, levels};
+use super::oddities::{compact_dates, row_counter};
 use super::roles::{Missing, Roles};
 use super::selection::Selection;
 use super::text_columns::Trouble;
 use crate::base::limits;
-use crate::base::settings::{IGNORE, NAMES, REFERENCE};
+use crate::base::settings::{IGNORE, IGNORE_CASE, NAMES, REFERENCE};
 use crate::base::wording::{count, list, quote, quote_all};
-use crate::table::{Distinct, LabelIndex, Table, check_columns, tidy, with_cells};
+use crate::table::{
+    Declared, Distinct, LabelIndex, Table, check_columns, numeric_value, tidy, with_cells,
+};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// What the columns of a fit's features hold.
@@ -23,63 +25,130 @@ pub struct Survey<'a> {
     selection: &'a Selection,
     roles: &'a Roles,
     pub found: Vec<Found>,
+    costly: Vec<usize>,
 }
 
 impl<'a> Survey<'a> {
     /// Decides each column's type, refuses those that have none, and drops incomplete rows.
-    /// Without `search`, numeric columns are taken to be complete.
+    /// Without `search`, numeric columns are taken to be complete. A fit that `is_refused_anyway`
+    /// is told of every fault now.
     pub fn take(
         table: &'a Table,
         selection: &'a Selection,
         roles: &'a Roles,
         search: bool,
+        is_refused_anyway: bool,
         rows: &mut Rows,
     ) -> Result<Self> {
-        let mut troubles = Vec::new();
+        let mut troubles = BTreeMap::new();
         let labels = |index| {
             let (column, is_declared) = (table.column(index), selection.is_categorical(index));
+            if let Declared::Unusable(what) = column.declared {
+                troubles.insert(index, Trouble::new(column, format!("holds {what}")));
+            }
             let may_be_labels = is_declared || !column.words.is_empty();
             let labels = may_be_labels.then(|| column.distinct(&rows.live))?;
             if !is_declared {
-                troubles.extend(Trouble::find(column, &labels));
+                troubles.extend(Trouble::find(column, &labels).map(|found| (index, found)));
             }
             (is_declared || labels.values.iter().any(|v| v.number.is_none())).then_some(labels)
         };
         let found = rows.inspect(table, (0..selection.features).map(labels), search)?;
-        let survey = Self {
+        let mut survey = Self {
             table,
             selection,
             roles,
             found,
+            costly: Vec::new(),
         };
-        survey.refuse(troubles, rows.counts().0)?;
-        if roles.missing != Missing::Impute {
-            for (index, found) in survey.found.iter().enumerate() {
-                rows.drop_rows(table.column(index), &found.missing, true);
-            }
+        let drops = roles.missing != Missing::Impute;
+        if drops {
+            survey.costly = rows.costly(&survey.found, |index| troubles.contains_key(&index));
+        }
+        if !troubles.is_empty() || is_refused_anyway || survey.has_unlike_faults(rows) {
+            survey.refuse(troubles, rows)?;
+        }
+        for (index, found) in survey.found.iter().enumerate().filter(|_| drops) {
+            rows.drop_rows(table.column(index), &found.missing, true);
         }
         Ok(survey)
     }
 
+    /// The columns that later steps would refuse, one at a time.
+    fn later_faults(&self, rows: &Rows) -> impl Iterator<Item = (usize, String)> {
+        let live = rows.counts().0;
+        let fault = move |(index, found): (usize, &Found)| {
+            let (column, gaps) = (self.table.column(index), found.missing.len());
+            let values = found
+                .labels
+                .as_ref()
+                .map_or(&[][..], |labels| &labels.values);
+            let may_clash = !self.roles.ignore_case && !self.selection.is_categorical(index);
+            let cause = if gaps == live || self.costly.contains(&index) {
+                format!("is missing in {gaps} of {}", count(live, "row"))
+            } else if values.len() > limits::LEVELS {
+                format!(
+                    "has {} levels, and the limit is {}",
+                    values.len(),
+                    limits::LEVELS
+                )
+            } else {
+                let (_, both) = may_clash.then(|| case_clash(column, values))??;
+                format!("{both}, which {} merges", IGNORE_CASE.switched(true))
+            };
+            Some((index, cause))
+        };
+        self.found.iter().enumerate().filter_map(fault)
+    }
+
+    /// Whether later steps would refuse several columns, and not all in one message.
+    fn has_unlike_faults(&self, rows: &Rows) -> bool {
+        let faults = self.later_faults(rows).count();
+        // A label that clashes may lie in a row that is dropped, and then does no harm.
+        let keeps_all = rows.counts().1 == 0
+            && (self.roles.missing == Missing::Impute
+                || self.found.iter().all(|f| f.missing.is_empty()));
+        faults > self.costly.len().max(1) && (keeps_all || !self.costly.is_empty())
+    }
+
     /// Columns that would be refused next join the message, so that one setting settles everything.
-    fn refuse(&self, mut troubles: Vec<Trouble>, rows: usize) -> Result<()> {
-        let is_refused_anyway = !troubles.is_empty();
-        for (column, Found { missing, .. }) in self.table.columns.iter().zip(&self.found) {
-            let is_sparse = 2 * missing.len() > rows && self.roles.missing != Missing::Impute;
-            let share = format!("is missing in {} of {}", missing.len(), count(rows, "row"));
-            match troubles.iter_mut().find(|t| t.name == column.name) {
-                Some(trouble) if is_sparse => trouble.cause += &format!(", and {share}"),
-                None if is_sparse && is_refused_anyway => troubles.push(Trouble {
-                    name: column.name.clone(),
-                    cause: share,
-                    is_numbers: false,
-                }),
-                _ => {}
-            }
+    fn refuse(&self, mut troubles: BTreeMap<usize, Trouble>, rows: &Rows) -> Result<()> {
+        for (index, cause) in self.later_faults(rows) {
+            (troubles.entry(index))
+                .or_insert_with(|| Trouble::new(self.table.column(index), cause));
         }
         match troubles.is_empty() {
             true => Ok(()),
-            false => Err(Trouble::refuse(&self.table.file, &troubles)),
+            false => Err(Trouble::refuse(
+                &self.table.file,
+                &Vec::from_iter(troubles.into_values()),
+            )),
+        }
+    }
+
+    /// The features to leave out, if missing values would cost over half of the rows.
+    pub fn costly(&self) -> Vec<&str> {
+        (self
+            .costly
+            .iter()
+            .map(|&index| self.table.columns[index].name.as_str()))
+        .collect()
+    }
+
+    /// Of columns whose types are settled, to learn again from fewer rows.
+    pub fn again(
+        table: &'a Table,
+        selection: &'a Selection,
+        roles: &'a Roles,
+        found: Vec<Found>,
+    ) -> Self {
+        let costly = Vec::new();
+        Self {
+            table,
+            selection,
+            roles,
+            found,
+            costly,
         }
     }
 
@@ -112,7 +181,7 @@ impl<'a> Survey<'a> {
                     Input::Category(self.category(index, labels, gaps > 0, warnings)?)
                 }
                 None => {
-                    warnings.extend(row_counter(column));
+                    warnings.extend(row_counter(column).or_else(|| compact_dates(column)));
                     let impute = means.as_ref().and_then(|means| means[index]);
                     Input::Number { name, impute }
                 }
@@ -201,8 +270,11 @@ impl<'a> Survey<'a> {
                 ))
             })
         })?;
+        let numbers = || levels.iter().map(|level| numeric_value(level));
+        let is_text = column.declared.is_labels() || numbers().any(|number| number.is_none());
         let category = Category {
             name: column.name.clone(),
+            spelt_exactly: is_text && numbers().flatten().any(|number| number.fract() != 0.0),
             reference: levels.remove(reference),
             levels,
             missing_level,

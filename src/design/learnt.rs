@@ -1,8 +1,12 @@
 //! What is learnt from the training rows.
 
+use std::collections::BTreeMap;
+use std::ops::Not;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::settings::{EXPOSURE, OFFSET, Setting};
+use crate::table::{LabelIndex, Notation, Reading};
 
 /// What a model needs in order to treat new rows as it treated those it was fitted to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -10,6 +14,9 @@ pub struct Design {
     /// Their features, in this order, are the model's.
     pub inputs: Vec<Input>,
     pub offset: Option<Offset>,
+    /// A plain offset, where `offset` is an exposure.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second_offset: Option<Offset>,
     /// Spellings of a missing value, besides the usual ones.
     pub missing_markers: Vec<String>,
     /// Whether `Yes` and `yes` are one label.
@@ -17,8 +24,17 @@ pub struct Design {
     /// The width of a training file that held the target, and whose columns had only numbers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unnamed_columns: Option<usize>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    /// Whether the features have numbers for names, which are not their positions.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub named_by_numbers: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub decimal_comma: bool,
+    /// Whether the other mark could part thousands.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub grouped_digits: bool,
+    /// By the name of each column that had one.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub units: BTreeMap<String, String>,
 }
 
 /// A column that a model reads.
@@ -42,6 +58,9 @@ pub struct Category {
     pub levels: Vec<String>,
     /// Whether one more indicator, the last, marks a missing value.
     pub missing_level: bool,
+    /// Whether a level such as `3.1` is text, which `3.10` does not match.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub spelt_exactly: bool,
 }
 
 /// A term that is added to the linear predictor.
@@ -64,6 +83,31 @@ impl Design {
             inputs: names.iter().map(number).collect(),
             offset: has_offsets.then(Offset::default),
             ..Self::default()
+        }
+    }
+
+    pub fn offsets(&self) -> impl Iterator<Item = &Offset> + Clone {
+        self.offset.iter().chain(&self.second_offset)
+    }
+
+    /// Takes up to two, an exposure first.
+    pub fn set_offsets(&mut self, offsets: impl IntoIterator<Item = Offset>) {
+        let mut offsets = offsets.into_iter();
+        (self.offset, self.second_offset) = (offsets.next(), offsets.next());
+    }
+
+    pub fn categories(&self) -> impl Iterator<Item = &Category> {
+        self.inputs.iter().filter_map(|input| match input {
+            Input::Category(category) => Some(category),
+            Input::Number { .. } => None,
+        })
+    }
+
+    /// How the training rows wrote their numbers.
+    pub fn notation(&self) -> Notation {
+        Notation {
+            decimal: if self.decimal_comma { ',' } else { '.' },
+            grouped: self.grouped_digits,
         }
     }
 
@@ -91,6 +135,16 @@ impl Offset {
 }
 
 impl Category {
+    /// The reference, then the other levels.
+    pub fn labels(&self) -> impl Iterator<Item = &String> {
+        [&self.reference].into_iter().chain(&self.levels)
+    }
+
+    /// Gives places in [`Self::labels`].
+    pub fn index(&self, ignore_case: bool) -> LabelIndex<'_> {
+        LabelIndex::new(self.labels(), ignore_case).spelt_exactly(self.spelt_exactly)
+    }
+
     /// The number of its indicators.
     pub fn width(&self) -> usize {
         self.levels.len() + usize::from(self.missing_level)
@@ -101,6 +155,13 @@ impl Input {
     pub fn name(&self) -> &str {
         match self {
             Self::Number { name, .. } | Self::Category(Category { name, .. }) => name,
+        }
+    }
+
+    pub fn reading(&self) -> Reading {
+        match self {
+            Self::Number { .. } => Reading::Numbers,
+            Self::Category(category) => Reading::among(category.labels()),
         }
     }
 

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use super::learnt::{Design, Input};
+use super::offsets;
 use super::roles::Roles;
 use super::selection::Selection;
-use crate::base::settings::{EXPOSURE, NAMES, OFFSET, TARGET, WEIGHTS};
+use crate::base::settings::{NAMES, TARGET, WEIGHTS};
 use crate::base::wording::{list, quote, quote_all};
 use crate::table::{Names, Reading, Source, numbered};
 use crate::{Error, Result, Warning};
@@ -18,16 +19,39 @@ impl Selection {
         source: &mut Source,
         roles: &Roles,
     ) -> Result<Self> {
-        let needed: Vec<&str> = design.inputs.iter().map(Input::name).collect();
+        let mut selection = Self {
+            counts_from_zero: counts_from_zero(design, target, source),
+            ..Self::default()
+        };
+        let needed = Vec::from_iter(
+            design
+                .inputs
+                .iter()
+                .map(|input| selection.in_file(input.name())),
+        );
+        let needed: Vec<&str> = needed.iter().map(String::as_str).collect();
         source.expect(&needed);
         let names = &source.names;
         let find_weights = |name: &String| names.find(name, &format!("for {WEIGHTS}"));
         let weights = roles.weights.as_ref().map(find_weights).transpose()?;
-        let offset = offset_column(design, names, roles)?;
+        let offsets = offsets::choose(design, names, roles, |name| selection.in_file(name))?;
+        let offset_columns = Vec::from_iter(offsets.iter().map(|(column, own)| (*column, own.log)));
 
-        let mut selection = Self::default();
         let warnings = &mut selection.warnings;
-        warnings.extend(check_offset_role(design, roles)?);
+        warnings.extend(offsets::check_roles(design, roles)?);
+        if selection.counts_from_zero {
+            warnings.push(Warning::input(format!(
+                "{} names its columns from 0, and the model counts them from 1, so they are \
+                 matched in order",
+                names.file
+            )));
+        } else if design.named_by_numbers && names.are_numbered() && !needed.contains(&"0") {
+            warnings.push(Warning::input(format!(
+                "the model's columns had numbers for names, which are now taken for positions \
+                 from 1; {} names the columns otherwise",
+                NAMES.to("A,B,...")
+            )));
+        }
         let has_index_zero = source.target.is_some() && !names.matches("0").is_empty();
         if has_index_zero && !needed.contains(&"0") {
             warnings.push(Warning::input(format!(
@@ -39,13 +63,22 @@ impl Selection {
         let mut absent = needed.clone();
         absent.retain(|name| names.matches(name).is_empty());
         let columns = if absent.is_empty() {
-            check_positions(design, target, names)?;
+            check_positions(
+                design,
+                target,
+                names,
+                selection.counts_from_zero || names.are_numbered(),
+            )?;
             let found = needed.iter().map(|name| names.find(name, ""));
             found.collect::<Result<Vec<_>>>()?
         } else {
             let mut others = names.matches(roles.target.as_deref().unwrap_or(target));
             others.retain(|_| roles.target.is_some() || !names.are_numbered());
-            others.extend(weights.into_iter().chain(offset.map(|(column, _)| column)));
+            others.extend(
+                weights
+                    .into_iter()
+                    .chain(offsets.iter().map(|(column, _)| *column)),
+            );
             by_position(names, &needed, &absent, &others, warnings)?
         };
         if columns.iter().collect::<HashSet<_>>().len() < columns.len() {
@@ -54,13 +87,25 @@ impl Selection {
             return Err(Error::Data(fault.into()));
         }
         for (column, input) in columns.into_iter().zip(&design.inputs) {
-            selection.add(match input {
-                Input::Number { .. } => (column, Reading::Numbers),
-                Input::Category(_) => (column, Reading::Labels),
-            });
+            let index = selection.add((column, input.reading()));
+            if let Input::Number { name, .. } = input {
+                selection.learnt_names.push((index, name.clone()));
+            }
         }
-        selection.add_numbers(weights, offset);
+        selection.add_numbers(weights, &offset_columns);
+        let offsets = selection.offsets.iter().zip(offsets);
+        let named = offsets.filter_map(|(&(index, _), (_, own))| Some((index, own.column?)));
+        selection.learnt_names.extend(named);
         Ok(selection)
+    }
+
+    /// What new rows call a column of the model.
+    fn in_file(&self, name: &str) -> String {
+        if self.counts_from_zero {
+            one_less(name)
+        } else {
+            name.into()
+        }
     }
 
     /// Adds the column to score against, for a model of this target and these classes.
@@ -75,11 +120,15 @@ impl Selection {
         let used: HashSet<usize> = self.wanted.iter().map(|&(column, _)| column).collect();
         let spare = Vec::from_iter((0..names.all().len()).filter(|c| !used.contains(c)));
         let another = format!("{TARGET} names another");
-        let own = names.find(target, &format!("to score against ({another})"));
+        let own = names.find(
+            &self.in_file(target),
+            &format!("to score against ({another})"),
+        );
+        let is_lost = own.as_ref().map_or(true, |column| used.contains(column));
         let column = match (&roles.target, source.target, &spare[..]) {
             (Some(name), ..) => names.find(name, &format!("for {TARGET}"))?,
             (None, Some(column), _) => column,
-            (None, None, &[only]) if own.is_err() && names.are_numbered() => {
+            (None, None, &[only]) if is_lost && names.are_numbered() => {
                 let name = quote(&names.all()[only]);
                 let message = format!("column {name} is taken for the target; {another}");
                 self.warnings.push(Warning::input(message));
@@ -87,12 +136,9 @@ impl Selection {
             }
             _ => own?,
         };
-        // Labels such as `01` and `1` must stay apart, but numbers follow the file's notation.
-        let is_plain = |label: &String| label.parse::<f64>().is_ok_and(|x| x.to_string() == *label);
-        self.target = Some(match classes.unwrap_or_default().iter().all(is_plain) {
-            true => self.add((column, Reading::Numbers)),
-            false => self.add((column, Reading::Labels)),
-        });
+        let index = self.add((column, scored_reading(classes)));
+        self.target = Some(index);
+        self.learnt_names.push((index, target.into()));
         Ok(())
     }
 }
@@ -134,61 +180,46 @@ fn by_position(
     Ok(columns)
 }
 
-/// The column that the user names, or else the design's own.
-fn offset_column(design: &Design, names: &Names, roles: &Roles) -> Result<Option<(usize, bool)>> {
-    let Some(offset) = roles.offset.as_ref().or(design.offset.as_ref()) else {
-        return Ok(None);
-    };
-    let Some(name) = &offset.column else {
-        return Err(Error::Options(format!(
-            "the model was fitted with offsets; name their column with {OFFSET} or {EXPOSURE}"
-        )));
-    };
-    let option = offset.setting();
-    let purpose = match roles.offset {
-        Some(_) => format!("for {option}"),
-        None => format!("for the model's {} ({option} names another)", option.name()),
-    };
-    Ok(Some((names.find(name, &purpose)?, offset.log)))
+/// How to read the target of a model with these classes.
+pub fn scored_reading(classes: Option<&[String]>) -> Reading {
+    // Labels such as `01` and `1` must stay apart, but numbers follow the file's notation.
+    let is_plain = |label: &String| label.parse::<f64>().is_ok_and(|x| x.to_string() == *label);
+    match classes.filter(|classes| !classes.iter().all(is_plain)) {
+        Some(classes) => Reading::among(classes),
+        None => Reading::Numbers,
+    }
 }
 
-/// An exposure that is read as an offset, or the reverse, makes every prediction wrong.
-fn check_offset_role(design: &Design, roles: &Roles) -> Result<Option<Warning>> {
-    let Some(asked) = &roles.offset else {
-        return Ok(None);
-    };
-    let (given, name) = (asked.setting(), asked.column.as_deref().unwrap_or_default());
-    let message = match design
-        .offset
-        .as_ref()
-        .map(|own| (&own.column, own.setting()))
-    {
-        None => format!("the model was fitted with no offset, and {given} now adds one"),
-        Some((Some(own), other)) if other != given && own.eq_ignore_ascii_case(name) => {
-            return Err(Error::Options(format!(
-                "the model was fitted with {}, so {given} would misread that column; leave the \
-                 option out",
-                other.listing(&[own])
-            )));
-        }
-        Some((Some(_), other)) if other != given => format!(
-            "the model was fitted with {other}, not {given}; an offset is the logarithm of an \
-             exposure"
-        ),
-        Some(_) => return Ok(None),
-    };
-    Ok(Some(Warning::input(message)))
+/// Whether the model knows its columns by their positions, and the file has pandas' `0`, `1`, ...
+fn counts_from_zero(design: &Design, target: &str, source: &Source) -> bool {
+    let names = design.inputs.iter().map(Input::name);
+    let is_array = names.eq(numbered(design.inputs.len())) && target.parse::<usize>().is_err();
+    let has = |name: &str| !source.names.matches(name).is_empty();
+    (design.unnamed_columns.is_some() || is_array && !design.named_by_numbers)
+        && source.target.is_none()
+        && has("0")
+        && design
+            .inputs
+            .iter()
+            .all(|input| has(&one_less(input.name())))
+}
+
+fn one_less(name: &str) -> String {
+    name.parse::<usize>()
+        .map_or(name.into(), |number| number.saturating_sub(1).to_string())
 }
 
 /// Without a header, leaving out the target renumbers the columns after it.
-fn check_positions(design: &Design, target: &str, names: &Names) -> Result<()> {
+fn check_positions(design: &Design, target: &str, names: &Names, is_unnamed: bool) -> Result<()> {
     let (Some(width), Ok(place)) = (design.unnamed_columns, target.parse::<usize>()) else {
         return Ok(());
     };
-    let offset = design.offset.as_ref().and_then(|o| o.column.as_deref());
-    let mut needed = design.inputs.iter().map(Input::name).chain(offset);
+    let offsets = design
+        .offsets()
+        .filter_map(|offset| offset.column.as_deref());
+    let mut needed = design.inputs.iter().map(Input::name).chain(offsets);
     let may_have_moved = needed.any(|name| name.parse().is_ok_and(|at: usize| at > place));
-    if names.all().len() == width || !names.are_numbered() || !may_have_moved {
+    if names.all().len() == width || !is_unnamed || !may_have_moved {
         return Ok(());
     }
     let mut without_target = numbered(width);

@@ -1,5 +1,6 @@
 //! Things in a table that read well, but are probably not data.
 
+use super::text_columns::is_compact_date;
 use crate::base::settings::IGNORE;
 use crate::base::wording::quote;
 use crate::table::{ColumnView, Table};
@@ -28,6 +29,22 @@ pub fn row_counter(column: ColumnView<'_>) -> Option<Warning> {
     let (ignore, name) = (IGNORE.listing(&[name]), quote(name));
     let message = format!("column {name} {doubt}, add {ignore}");
     Some(Warning::new(WarningKind::RowCounter, message))
+}
+
+/// Warns of numbers such as 20210301, between which a month's end is a leap of 70.
+pub fn compact_dates(column: ColumnView<'_>) -> Option<Warning> {
+    const ROWS: std::ops::RangeInclusive<usize> = 5..=1000;
+    let cells = (0..column.table.rows().min(*ROWS.end())).map(|row| column.cell(row));
+    let mut cells = cells.filter(|cell| !cell.is_nan());
+    let example = cells
+        .clone()
+        .nth(ROWS.start() - 1)
+        .filter(|_| cells.all(is_compact_date))?;
+    let (ignore, name) = (IGNORE.listing(&[&column.name]), quote(&column.name));
+    Some(Warning::input(format!(
+        "column {name} looks like dates, such as {example}, and is fitted as plain numbers; write \
+         them as numbers of days, or add {ignore}"
+    )))
 }
 
 /// Refuses a last row that says it is a total and is one, and warns of one that only looks so.

@@ -26,7 +26,8 @@ pub struct Roles {
     pub references: Vec<String>,
     pub positive: Option<String>,
     pub weights: Option<String>,
-    pub offset: Option<Offset>,
+    /// An exposure, a plain offset, or both in that order.
+    pub offsets: Vec<Offset>,
     pub group: Option<String>,
     pub missing: Missing,
     /// Whether `Yes` and `yes` are one label.
@@ -35,7 +36,7 @@ pub struct Roles {
 
 impl Roles {
     pub fn has_exposure(&self) -> bool {
-        self.offset.as_ref().is_some_and(|offset| offset.log)
+        self.offsets.iter().any(|offset| offset.log)
     }
 
     /// Refuses what a fit of this family cannot take.

@@ -2,15 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::learnt::Offset;
 use super::roles::Roles;
 use crate::base::settings::{
-    CATEGORICAL, DECIMAL, DELIMITER, FEATURES, GROUP, IGNORE, OFFSET, REFERENCE, Setting, TARGET,
-    WEIGHTS,
+    CATEGORICAL, DECIMAL, DELIMITER, FEATURES, GROUP, IGNORE, REFERENCE, Setting, TARGET, WEIGHTS,
 };
-use crate::base::wording::{count, quote};
+use crate::base::wording::{count, quote, quote_all};
 use crate::table::{Names, Opener, Reading, Source, Table, Wanted};
-use crate::{Error, Result, Warning};
+use crate::{Error, Family, Result, Warning};
 
 /// Indices are into `wanted`, and so into the table that is read. The features come first, so that
 /// they lie side by side.
@@ -23,18 +21,22 @@ pub struct Selection {
     pub target: Option<usize>,
     pub target_is_default: bool,
     pub weights: Option<usize>,
-    /// The column, and whether it is an exposure.
-    pub offset: Option<(usize, bool)>,
+    /// Columns, each with whether it is an exposure.
+    pub offsets: Vec<(usize, bool)>,
     pub group: Option<usize>,
     /// Columns, each with its reference level.
     pub references: Vec<(usize, String)>,
+    /// For new rows, the columns of numbers, each with the name that the model knows it by.
+    pub learnt_names: Vec<(usize, String)>,
+    /// Whether new rows count their columns from 0, and the model from 1.
+    pub(super) counts_from_zero: bool,
     /// Doubts about whether these are the right columns.
     pub warnings: Vec<Warning>,
 }
 
 impl Selection {
     /// The columns of a fit.
-    pub fn new(source: &Source, roles: &Roles) -> Result<Self> {
+    pub fn new(source: &Source, roles: &Roles, family: Option<Family>) -> Result<Self> {
         let names = &source.names;
         let mut taken: Vec<(usize, Setting)> = Vec::new();
         let mut claim = |name: Option<&String>, option: Setting| {
@@ -50,9 +52,11 @@ impl Selection {
         let has_target = source.targets.is_none();
         let mut target = claim(roles.target.as_ref().filter(|_| has_target), TARGET)?;
         let weights = claim(roles.weights.as_ref(), WEIGHTS)?;
-        let offset = roles.offset.as_ref();
-        let setting = offset.map_or(OFFSET, Offset::setting);
-        let offset = claim(offset.and_then(|offset| offset.column.as_ref()), setting)?;
+        let mut offsets = Vec::new();
+        for offset in &roles.offsets {
+            let column = claim(offset.column.as_ref(), offset.setting())?;
+            offsets.extend(column.map(|column| (column, offset.log)));
+        }
         let group = claim(roles.group.as_ref(), GROUP)?;
         let list = |pieces, option: Setting| names.find_all(pieces, &format!("for {option}"));
         let mut ignored = HashSet::<_>::from_iter(list(&roles.ignore, IGNORE)?);
@@ -63,7 +67,9 @@ impl Selection {
         let all = 0..names.all().len();
         let target_is_default = has_target && target.is_none() && source.target.is_none();
         if target_is_default {
-            let last = all.clone().rfind(|c| is_free(c) && !ignored.contains(c));
+            let is_single = |c: &usize| !source.index.contains(c) && !names.is_in_block(*c);
+            let mut unused = all.clone().filter(|c| is_free(c) && !ignored.contains(c));
+            let last = unused.clone().rfind(is_single).or(unused.next_back());
             let none_left = || Error::Options("no column is left to be the target".into());
             target = Some(last.ok_or_else(none_left)?);
         } else if target.is_none() && has_target {
@@ -79,6 +85,7 @@ impl Selection {
                 why.unwrap_or_default()
             )));
         }
+        let (mut selection, is_listed) = (Self::default(), !listed.is_empty());
         let mut features = match listed.is_empty() {
             true => all.filter(|c| is_free(c) && Some(*c) != target).collect(),
             false => listed,
@@ -97,22 +104,36 @@ impl Selection {
             names.find(&names.all()[column], "")?;
         }
 
-        let mut selection = Self::default();
-        for pair in &roles.references {
-            let (feature, level) = reference(names, &features, pair)?;
-            categorical.insert(features[feature]);
-            selection.references.push((feature, level));
+        let references = roles
+            .references
+            .iter()
+            .map(|pair| reference(names, &features, pair));
+        let references = references.collect::<Result<Vec<_>>>()?;
+        categorical.extend(references.iter().map(|(column, _)| column));
+        let is_index =
+            |column: &usize| source.index.contains(column) && !categorical.contains(column);
+        if !is_listed && features.iter().any(is_index) && !features.iter().all(is_index) {
+            let index = features.iter().filter(|column| is_index(column));
+            let index = Vec::from_iter(index.map(|&column| &names.all()[column]));
+            selection.warnings.push(Warning::input(format!(
+                "{} is the index of the rows, and is left out; {FEATURES} can name it",
+                quote_all(&index)
+            )));
+            features.retain(|column| !is_index(column));
         }
+        let place = |(column, level)| Some((features.iter().position(|&f| f == column)?, level));
+        selection.references = references.into_iter().filter_map(place).collect();
         let reading = |column| match categorical.contains(&column) {
-            true => (column, Reading::Labels),
-            false => (column, Reading::Numbers),
+            true => (column, Reading::LABELS),
+            false if Some(column) == target => (column, target_reading(roles, family)),
+            false => (column, Reading::Inferred),
         };
         selection.wanted = features.iter().copied().map(reading).collect();
         selection.features = features.len();
         selection.target = target.map(|column| selection.add(reading(column)));
         selection.target_is_default = target_is_default;
-        selection.add_numbers(weights, offset.map(|c| (c, roles.has_exposure())));
-        selection.group = group.map(|column| selection.add((column, Reading::Labels)));
+        selection.add_numbers(weights, &offsets);
+        selection.group = group.map(|column| selection.add((column, Reading::LABELS)));
         Ok(selection)
     }
 
@@ -122,13 +143,22 @@ impl Selection {
         self.wanted.len() - 1
     }
 
-    pub(super) fn add_numbers(&mut self, weights: Option<usize>, offset: Option<(usize, bool)>) {
+    pub(super) fn add_numbers(&mut self, weights: Option<usize>, offsets: &[(usize, bool)]) {
         self.weights = weights.map(|column| self.add((column, Reading::Numbers)));
-        self.offset = offset.map(|(column, log)| (self.add((column, Reading::Numbers)), log));
+        let add = |&(column, log)| (self.add((column, Reading::Numbers)), log);
+        self.offsets = offsets.iter().map(add).collect();
     }
 
     pub fn is_categorical(&self, column: usize) -> bool {
-        self.wanted[column].1 == Reading::Labels
+        matches!(self.wanted[column].1, Reading::Labels(_))
+    }
+}
+
+/// A family without classes takes the digits of a text column, and the codes of a labelled one.
+pub fn target_reading(roles: &Roles, family: Option<Family>) -> Reading {
+    match family.map_or(roles.has_exposure(), |family| !family.has_classes()) {
+        true => Reading::Numbers,
+        false => Reading::Inferred,
     }
 }
 
@@ -136,8 +166,7 @@ impl Selection {
 fn reference(names: &Names, features: &[usize], pair: &str) -> Result<(usize, String)> {
     let split = |(at, _)| {
         let column = *names.matches(&pair[..at]).first()?;
-        let feature = features.iter().position(|&feature| feature == column)?;
-        Some((feature, pair[at + 1..].to_owned()))
+        (features.contains(&column)).then(|| (column, pair[at + 1..].to_owned()))
     };
     pair.match_indices('=').find_map(split).ok_or_else(|| {
         Error::Options(format!(
@@ -148,7 +177,12 @@ fn reference(names: &Names, features: &[usize], pair: &str) -> Result<(usize, St
 }
 
 /// The one column of a table of targets, or the one that `roles` picks, for the rows of `features`.
-pub fn read_targets(open: Opener, roles: &Roles, features: &Table) -> Result<Table> {
+pub fn read_targets(
+    open: Opener,
+    roles: &Roles,
+    reading: Reading,
+    features: &Table,
+) -> Result<Table> {
     let source = open()?;
     let column = match (&roles.target, source.names.all()) {
         (Some(name), _) => source.names.find(name, &format!("for {TARGET}"))?,
@@ -161,7 +195,7 @@ pub fn read_targets(open: Opener, roles: &Roles, features: &Table) -> Result<Tab
             )));
         }
     };
-    let mut table = source.read(&[(column, Reading::Numbers)])?;
+    let mut table = source.read(&[(column, reading)])?;
     if table.rows() != features.rows() {
         return Err(Error::Data(format!(
             "{} has {}, but the target file {} has {}",

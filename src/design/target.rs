@@ -9,7 +9,9 @@ use crate::base::settings::{CATEGORICAL, EXPOSURE, FAMILY, POSITIVE, TARGET};
 use crate::base::wording::{quote, quote_all};
 use crate::data::MAX_CLASSES;
 use crate::family::Loss;
-use crate::table::{ColumnView, Distinct, LabelIndex, Table, Value, numeric_value};
+use crate::table::{
+    ColumnView, Declared, Distinct, LabelIndex, Table, Value, numeric_value, unusable,
+};
 use crate::{Error, Family, Response, Result, Warning};
 
 /// A target column whose missing rows have been dropped.
@@ -32,6 +34,9 @@ impl<'t> Target<'t> {
     ) -> Result<Self> {
         let own = selection.target;
         let column = targets.unwrap_or(table).column(own.unwrap_or(0));
+        if let Declared::Unusable(what) = column.declared {
+            return Err(unusable(&column.table.file, &column.name, what));
+        }
         let cells = rows.required(column, true)?;
         let is_word = |&row: &usize| rows.live[row] && column.word(cells[row]).is_some();
         Ok(Self {
@@ -214,7 +219,8 @@ impl<'t> Target<'t> {
         }
         let (merges, is_declared) = (roles.ignore_case, self.is_declared_categorical);
         let mut labels = levels(self.column, values, merges, is_declared, warnings)?;
-        if labels.iter().all(|label| numeric_value(label).is_some()) {
+        let is_ordered = self.column.declared == Declared::OrderedLabels;
+        if !is_ordered && labels.iter().all(|label| numeric_value(label).is_some()) {
             let value = |label: &String| numeric_value(label).unwrap_or_default();
             labels.sort_by(|a, b| value(a).total_cmp(&value(b)));
         }

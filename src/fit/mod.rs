@@ -46,6 +46,20 @@ impl FitOptions {
     ) -> Result<Fit> {
         fit(self, data.into(), response.into(), &mut observer)
     }
+
+    /// The weight that each row keeps in the fit, if there is a holdout.
+    #[doc(hidden)]
+    pub fn weights_beside_holdout(
+        &self,
+        data: &Dataset<'_>,
+        response: &Response<'_>,
+    ) -> Result<Option<Vec<f64>>> {
+        if self.holdout.is_none() {
+            return Ok(None);
+        }
+        let rows = LocalRows::new(self, data.clone(), response.into(), &Stopwatch::start())?;
+        Ok(rows.response.weights.map(Into::into))
+    }
 }
 
 fn fit(

@@ -1,5 +1,6 @@
 //! LIBSVM text: a label, then `index:value` for each feature that is not zero.
 
+use std::io::{self, Write};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -8,7 +9,10 @@ use super::delimited::{ALIGNED, Chunk, Chunks, Cursor};
 use crate::base::limits;
 use crate::base::settings::FEATURES;
 use crate::base::wording::quote;
-use crate::table::{CellReader, Column, Lines, Names, Reader, Source, Table, Wanted, Words, grow};
+use crate::table::{
+    Blocks, CellReader, Cells, Column, Lines, Names, Reader, Source, Table, Wanted, Words, grow,
+    rows_of,
+};
 use crate::{Error, Result};
 
 /// Column 0 is the label, and the features follow in the order of their indices.
@@ -198,4 +202,26 @@ impl Reader for Libsvm {
             ..table
         })
     }
+}
+
+/// Writes numbers whose last column is the label.
+pub fn write(out: &mut dyn Write, blocks: Blocks<'_>) -> io::Result<()> {
+    blocks(&mut |block| {
+        for row in 0..rows_of(block) {
+            let mut numbers = Vec::new();
+            for cells in block {
+                match cells {
+                    Cells::F32(x) => numbers.extend(x.row(row).iter().map(f32::to_string)),
+                    Cells::F64(x) => numbers.extend(x.row(row).iter().map(f64::to_string)),
+                    Cells::Text(_) => return Err(io::Error::other("LIBSVM cannot hold text")),
+                }
+            }
+            write!(out, "{}", numbers.pop().unwrap_or_default())?;
+            for (index, number) in (1..).zip(numbers).filter(|(_, number)| number != "0") {
+                write!(out, " {index}:{number}")?;
+            }
+            writeln!(out)?;
+        }
+        Ok(())
+    })
 }

@@ -1,17 +1,26 @@
 //! One module a format: bytes to a table, and a table to bytes.
 
 mod delimited;
+#[cfg(feature = "excel")]
+mod excel;
+#[cfg_attr(
+    not(any(feature = "excel", feature = "parquet", feature = "stata")),
+    allow(dead_code)
+)]
+mod guard;
+mod input;
 mod libsvm;
 mod npy;
 mod open;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "stata")]
+mod stata;
 mod write;
 
 pub use delimited::spreadsheet_safe;
+pub use guard::catches_panics;
 pub use open::{display_name, open};
 pub use options::{Format, ReadOptions};
-#[cfg(feature = "parquet")]
-pub use parquet::catches_panics;
 pub use write::write_table;

@@ -15,6 +15,10 @@ pub enum Format {
     Libsvm,
     Npy,
     Parquet,
+    #[cfg_attr(feature = "cli", value(aliases = ["xlsx", "xls"]))]
+    Excel,
+    #[cfg_attr(feature = "cli", value(alias = "dta"))]
+    Stata,
 }
 
 /// How to turn a file into a table. Whatever is `None` is inferred.
@@ -24,6 +28,10 @@ pub struct ReadOptions {
     /// A space stands for any run of spaces and tabs.
     pub delimiter: Option<u8>,
     pub notation: Option<Notation>,
+    /// That of a model's training rows, for text that proves none.
+    pub learnt_notation: Option<Notation>,
+    /// The name of a workbook's sheet, or its number from 1.
+    pub sheet: Option<String>,
     pub header: Option<bool>,
     /// A WHATWG label. A byte-order mark overrides it.
     pub encoding: Option<String>,

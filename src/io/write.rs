@@ -5,23 +5,37 @@ use std::path::Path;
 
 use flate2::{Compression, write::GzEncoder};
 
-use super::{delimited, npy};
+use super::{delimited, libsvm, npy};
 use crate::base::write_atomically;
 use crate::table::Blocks;
 use crate::{Error, Result};
 
+/// Extensions that promise something other than CSV, and that gradfit does not write.
+const FOREIGN: [&str; 27] = [
+    "7z", "arrow", "avro", "bz2", "db", "dta", "feather", "h5", "hdf5", "json", "jsonl", "lz4",
+    "mat", "npz", "ods", "orc", "pickle", "pkl", "rds", "sav", "xls", "xlsb", "xlsm", "xlsx", "xz",
+    "zip", "zst",
+];
+
 /// Writes the `rows` rows that `blocks` hands over, atomically. Every block has the same parts.
 ///
 /// The extension chooses `.npy`, `.parquet`, `.tsv` or else CSV, and a further `.gz` compresses.
-pub fn write_table(path: &Path, names: &[String], rows: usize, blocks: Blocks<'_>) -> Result<()> {
+/// A table whose last column `is_target` can also be LIBSVM.
+pub fn write_table(
+    path: &Path,
+    names: &[String],
+    rows: usize,
+    is_target: bool,
+    blocks: Blocks<'_>,
+) -> Result<()> {
     let name = path.to_string_lossy().to_lowercase();
     let plain_name = name.strip_suffix(".gz").unwrap_or(&name);
     let extension = plain_name.rsplit_once('.').map_or("", |(_, last)| last);
     let is_parquet = matches!(extension, "parquet" | "pq");
-    if matches!(
-        extension,
-        "xlsx" | "xls" | "json" | "npz" | "zip" | "feather"
-    ) || is_parquet && !cfg!(feature = "parquet")
+    let is_libsvm = matches!(extension, "svm" | "libsvm" | "svmlight");
+    if FOREIGN.contains(&extension)
+        || is_libsvm && !is_target
+        || is_parquet && !cfg!(feature = "parquet")
     {
         return Err(Error::Options(format!(
             "{}: .{extension} cannot be written; use .csv, .tsv, .npy{}",
@@ -33,6 +47,7 @@ pub fn write_table(path: &Path, names: &[String], rows: usize, blocks: Blocks<'_
         "npy" => npy::write(out, (rows, names.len()), blocks),
         #[cfg(feature = "parquet")]
         _ if is_parquet => super::parquet::write(out, names, blocks),
+        _ if is_libsvm => libsvm::write(out, blocks),
         "tsv" | "tab" => delimited::write(out, b'\t', names, blocks),
         _ => delimited::write(out, b',', names, blocks),
     };

@@ -1,5 +1,6 @@
-//! The model file. docs/model-format.md describes it, and every release must read version 1.
+//! The model file. docs/model-format.md describes it, and every release must read every earlier version.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -8,18 +9,46 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use crate::base::settings::SAVE;
+use crate::base::wording::quote_all;
 use crate::base::write_atomically;
 use crate::design::{Design, Input};
+use crate::table::{is_usual_marker, units};
 use crate::{Error, Family, Result, StopReason};
 
 const FORMAT: &str = "gradfit-model";
-const VERSION: u64 = 1;
+const NEWEST_VERSION: u64 = 2;
 const MOST_BYTES: u64 = 1 << 30;
+
+/// Whether a model needs something.
+type Need = fn(&Model) -> bool;
+
+/// What a reader of version 1 would pass over, and so predict wrongly.
+const REQUIREMENTS: [(&str, Need); 4] = [
+    ("second_offset", |model| {
+        model.encoding.second_offset.is_some()
+    }),
+    ("time_units", |model| {
+        model
+            .encoding
+            .units
+            .values()
+            .any(|unit| units::is_time(unit))
+    }),
+    ("spelt_exactly", |model| {
+        model.encoding.categories().any(|c| c.spelt_exactly)
+    }),
+    ("markers_as_labels", |model| {
+        let mut labels = model.encoding.categories().flat_map(|c| c.labels());
+        labels.any(|label| is_usual_marker(label))
+    }),
+];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct ModelFile {
     format: String,
     version: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    requires: Vec<String>,
     family: Family,
     target: String,
     classes: Option<Vec<String>>,
@@ -36,14 +65,32 @@ pub(super) struct ModelFile {
 struct Stamp {
     format: Option<serde_json::Value>,
     version: Option<serde_json::Value>,
+    #[serde(default)]
+    requires: Vec<String>,
+}
+
+/// Those of these requirements that this release cannot meet.
+fn unknown(requires: &[String]) -> Vec<&String> {
+    let is_known = |name: &str| REQUIREMENTS.iter().any(|(known, _)| *known == name);
+    requires.iter().filter(|name| !is_known(name)).collect()
+}
+
+fn are_distinct<'l>(labels: impl IntoIterator<Item = &'l String>) -> bool {
+    let mut seen = HashSet::new();
+    labels.into_iter().all(|label| seen.insert(label))
 }
 
 impl From<Model> for ModelFile {
     fn from(model: Model) -> Self {
         let coefficients = model.coefficients();
+        let needed = REQUIREMENTS
+            .iter()
+            .filter(|(_, is_needed)| is_needed(&model));
+        let requires: Vec<String> = needed.map(|(name, _)| name.to_string()).collect();
         Self {
             format: FORMAT.into(),
-            version: VERSION,
+            version: if requires.is_empty() { 1 } else { 2 },
+            requires,
             family: model.family,
             converged: model.stop_reason == StopReason::Converged,
             stop_reason: model.stop_reason,
@@ -62,8 +109,18 @@ impl TryFrom<ModelFile> for Model {
 
     fn try_from(file: ModelFile) -> Result<Self, String> {
         let require = |holds: bool, fault: &str| holds.then_some(()).ok_or(fault.to_owned());
-        let is_known = file.format == FORMAT && file.version == VERSION;
+        let is_known = file.format == FORMAT && (1..=NEWEST_VERSION).contains(&file.version);
         require(is_known, "its format or version is unknown")?;
+        require(
+            unknown(&file.requires).is_empty(),
+            "it requires a newer gradfit",
+        )?;
+        require(
+            are_distinct(file.classes.iter().flatten()),
+            "it repeats a class",
+        )?;
+        let has_distinct_levels = file.encoding.categories().all(|c| are_distinct(c.labels()));
+        require(has_distinct_levels, "it repeats a level")?;
         let loss = file.family.loss();
         let outputs = match file.classes.as_ref().map(Vec::len) {
             None if !loss.has_classes() => 1,
@@ -170,9 +227,14 @@ impl Model {
             return Err(foreign());
         }
         match stamp.version.and_then(|version| version.as_u64()) {
-            Some(version) if version > VERSION => Err(format!(
+            Some(version) if version > NEWEST_VERSION => Err(format!(
                 "{subject} has format version {version}, from a newer gradfit; this one ({}) \
-                 reads version {VERSION}, so upgrade it",
+                 reads up to version {NEWEST_VERSION}, so upgrade it",
+                env!("CARGO_PKG_VERSION")
+            )),
+            _ if !unknown(&stamp.requires).is_empty() => Err(format!(
+                "{subject} requires {}, from a newer gradfit than this one ({}), so upgrade it",
+                quote_all(&unknown(&stamp.requires)),
                 env!("CARGO_PKG_VERSION")
             )),
             _ => serde_json::from_slice(json).map_err(damaged),

@@ -65,6 +65,17 @@ impl Model {
         self.family
     }
 
+    /// What the model learnt of its columns, for a front end that prepares them itself.
+    #[doc(hidden)]
+    pub fn design(&self) -> &Design {
+        &self.encoding
+    }
+
+    #[doc(hidden)]
+    pub fn design_mut(&mut self) -> &mut Design {
+        &mut self.encoding
+    }
+
     /// The name of the target.
     pub fn target(&self) -> &str {
         &self.target

@@ -8,7 +8,7 @@ use ndarray::Array2;
 use super::Model;
 use crate::base::settings::{EXPOSURE, KEEP};
 use crate::base::wording::count;
-use crate::design::{Roles, Rows, Selection, Target, read_targets};
+use crate::design::{Roles, Rows, Selection, Target, read_targets, scored_reading};
 use crate::table::{Cells, Reading, Source, Table};
 use crate::{Dataset, Device, Error, Metrics, Result, StopReason, Warning, WarningKind};
 
@@ -57,7 +57,8 @@ impl<'m> NewRows<'m> {
             selection.add_target(model.target(), model.classes(), &source, roles)?;
         }
         let mut new = Self::read(model, source, &selection)?;
-        let targets = (targets.map(|open| read_targets(open, roles, &new.table))).transpose()?;
+        let read = |open| read_targets(open, roles, scored_reading(model.classes()), &new.table);
+        let targets = targets.map(read).transpose()?;
         let target = Target::read(&new.table, targets.as_ref(), &selection, &mut new.rows)?;
         if new.rows_used() == 0 {
             let cause = new.loss().unwrap_or_else(|| "every weight is 0".into());
@@ -78,9 +79,13 @@ impl<'m> NewRows<'m> {
     }
 
     fn read(model: &'m Model, source: Source, selection: &Selection) -> Result<Self> {
-        let (table, design) = (Arc::new(source.read(&selection.wanted)?), &model.encoding);
+        let (mut table, design) = (source.read(&selection.wanted)?, &model.encoding);
+        for (column, name) in &selection.learnt_names {
+            design.convert(&mut table, *column, name)?;
+        }
+        let table = Arc::new(table);
         let mut rows = Rows::new(&table, selection.weights)?;
-        let offsets = rows.offsets(&table, selection.offset)?;
+        let offsets = rows.offsets(&table, &selection.offsets)?;
         let (features, unseen) = design.apply(&table, design.inspect(&table, &rows)?, &mut rows);
         Ok(Self {
             model,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::Model;
 use crate::base::settings::INTERCEPT;
-use crate::base::wording::{list, quote};
+use crate::base::wording::{count, list, quote};
 use crate::design::{
-    Design, Input, Missing, Offset, Roles, Rows, Selection, Survey, Target, read_targets,
+    Design, Missing, Offset, Roles, Rows, Selection, Survey, Target, read_targets, target_reading,
     totals_row,
 };
 use crate::table::{Matrix, Source, Table};
@@ -25,8 +25,9 @@ pub struct Training {
     /// [`Self::run`] may add to these.
     pub warnings: Vec<Warning>,
     design: Design,
-    /// Kept while the features have not been searched for missing values.
-    unsearched: Option<Box<Loaded>>,
+    loaded: Arc<Loaded>,
+    /// Whether the features have been searched for missing values.
+    is_searched: bool,
 }
 
 /// The tables, and what the user asked of them.
@@ -44,40 +45,48 @@ impl Training {
     /// Reads the rows and learns from them. Without a `family`, the target decides.
     pub fn load(mut source: Source, roles: &Roles, family: Option<Family>) -> Result<Self> {
         roles.check(family)?;
-        let selection = Selection::new(&source, roles)?;
-        let names = source.names.all();
-        let is_unnamed = selection.target.is_some() && source.names.are_numbered();
-        let conventions = Design {
-            inputs: Vec::new(),
-            offset: selection.offset.map(|(column, log)| Offset {
-                column: Some(names[selection.wanted[column].0].clone()),
-                log,
-            }),
+        let selection = Selection::new(&source, roles, family)?;
+        let (names, notation) = (source.names.all(), source.cells.notation);
+        let name = |column: usize| &names[selection.wanted[column].0];
+        let is_unnamed = source.names.are_numbered();
+        let mut conventions = Design {
             missing_markers: source.cells.markers.clone(),
             ignore_case: roles.ignore_case,
-            unnamed_columns: is_unnamed.then_some(names.len()),
-            decimal_comma: source.cells.notation.decimal == ',',
+            unnamed_columns: (is_unnamed && selection.target.is_some()).then_some(names.len()),
+            named_by_numbers: !is_unnamed
+                && source.target.is_none()
+                && (0..selection.features).all(|column| name(column).parse::<usize>().is_ok()),
+            decimal_comma: notation.decimal == ',',
+            grouped_digits: notation.grouped,
+            ..Design::default()
         };
+        conventions.set_offsets(selection.offsets.iter().map(|&(column, log)| Offset {
+            column: Some(name(column).clone()),
+            log,
+        }));
         let targets = source.targets.take();
         let table = Arc::new(source.read(&selection.wanted)?);
-        let loaded = Loaded {
-            targets: (targets.map(|open| read_targets(open, roles, &table))).transpose()?,
+        let units = table
+            .columns
+            .iter()
+            .filter_map(|c| Some((c.name.clone(), c.unit.clone()?)));
+        conventions.units = units.collect();
+        let read = |open| read_targets(open, roles, target_reading(roles, family), &table);
+        let loaded = Arc::new(Loaded {
+            targets: targets.map(read).transpose()?,
             table,
             selection,
             roles: roles.clone(),
             family,
             conventions,
-        };
+        });
         // A search would cost a mapped file a whole pass, and the fit's first pass does one anyway.
         let can_wait = matches!(loaded.table.matrix, Matrix::Mapped(_))
             && roles.missing != Missing::Impute
             && roles.categorical.is_empty()
             && roles.references.is_empty();
         match can_wait.then(|| loaded.prepare(false)) {
-            Some(Ok(training)) => Ok(Self {
-                unsearched: Some(Box::new(loaded)),
-                ..training
-            }),
+            Some(Ok(training)) => Ok(training),
             _ => loaded.prepare(true),
         }
     }
@@ -94,10 +103,10 @@ impl Training {
 
     /// Searches for missing values, unless that is done. Says whether it changed anything.
     pub fn search(&mut self) -> Result<bool> {
-        let Some(loaded) = self.unsearched.take() else {
+        if std::mem::replace(&mut self.is_searched, true) {
             return Ok(false);
-        };
-        let mut searched = loaded.prepare(true)?;
+        }
+        let mut searched = self.loaded.prepare(true)?;
         let has_changed = searched.response.weights != self.response.weights;
         if has_changed {
             searched.data = searched.data.on(self.data.device.clone());
@@ -106,13 +115,50 @@ impl Training {
         Ok(has_changed)
     }
 
+    /// Whether the features depend on which rows they are learnt from.
+    pub fn has_learnt_from_rows(&self) -> bool {
+        self.loaded.roles.missing == Missing::Impute || self.design.categories().next().is_some()
+    }
+
+    /// Learns means and levels again, from the rows that have weight here, so that those held out
+    /// are as new to the model as later ones will be.
+    pub fn learn_from(&mut self, weights: &[f64]) -> Result<()> {
+        let Loaded {
+            table,
+            selection,
+            roles,
+            conventions,
+            ..
+        } = &*self.loaded;
+        let all = Vec::from_iter((0..table.rows()).map(|row| self.response.weight(row)));
+        let mut rows = Rows::weighted(&all, &all);
+        let found = self.design.inspect(table, &rows)?;
+        let mut survey = Survey::again(table, selection, roles, found);
+        let fitted = Rows::weighted(weights, &all);
+        // It fails only if a column, or its chosen reference, has no value among the fitted rows.
+        let design = survey.learn(conventions.clone(), &fitted, &mut Vec::new());
+        let Some(design) = design.ok().filter(|design| *design != self.design) else {
+            return Ok(());
+        };
+        let (features, _) = design.apply(table, design.inspect(table, &rows)?, &mut rows);
+        if let (_, unseen @ 1..) = rows.counts() {
+            self.warnings.push(Warning::input(format!(
+                "the holdout has levels that no fitted row has, in {}; its {} scored at the \
+                 reference level",
+                rows.causes(),
+                count(unseen, "such row") + if unseen == 1 { " is" } else { " are" }
+            )));
+        }
+        let data = Dataset::new(features).with_names(design.feature_names());
+        (self.data, self.design) = (data.on(self.data.device.clone()), design);
+        Ok(())
+    }
+
     /// R gives every level an indicator when there is no intercept, so its users expect that.
     pub fn warn_of_references_without_intercept(&mut self) {
-        let reference = |input: &Input| match input {
-            Input::Category(c) => Some(quote(&format!("{}={}", c.name, c.reference))),
-            Input::Number { .. } => None,
-        };
-        let references: Vec<String> = self.design.inputs.iter().filter_map(reference).collect();
+        let references = self.design.categories();
+        let references =
+            Vec::from_iter(references.map(|c| quote(&format!("{}={}", c.name, c.reference))));
         if !references.is_empty() {
             let message = format!(
                 "with {}, the effect of {} is held at 0, since a reference level has \
@@ -131,19 +177,31 @@ impl Training {
 }
 
 impl Loaded {
-    fn prepare(&self, search: bool) -> Result<Training> {
+    fn prepare(self: &Arc<Self>, search: bool) -> Result<Training> {
         let (table, selection, roles) = (&self.table, &self.selection, &self.roles);
-        let mut warnings = table.warnings.clone();
+        let mut warnings = [&table.warnings[..], &selection.warnings].concat();
         warnings.extend(self.targets.iter().flat_map(|t| t.warnings.clone()));
         warnings.extend(totals_row(table)?);
 
         let mut rows = Rows::new(table, selection.weights)?;
         let target = Target::read(table, self.targets.as_ref(), selection, &mut rows)?;
-        target.check_text(&rows)?;
-        let offsets = rows.offsets(table, selection.offset)?;
+        let refusal = target.check_text(&rows).err();
+        let offsets = rows.offsets(table, &selection.offsets)?;
         let groups = selection.group.map(|c| rows.groups(table.column(c)));
-        let mut survey = Survey::take(table, selection, roles, search, &mut rows)?;
-        warnings.extend(rows.judge(&table.file, roles.missing)?);
+        let survey = Survey::take(
+            table,
+            selection,
+            roles,
+            search,
+            refusal.is_some(),
+            &mut rows,
+        );
+        let mut survey = match (refusal, survey) {
+            (Some(first), Err(second)) => return Err(Error::Data(format!("{first}\n{second}"))),
+            (Some(refusal), Ok(_)) => return Err(refusal),
+            (None, survey) => survey?,
+        };
+        warnings.extend(rows.judge(&table.file, roles.missing, &survey.costly())?);
 
         let name = target.column.name.clone();
         let (mut response, family, family_reason) =
@@ -162,7 +220,8 @@ impl Loaded {
             groups,
             warnings,
             design,
-            unsearched: None,
+            loaded: self.clone(),
+            is_searched: search,
         })
     }
 }

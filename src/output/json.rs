@@ -3,12 +3,21 @@
 use ndarray::Array2;
 use serde_json::{Map, Value, json};
 
+use crate::base::wording::is_harmful;
 use crate::{CvFit, Estimate, Fit, Metrics, Model};
 
 /// Indented JSON, with every negative zero written as zero.
 pub fn render_json(mut document: Value) -> String {
     drop_signs_of_zeros(&mut document);
-    format!("{document:#}")
+    let mut text = String::new();
+    // serde_json leaves some control characters as they are, and a terminal would obey them.
+    for character in format!("{document:#}").chars() {
+        match character != '\n' && is_harmful(character) {
+            true => text += &format!("\\u{:04x}", u32::from(character)),
+            false => text.push(character),
+        }
+    }
+    text
 }
 
 fn drop_signs_of_zeros(value: &mut Value) {

@@ -2,23 +2,7 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Spells out the characters that would move a terminal's cursor, reverse the rest of a line or
-/// make XML invalid.
-pub fn harmless(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let disturbs_layout = matches!(
-            character,
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}'
-        );
-        if character.is_control() || disturbs_layout {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
-        }
-    }
-    shown
-}
+pub use crate::base::wording::harmless;
 
 /// Harmless text of at most `width` terminal cells. The middle goes, since long names often
 /// differ only at their ends.

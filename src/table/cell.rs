@@ -28,12 +28,53 @@ pub fn word_index(cell: f64) -> Option<usize> {
 /// How a column's text is to be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reading {
+    /// As its source declares or, failing that, as its cells suggest.
+    Inferred,
     /// As numbers where it can be.
     Numbers,
     /// As labels, so that `007` keeps its zeros.
-    Labels,
+    Labels(Markers),
     /// As it stands, `NA` included.
     Verbatim,
+}
+
+/// What `NA` and its like mean among labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Markers {
+    /// They are labels only in a source that has nulls of its own.
+    BySource,
+    Missing,
+    Labels,
+}
+
+impl Reading {
+    pub const LABELS: Self = Self::Labels(Markers::BySource);
+
+    /// For new rows of a column that had these labels.
+    pub fn among<'l>(labels: impl IntoIterator<Item = &'l String>) -> Self {
+        match labels.into_iter().any(|label| is_usual_marker(label)) {
+            true => Self::Labels(Markers::Labels),
+            false => Self::Labels(Markers::Missing),
+        }
+    }
+
+    pub fn allows_numbers(self) -> bool {
+        matches!(self, Self::Inferred | Self::Numbers)
+    }
+
+    /// For text that the source declares. Its meaning is settled once the column is whole.
+    pub fn of_declared_text(self) -> Self {
+        match self {
+            Self::Inferred | Self::LABELS => Self::Labels(Markers::Labels),
+            other => other,
+        }
+    }
+}
+
+/// Whether a text file would mean a missing value by this.
+pub fn is_usual_marker(text: &str) -> bool {
+    let usual = ["", "NA", "N/A", "#N/A", "NaN", "null", "?"];
+    usual.iter().any(|marker| marker.eq_ignore_ascii_case(text))
 }
 
 /// The distinct words of a column, in order of first appearance.
@@ -107,11 +148,28 @@ pub struct CellReader {
 
 impl CellReader {
     pub fn new(notation: Notation, markers: &[String]) -> Self {
-        let sentinels = markers.iter().filter_map(|marker| notation.parse(marker));
+        let number = |marker: &String| notation.parse(marker).or(Notation::PLAIN.parse(marker));
+        let mut sentinels: Vec<f64> = markers.iter().filter_map(number).collect();
+        // A value that was once float32 keeps its rounding, as -9999.900390625 does.
+        let fractions = sentinels.iter().filter(|x| x.fract() != 0.0);
+        sentinels.extend(Vec::from_iter(fractions.map(|&x| f64::from(x as f32))));
         Self {
             notation,
-            sentinels: sentinels.collect(),
+            sentinels,
             markers: markers.to_vec(),
+        }
+    }
+
+    /// For floats of so many bytes, which hold a marker only as nearly as they can.
+    pub fn for_floats(&self, bytes: usize) -> Self {
+        let rounded = |&x: &f64| match bytes {
+            2 => half::f16::from_f64(x).into(),
+            4 => f64::from(x as f32),
+            _ => x,
+        };
+        Self {
+            sentinels: self.sentinels.iter().map(rounded).collect(),
+            ..self.clone()
         }
     }
 
@@ -120,9 +178,11 @@ impl CellReader {
     }
 
     pub fn is_missing(&self, text: &str) -> bool {
-        let usual = ["", "NA", "N/A", "#N/A", "NaN", "null", "?"];
-        usual.iter().any(|marker| marker.eq_ignore_ascii_case(text))
-            || self.markers.iter().any(|marker| marker == text)
+        is_usual_marker(text) || self.is_given_marker(text)
+    }
+
+    pub fn is_given_marker(&self, text: &str) -> bool {
+        self.markers.iter().any(|marker| marker == text)
     }
 
     pub fn number(&self, number: f64) -> f64 {
@@ -139,10 +199,15 @@ impl CellReader {
         }
         let text = tidy(text);
         if self.is_missing(&text) {
-            return f64::NAN;
+            let is_label = reading == Reading::Labels(Markers::Labels)
+                && !(text.is_empty() || self.is_given_marker(&text));
+            return if is_label { word(&text) } else { f64::NAN };
+        }
+        if !reading.allows_numbers() && !self.has_sentinels() {
+            return word(&text);
         }
         match self.notation.parse(&text).map(|number| self.number(number)) {
-            Some(number) if reading == Reading::Numbers || number.is_nan() => number,
+            Some(number) if reading.allows_numbers() || number.is_nan() => number,
             _ => word(&text),
         }
     }

@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Deref;
 
-use ndarray::{Array2, ArrayViewMut1};
+use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::cell::{Words, word_index};
-use super::labels::truth_value;
 use super::matrix::{Matrix, with_cells};
 use crate::base::wording::quote;
 use crate::{Error, Result, Warning};
@@ -21,6 +20,28 @@ pub struct Column {
     pub words: Vec<String>,
     /// Numbers that the file spells its own way, such as `TRUE` or `+1`.
     pub spellings: Vec<(f64, String)>,
+    pub declared: Declared,
+    /// What its numbers count, where the source says: `$`, `%`, or a unit of time.
+    pub unit: Option<String>,
+}
+
+/// What a source says that a column holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Declared {
+    #[default]
+    Nothing,
+    /// Text or categories, even where they look like numbers.
+    Labels,
+    /// Labels of codes. The column's words are in the order of the codes.
+    OrderedLabels,
+    /// Something that no cell can hold, such as `lists or records`. The cells are missing.
+    Unusable(&'static str),
+}
+
+impl Declared {
+    pub fn is_labels(self) -> bool {
+        matches!(self, Self::Labels | Self::OrderedLabels)
+    }
 }
 
 impl Column {
@@ -43,18 +64,6 @@ impl Column {
         }
         let spelt = self.spellings.iter().find(|(number, _)| *number == cell);
         Some(spelt.map_or_else(|| (cell + 0.0).to_string(), |(_, text)| text.clone()))
-    }
-
-    /// Turns `TRUE` and `FALSE` into 1 and 0, if the column holds nothing else.
-    pub fn read_truth_values(&mut self, mut cells: ArrayViewMut1<'_, f64>) {
-        let values: Option<Vec<f64>> = self.words.iter().map(|word| truth_value(word)).collect();
-        let Some(values) = values.filter(|values| !values.is_empty()) else {
-            return;
-        };
-        if cells.iter().all(|&c| c.is_nan() || c == 0.0 || c == 1.0) {
-            cells.mapv_inplace(|cell| word_index(cell).map_or(cell, |index| values[index]));
-            self.spellings = values.into_iter().zip(self.words.drain(..)).collect();
-        }
     }
 }
 
@@ -126,6 +135,14 @@ impl Table {
         let columns = words.into_iter().enumerate();
         let columns = columns.map(|(at, words)| Column::at(at, words.into_list()));
         Ok(Self::new(matrix, columns.collect()))
+    }
+
+    /// Multiplies the numbers of a column. Only cells that were read, not mapped, can have a unit.
+    pub fn rescale(&mut self, column: usize, scale: impl Fn(f64) -> f64) {
+        if let Matrix::Owned(cells) = &mut self.matrix {
+            let cells = cells.column_mut(self.columns[column].at).into_iter();
+            (cells.filter(|cell| !cell.is_nan())).for_each(|cell| *cell = scale(*cell));
+        }
     }
 
     pub fn rows(&self) -> usize {

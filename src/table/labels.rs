@@ -17,20 +17,15 @@ pub fn numeric_value(label: &str) -> Option<f64> {
 }
 
 /// The same, unless it is so long that another label could round to it.
-fn exact_value(label: &str) -> Option<u64> {
+pub fn exact_value(label: &str) -> Option<u64> {
     let exact = numeric_value(label).filter(|number| number.abs() < 2f64.powi(53));
     exact.map(|number| (number + 0.0).to_bits())
 }
 
 /// What is left of a label without its case, the width of its letters and a final period.
 pub fn folded(label: &str) -> String {
-    match exact_value(label) {
-        Some(bits) => f64::from_bits(bits).to_string(),
-        None => {
-            let label = label.strip_suffix('.').unwrap_or(label);
-            label.nfkc().flat_map(char::to_lowercase).collect()
-        }
-    }
+    let label = label.strip_suffix('.').unwrap_or(label);
+    label.nfkc().flat_map(char::to_lowercase).collect()
 }
 
 /// Finds text among known labels: as it is spelt, then as a number, so that `+1` finds `1.0`.
@@ -57,6 +52,13 @@ impl<'l> LabelIndex<'l> {
             numeric,
             exact,
         }
+    }
+
+    /// Where labels are text, `3.10` must not find `3.1`.
+    pub fn spelt_exactly(mut self, exactly: bool) -> Self {
+        self.numeric
+            .retain(|&bits, _| !exactly || f64::from_bits(bits).fract() == 0.0);
+        self
     }
 
     pub fn find(&self, text: &str) -> Option<usize> {

@@ -60,17 +60,34 @@ impl Matrix {
     }
 }
 
-/// Appends zeros, on all threads since most of the cost is in page faults.
-pub fn grow(cells: &mut Vec<f64>, more: usize, file: &str) -> Result<()> {
+/// Makes room for more cells, or says that there is none.
+pub fn reserve(cells: &mut Vec<f64>, more: usize, file: &str) -> Result<()> {
     let room = (cells.try_reserve(more)).or_else(|_| cells.try_reserve_exact(more));
     room.map_err(|_| {
         Error::Limit(format!(
             "{file}: the table does not fit in memory; choose fewer columns with {FEATURES}, or \
              save it as .npy, which is read in place"
         ))
-    })?;
+    })
+}
+
+/// Appends zeros, on all threads since most of the cost is in page faults.
+pub fn grow(cells: &mut Vec<f64>, more: usize, file: &str) -> Result<()> {
+    reserve(cells, more, file)?;
     cells.par_extend(rayon::iter::repeat_n(0.0, more).with_min_len(1 << 16));
     Ok(())
+}
+
+/// Refuses a shape that a file claims, before any of it is unpacked.
+pub fn check_cells(file: &str, rows: u128, columns: usize) -> Result<()> {
+    if rows * columns as u128 <= limits::CELLS.into() {
+        return Ok(());
+    }
+    Err(Error::Limit(format!(
+        "{file}: {rows} rows x {columns} columns are past the limit of {} cells; choose fewer \
+         columns with {FEATURES}, or use a .npy file of floats, which is read in place",
+        limits::CELLS
+    )))
 }
 
 pub fn check_columns(file: &str, columns: usize) -> Result<()> {

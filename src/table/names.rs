@@ -1,6 +1,7 @@
 //! Finding columns by the names that a user or a model gives.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::cell::tidy;
 use crate::base::settings::NAMES;
@@ -15,6 +16,8 @@ pub struct Names {
     names: Vec<String>,
     /// The columns under each lower-cased name.
     index: HashMap<String, Vec<usize>>,
+    /// Names that stand for several columns, such as those of an embedding.
+    pub blocks: Vec<(String, Range<usize>)>,
 }
 
 /// `1`, `2`, ...: the names of columns that have none.
@@ -79,7 +82,7 @@ impl Names {
         const MOST_PIECES: usize = 8;
         let mut columns = Vec::new();
         while let Some(first) = pieces.first() {
-            let joined = |taken| (taken, self.matches(&pieces[..taken].join(",")));
+            let joined = |taken| (taken, self.members(&pieces[..taken].join(",")));
             let (taken, found) = (1..=pieces.len().min(MOST_PIECES))
                 .map(joined)
                 .find(|(_, found)| !found.is_empty())
@@ -88,6 +91,23 @@ impl Names {
             pieces = &pieces[taken..];
         }
         Ok(columns)
+    }
+
+    /// The columns of this name, or else of the block of this name.
+    fn members(&self, name: &str) -> Vec<usize> {
+        let (mut found, name) = (self.matches(name), tidy(name).to_lowercase());
+        if found.is_empty() {
+            let blocks = self
+                .blocks
+                .iter()
+                .filter(|(own, _)| own.to_lowercase() == name);
+            found.extend(blocks.flat_map(|(_, columns)| columns.clone()));
+        }
+        found
+    }
+
+    pub fn is_in_block(&self, column: usize) -> bool {
+        self.blocks.iter().any(|(_, block)| block.contains(&column))
     }
 
     fn absent(&self, name: &str, purpose: &str) -> Error {

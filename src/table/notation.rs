@@ -90,14 +90,6 @@ impl Notation {
         notation.grouped = proof.iter().any(|cell| notation.parse(cell).is_none());
         (!proof.is_empty()).then_some(notation)
     }
-
-    /// Decimal commas, for cells such as `1,250` that no point stands beside.
-    pub fn lone_commas(columns: &[Vec<&str>]) -> Option<Self> {
-        let numbers = || columns.iter().flatten().filter(|c| Self::any_reads(c));
-        let has = |mark| numbers().any(|cell| cell.contains(mark));
-        let (decimal, grouped) = (',', false);
-        (has(',') && !has('.')).then_some(Self { decimal, grouped })
-    }
 }
 
 fn in_thousands(whole: &str, separator: char) -> bool {

@@ -1,10 +1,13 @@
 //! A table that gives its column names first, and then only the columns that are wanted.
 
 use super::cell::{CellReader, Reading};
-use super::columns::{Column, Table};
+use super::columns::{Column, Declared, Table};
 use super::matrix::Matrix;
 use super::names::Names;
-use crate::{Error, Result};
+use super::settle::Unsettled;
+use crate::base::settings::IGNORE;
+use crate::base::wording::quote;
+use crate::{Error, Result, Warning};
 
 /// A column to read: its position in the source, and how to read it.
 pub type Wanted = (usize, Reading);
@@ -37,6 +40,10 @@ pub struct Source {
     pub cells: CellReader,
     /// The column that the source itself marks as the target.
     pub target: Option<usize>,
+    /// The columns that label the rows. They take part in a fit only if they are named.
+    pub index: Vec<usize>,
+    /// Doubts that arose while the source was opened.
+    pub warnings: Vec<Warning>,
     /// Where the targets are in a table of their own.
     pub targets: Option<Opener>,
     reader: Box<dyn Reader>,
@@ -48,6 +55,8 @@ impl Source {
             names,
             cells,
             target: None,
+            index: Vec::new(),
+            warnings: Vec::new(),
             targets: None,
             reader: Box::new(reader),
         }
@@ -66,10 +75,32 @@ impl Source {
         }
         for (column, &(position, reading)) in table.columns.iter_mut().zip(wanted) {
             column.name = self.names.all()[position].clone();
-            if let (Matrix::Owned(cells), Reading::Numbers) = (&mut table.matrix, reading) {
-                column.read_truth_values(cells.column_mut(column.at));
+            if let Declared::Unusable(what) = column.declared
+                && reading != Reading::Inferred
+            {
+                return Err(unusable(&table.file, &column.name, what));
+            }
+            if let Matrix::Owned(cells) = &mut table.matrix {
+                let (cells, reader) = (cells.column_mut(column.at), &self.cells);
+                let note = Unsettled {
+                    column,
+                    cells,
+                    reader,
+                }
+                .settle(reading);
+                let message = note.map(|note| format!("column {} {note}", quote(&column.name)));
+                table.warnings.extend(message.map(Warning::input));
             }
         }
+        table.warnings.splice(..0, self.warnings);
         Ok(table)
     }
+}
+
+/// The refusal of a column that holds `what`.
+pub fn unusable(file: &str, name: &str, what: &str) -> Error {
+    let (ignore, name) = (IGNORE.listing(&[name]), quote(name));
+    Error::Data(format!(
+        "{file}: column {name} holds {what}; to leave it out, add {ignore}"
+    ))
 }

@@ -16,6 +16,7 @@ mod invariance;
 mod layers;
 mod many_parameters;
 mod model_file;
+mod outputs;
 mod paper_command;
 mod predict;
 mod queries;

@@ -30,6 +30,30 @@ fn version_1_is_written_as_it_is_read() {
 }
 
 #[test]
+fn version_2_is_written_only_for_what_version_1_would_misread() {
+    let text = include_str!("../fixtures/model-v2-poisson.json");
+    assert_eq!(Model::from_json(text).unwrap().to_json(), text);
+    let folder = Sandbox::new();
+    folder
+        .write("m", text)
+        .write("new", "wait,region,release,years,shift\n4,NA,3.1,2,-3\n");
+    let found = folder.run("predict m new --json").json()["columns"]["prediction"][0].as_f64();
+    assert!((found.unwrap() - 2.0).abs() < 1e-12);
+
+    folder.write("rows", "x,t,s,n\n1,1,0,2\n2,2,1,9\n3,1,1,4\n4,3,0,8\n");
+    for (options, version) in [
+        ("--exposure t --decimal .", 1),
+        ("--exposure t --offset s", 2),
+    ] {
+        folder.run(&format!("fit rows -o m {options}")).exits(0);
+        assert_eq!(
+            folder.read("m").parse::<Value>().unwrap()["version"],
+            version
+        );
+    }
+}
+
+#[test]
 fn a_damaged_or_newer_file_says_so() {
     let cases = [
         (FIXTURES[1][..200].to_owned(), "damaged"),
@@ -39,10 +63,15 @@ fn a_damaged_or_newer_file_says_so() {
         ),
         (edited("intercepts", json!([null])), "damaged"),
         (edited("classes", json!(["yes"])), "classes"),
+        (edited("classes", json!(["yes", "yes"])), "repeats a class"),
+        (
+            edited("requires", json!(["probit"])),
+            "\"probit\", from a newer",
+        ),
         (edited("features", json!(["a", "b", "c"])), "encoding"),
         (edited("converged", json!(false)), "stop_reason"),
         (
-            r#"{"format": "gradfit-model", "version": 2}"#.into(),
+            r#"{"format": "gradfit-model", "version": 3}"#.into(),
             "newer gradfit",
         ),
         (r#"{"family": "linear"}"#.into(), "not a gradfit model"),

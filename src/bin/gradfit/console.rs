@@ -52,7 +52,6 @@ pub fn exit(outcome: anyhow::Result<Status>) -> ExitCode {
     match outcome {
         Ok(Status::Done) => ExitCode::SUCCESS,
         Ok(Status::NotConverged) => ExitCode::from(3),
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             say("error", &format!("{error:#}"));
             match error.downcast_ref() {
@@ -61,12 +60,4 @@ pub fn exit(outcome: anyhow::Result<Status>) -> ExitCode {
             }
         }
     }
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let cause = match error.downcast_ref() {
-        Some(Error::Io { cause, .. }) => Some(cause),
-        _ => error.downcast_ref::<io::Error>(),
-    };
-    cause.is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe)
 }

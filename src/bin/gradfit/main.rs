@@ -49,7 +49,6 @@ enum Command {
 fn main() -> ExitCode {
     gradfit::internal::base::settings::spell_with(args::spelling::as_flag);
     quieten_mesa();
-    #[cfg(feature = "parquet")]
     quieten_caught_panics();
     console::exit(run(Cli::parse().command))
 }
@@ -63,8 +62,7 @@ fn quieten_mesa() {
     }
 }
 
-/// A damaged Parquet file gets one message, and not the parquet crate's panic above it.
-#[cfg(feature = "parquet")]
+/// A damaged file gets one message, and not the panic of the crate that read it.
 fn quieten_caught_panics() {
     let print = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

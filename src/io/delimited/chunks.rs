@@ -126,8 +126,8 @@ impl Chunks {
             return Ok(self);
         }
         Err(Error::Data(format!(
-            "{}: this is not a text table, LIBSVM, .npy or Parquet; if it is UTF-16 without a \
-             byte-order mark, add {}",
+            "{}: this is not a text table, LIBSVM, .npy, Parquet, Excel or Stata; if it is \
+             UTF-16 without a byte-order mark, add {}",
             self.file,
             ENCODING.to("utf-16le")
         )))

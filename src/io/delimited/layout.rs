@@ -1,19 +1,28 @@
 //! Where a table starts, what its columns are called and how it writes numbers.
 
+use std::collections::HashSet;
+
 use super::chunks::Chunks;
 use super::cursor::{ALIGNED, UNCLOSED_QUOTE};
+use super::marks::Digits;
 use super::sample::{Record, Sample};
 use crate::base::settings::{DECIMAL, HEADER, NAMES, SKIP};
 use crate::base::wording::{count, quote};
 use crate::io::options::ReadOptions;
+use crate::table::units::Amount;
 use crate::table::{CellReader, Notation, check_columns, text_of, truth_value};
 use crate::{Error, Result, Warning};
+
+const ROW_NAMES: &str = "row.names";
 
 pub struct Layout {
     pub delimiter: u8,
     pub cells: CellReader,
     /// The field of each column, and its name. Other fields are spacers, and must be empty.
     pub columns: Vec<(usize, String)>,
+    /// For each field, whether the first rows have words in it.
+    pub has_words: Vec<bool>,
+    pub has_row_names: bool,
     /// The byte at which the rows start.
     pub body: usize,
     pub warnings: Vec<Warning>,
@@ -31,7 +40,7 @@ struct Reader<'a> {
 }
 
 impl Layout {
-    pub fn infer(text: &Chunks, options: &ReadOptions, expects_comma: bool) -> Result<Self> {
+    pub fn infer(text: &Chunks, options: &ReadOptions) -> Result<Self> {
         let sample = &Sample::take(text.head(), options);
         check_columns(&text.file, sample.width)?;
         let mut reader = Reader {
@@ -49,16 +58,39 @@ impl Layout {
             });
         }
         reader.find_numeric_fields();
-        let (above, table) = sample.records.split_at(reader.first_record());
-        let header = reader.header(above, table)?;
-        let rows = &table[usize::from(header.is_some_and(|h| h.line == table[0].line))..];
-        reader.account_for(above, &table[0], header.is_some())?;
-        let notation = reader.notation(rows, expects_comma);
+        let row_named = reader.header_without_row_names();
+        let (header, mut rows) = match &row_named {
+            Some(header) => (Some(header), &sample.records[1..]),
+            None => {
+                let (above, table) = sample.records.split_at(reader.first_record());
+                let header = reader.header(above, table)?;
+                reader.account_for(above, &table[0], header.is_some())?;
+                let is_first = header.is_some_and(|header| header.line == table[0].line);
+                (header, &table[usize::from(is_first)..])
+            }
+        };
+        let mut body = header.map_or_else(|| rows[0].bytes.start, |header| header.bytes.end);
+        // Survey tools write up to two more.
+        for _ in 0..2 {
+            if let (Some(_), [next, below @ ..]) = (header, rows)
+                && reader.is_second_header(next, below)
+            {
+                let example = next.fields.iter().find(|field| !field.is_empty());
+                let example = quote(example.map_or("", String::as_str));
+                let note = format!("({example}) is skipped, as units or a second header");
+                reader.warn(next.line, &note);
+                (body, rows) = (next.bytes.end, below);
+            }
+        }
+        let notation = reader.notation(rows);
+        let has_words = |field| rows.iter().any(|row| reader.is_word(row.field(field)));
         Ok(Self {
             delimiter: sample.delimiter,
             cells: CellReader::new(notation, &options.missing_markers),
             columns: reader.columns(header, rows)?,
-            body: header.map_or(table[0].bytes.start, |header| header.bytes.end),
+            has_words: (0..sample.width).map(has_words).collect(),
+            has_row_names: row_named.is_some(),
+            body,
             warnings: reader.warnings,
         })
     }
@@ -213,37 +245,67 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn notation(&mut self, rows: &[Record], expects_comma: bool) -> Notation {
-        if let Some(given) = self.options.notation {
-            return given;
+    fn notation(&mut self, rows: &[Record]) -> Notation {
+        self.options.notation.unwrap_or_else(|| {
+            let digits = Digits::new(rows, self.numeric.len(), self.sample.delimiter, &self.cells);
+            let (notation, doubt) = digits.notation(self.options.learnt_notation);
+            let doubt = doubt.map(|doubt| format!("{}: {doubt}", self.text.file));
+            self.warnings.extend(doubt.map(Warning::input));
+            notation
+        })
+    }
+
+    /// R's `write.table` starts each row with its name, and gives those no heading.
+    fn header_without_row_names(&mut self) -> Option<Record> {
+        let (first, rows) = self.sample.records.split_first()?;
+        let is_short = first.fields.len() + 1 == self.numeric.len()
+            && first.fields.iter().all(|name| self.is_word(name))
+            && self.options.header != Some(false);
+        let is_row = |row| self.fits(row) && !self.numeric_cells(row).any(|c| self.is_word(c));
+        if !is_short || !rows.first().is_some_and(is_row) {
+            return None;
         }
-        let present = |field| {
-            let cells = rows.iter().map(|row| row.field(field));
-            cells.filter(|cell| !self.cells.is_missing(cell)).collect()
-        };
-        let columns: Vec<Vec<&str>> = (0..self.numeric.len()).map(present).collect();
-        let expected = || expects_comma.then(|| Notation::lone_commas(&columns))?;
-        let notation = Notation::infer(&columns).or_else(expected);
-        let doubtful = |cell: &&&str| match (notation, self.sample.delimiter) {
-            (None, b';') => cell.contains('.') && Notation::COMMA.parse(cell).is_some(),
-            (Some(found), b',') if !found.grouped => {
-                cell.contains(',') && found.parse(cell).is_some()
+        let is_quoted = |record: &Record| self.text.head()[record.bytes.start] == b'"';
+        let is_quoted = is_quoted(first) && is_quoted(&rows[0]);
+        let mut names = HashSet::new();
+        let is_name = |name: &str| self.is_word(name) || name.parse::<u64>().is_ok();
+        let are_names =
+            (rows.iter().map(|row| row.field(0))).all(|n| is_name(n) && names.insert(n));
+        if !are_names || !is_quoted && (first.fields.len() == 1 || !self.numeric.contains(&true)) {
+            return None;
+        }
+        if !is_quoted {
+            let note = "has one name too few, so the first field of each row is taken for its name";
+            self.warn(first.line, note);
+        }
+        Some(Record {
+            fields: [&[ROW_NAMES.to_owned()], &first.fields[..]].concat(),
+            line: first.line,
+            bytes: first.bytes.clone(),
+        })
+    }
+
+    /// Whether a record holds units or more names: only words, which the rows below never repeat,
+    /// above two or more columns of numbers or of labels that do repeat.
+    fn is_second_header(&self, record: &Record, below: &[Record]) -> bool {
+        const FEWEST_NUMBERS: usize = 5;
+        let mut proofs = 0;
+        for (field, &is_numeric) in self.numeric.iter().enumerate() {
+            let cell = record.field(field);
+            let others = || below.iter().map(|row| row.field(field));
+            if cell.is_empty() {
+                continue;
             }
-            _ => false,
-        };
-        let notation = notation.unwrap_or(Notation::PLAIN);
-        if let Some(cell) = columns.iter().flatten().find(doubtful) {
-            let message = format!(
-                "{}: {} is read as {}; {} or {} settles the decimal mark",
-                self.text.file,
-                quote(cell),
-                notation.parse(cell).unwrap_or(f64::NAN),
-                DECIMAL.to("."),
-                DECIMAL.to(",")
-            );
-            self.warnings.push(Warning::input(message));
+            let is_amount = Notation::any_reads(Amount::of(cell).digits);
+            if is_amount || !self.is_word(cell) || others().any(|other| other == cell) {
+                return false;
+            }
+            proofs += usize::from(match is_numeric {
+                true => below.len() >= FEWEST_NUMBERS,
+                false => 5 * others().collect::<HashSet<_>>().len() <= below.len(),
+            });
         }
-        notation
+        proofs >= 2 && self.fits(record)
     }
 
     fn columns(&self, header: Option<&Record>, rows: &[Record]) -> Result<Vec<(usize, String)>> {

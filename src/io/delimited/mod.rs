@@ -4,9 +4,12 @@ mod chunks;
 mod cursor;
 mod decimal;
 mod layout;
+mod marks;
 mod rows;
 mod sample;
 mod write;
+
+use std::collections::HashSet;
 
 use rayon::prelude::*;
 
@@ -16,35 +19,103 @@ use self::layout::Layout;
 use self::rows::RowParser;
 pub use self::write::{spreadsheet_safe, write};
 use super::options::ReadOptions;
-use crate::base::wording::count;
-use crate::table::{CellReader, Lines, Names, Reader, Source, Table, Wanted, Words, grow};
+use crate::base::limits;
+use crate::base::settings::CATEGORICAL;
+use crate::base::wording::{count, quote};
+use crate::table::{
+    CellReader, ColumnView, Declared, Lines, Names, Reader, Reading, Source, Table, Wanted, Words,
+    check_cells, grow, truth_value,
+};
 use crate::{Error, Result, Warning};
+
+/// What is known of a text besides its bytes.
+#[derive(Default)]
+pub struct Origin {
+    /// Gives the text again. A pipe cannot.
+    pub reopen: Option<Box<dyn Fn() -> Result<Chunks> + Send>>,
+    /// For each field, whether it is declared to hold text.
+    pub is_text: Vec<bool>,
+}
 
 struct Delimited {
     text: Chunks,
     layout: Layout,
+    origin: Origin,
     keep_empty_rows: bool,
 }
 
-/// `expects_comma` settles a decimal mark that the text leaves in doubt.
-pub fn open(mut text: Chunks, options: &ReadOptions, expects_comma: bool) -> Result<Source> {
-    let layout = Layout::infer(&text, options, expects_comma)?;
-    text.consume(layout.body);
+pub fn open(text: Chunks, options: &ReadOptions, origin: Origin) -> Result<Source> {
+    let mut layout = Layout::infer(&text, options)?;
     let names = layout.columns.iter().map(|(_, name)| name.clone());
     let (names, cells) = (
         Names::new(&text.file, names.collect()),
         layout.cells.clone(),
     );
+    let index = Vec::from_iter(layout.has_row_names.then_some(0));
+    let warnings = std::mem::take(&mut layout.warnings);
     let delimited = Delimited {
         text,
         layout,
+        origin,
         keep_empty_rows: options.keep_empty_rows,
     };
-    Ok(Source::new(names, cells, delimited))
+    let mut source = Source::new(names, cells, delimited);
+    (source.index, source.warnings) = (index, warnings);
+    Ok(source)
 }
 
 impl Reader for Delimited {
+    /// Numbers among text keep their spelling, so that `3.10` is not `3.1`. To keep that of all
+    /// numbers would be slow, so a column whose text starts late is read twice.
     fn read(mut self: Box<Self>, wanted: &[Wanted], _: &CellReader) -> Result<Table> {
+        let flag =
+            |flags: &[bool], column: usize| flags.get(self.layout.columns[column].0) == Some(&true);
+        let is_text = Vec::from_iter(wanted.iter().map(|w| flag(&self.origin.is_text, w.0)));
+        let mut spelt = wanted.to_vec();
+        for ((column, reading), &is_text) in spelt.iter_mut().zip(&is_text) {
+            if *reading == Reading::Inferred && (is_text || flag(&self.layout.has_words, *column)) {
+                *reading = Reading::LABELS;
+            }
+        }
+        let mut table = self.parse(&spelt)?;
+        let is_late =
+            |&slot: &usize| spelt[slot].1 == Reading::Inferred && is_mixed(table.column(slot));
+        let late: Vec<usize> = (0..spelt.len()).filter(is_late).collect();
+        if let Some(reopen) = self.origin.reopen.as_ref().filter(|_| !late.is_empty()) {
+            late.iter()
+                .for_each(|&slot| spelt[slot].1 = Reading::LABELS);
+            drop(table);
+            self.text = reopen()?;
+            table = self.parse(&spelt)?;
+        } else {
+            for slot in late {
+                let name = &self.layout.columns[spelt[slot].0].1;
+                table.warnings.push(Warning::input(format!(
+                    "the text in column {} starts too late for the numbers above it to keep their \
+                     spelling; if 3.1 and 3.10 differ, add {}",
+                    quote(name),
+                    CATEGORICAL.listing(&[name])
+                )));
+            }
+        }
+        for (column, _) in table.columns.iter_mut().zip(is_text).filter(|(_, is)| *is) {
+            column.declared = Declared::Labels;
+        }
+        Ok(table)
+    }
+}
+
+/// Whether a column has words beside numbers that are few enough to be labels.
+fn is_mixed(column: ColumnView<'_>) -> bool {
+    let mut seen = HashSet::new();
+    let mut cells = (0..column.table.rows()).map(|row| column.cell(row).to_bits());
+    column.words.iter().any(|word| truth_value(word).is_none())
+        && cells.all(|bits| !seen.insert(bits) || seen.len() <= limits::LEVELS)
+}
+
+impl Delimited {
+    fn parse(&mut self, wanted: &[Wanted]) -> Result<Table> {
+        self.text.consume(self.layout.body);
         let parser = RowParser::new(&self.layout, wanted, self.keep_empty_rows);
         let delimiter = Some(self.layout.delimiter);
         let mut rows = Rows {
@@ -61,7 +132,7 @@ impl Reader for Delimited {
             appended?;
             batch = next?;
         }
-        let (file, mut warnings) = (&rows.file, self.layout.warnings);
+        let (file, mut warnings) = (&rows.file, Vec::new());
         let mut warn = |message| warnings.push(Warning::input(message));
         if let Some(first) = rows.comment_lines.first() {
             let lines = count(rows.comment_lines.len(), "comment line");
@@ -96,6 +167,7 @@ impl Rows {
         let width = self.words.len();
         let rooms: Vec<usize> = batch.iter().map(|c| parser.room(c) * width).collect();
         let mut start = self.cells.len();
+        check_cells(&self.file, self.count as u128, width)?;
         grow(&mut self.cells, rooms.iter().sum(), &self.file)?;
 
         let mut free = &mut self.cells[start..];

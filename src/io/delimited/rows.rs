@@ -47,7 +47,9 @@ impl<'l> RowParser<'l> {
             fields[layout.columns[column].0].slots.push((slot, reading));
         }
         let direct = fields.iter().map(|field| match field.slots[..] {
-            [(slot, Reading::Numbers)] if !layout.cells.has_sentinels() => Some(slot as u32),
+            [(slot, Reading::Inferred | Reading::Numbers)] if !layout.cells.has_sentinels() => {
+                Some(slot as u32)
+            }
             _ => None,
         });
         Self {

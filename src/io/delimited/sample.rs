@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::cursor::{ALIGNED, Cursor};
 use crate::io::options::ReadOptions;
+use crate::table::units::Amount;
 use crate::table::{Notation, tidy};
 
 /// A record that is not blank.
@@ -55,7 +56,27 @@ impl Sample {
         let best = ranked
             .min_by_key(|(merit, _)| Reverse(*merit))
             .map(|(_, sample)| sample);
-        best.unwrap_or_else(|| Self::split(text, b'\t'))
+        let best = best.unwrap_or_else(|| Self::split(text, b'\t'));
+        let aligned = best.has_aligned_field().then(|| Self::split(text, ALIGNED));
+        let is_regular = |all: &Self| all.records.iter().all(|r| r.fields.len() == all.width);
+        aligned.filter(is_regular).unwrap_or(best)
+    }
+
+    /// Whether a field between tabs is itself several columns of numbers, lined up by spaces.
+    fn has_aligned_field(&self) -> bool {
+        let later = &self.records[self.records.len() / 2..];
+        let is_aligned = |field| {
+            let cells = || later.iter().map(|record| record.field(field));
+            let is_numbers = |cell: &str| {
+                let numbers = cell
+                    .split_whitespace()
+                    .filter(|x| Notation::any_reads(x))
+                    .count();
+                numbers > 1 && 2 * numbers > cell.split_whitespace().count()
+            };
+            cells().all(is_numbers) && cells().any(|cell| cell.contains("  "))
+        };
+        self.delimiter == b'\t' && (0..self.width).any(is_aligned)
     }
 
     /// How like a table the records are, if at all: first by their shape, then by their numbers.
@@ -65,7 +86,8 @@ impl Sample {
         let rows = regular.clone().count();
         let later = regular.skip(rows / 2).flat_map(|record| &record.fields);
         let cells = later.filter(|cell| !cell.is_empty()).take(CELLS_TRIED);
-        let is_number = |cell: &&String| Notation::any_reads(cell) && !cell.ends_with(',');
+        let is_number =
+            |cell: &&String| Notation::any_reads(Amount::of(cell).digits) && !cell.ends_with(',');
         let numbers = (100 * cells.clone().filter(is_number).count()).checked_div(cells.count())?;
         let regularity = 100 * rows / self.records.len();
         // Spaces occur in every kind of file, so they have to win clearly.

@@ -2,15 +2,17 @@
 
 mod write;
 
-use bytes::Bytes;
 use ndarray::{Array2, ShapeBuilder};
 use ndarray_npy::npy::header::Header;
 use rayon::prelude::*;
 
 pub use self::write::write;
+use super::input::Input;
 use crate::base::limits;
 use crate::base::wording::quote;
-use crate::table::{CellReader, Mapped, Matrix, Names, Source, check_columns, grow, numbered};
+use crate::table::{
+    CellReader, Mapped, Matrix, Names, Source, check_cells, check_columns, grow, numbered,
+};
 use crate::{Error, Result};
 
 /// The type of an array's elements.
@@ -28,7 +30,7 @@ impl Element {
         };
         let is_known = matches!(
             (kind, size),
-            (b'f', b'4' | b'8') | (b'i' | b'u', b'1' | b'2' | b'4' | b'8') | (b'b', b'1')
+            (b'f', b'2' | b'4' | b'8') | (b'i' | b'u', b'1' | b'2' | b'4' | b'8') | (b'b', b'1')
         );
         is_known.then(|| Self {
             kind,
@@ -45,6 +47,7 @@ impl Element {
         };
         let unused = 64 - 8 * self.size;
         match (self.kind, self.size) {
+            (b'f', 2) => half::f16::from_bits(bits as u16).into(),
             (b'f', 4) => f32::from_bits(bits as u32).into(),
             (b'f', _) => f64::from_bits(bits),
             (b'i', _) => ((bits << unused) as i64 >> unused) as f64,
@@ -53,8 +56,8 @@ impl Element {
     }
 }
 
-/// The header, and the bytes after it.
-fn split_header(bytes: &Bytes) -> Result<(Header, Bytes), String> {
+/// The header, and its length.
+fn read_header(bytes: &[u8]) -> Result<(Header, usize), String> {
     // The header's parser allocates whatever length is claimed, and recurses on brackets.
     let claimed = match bytes.get(6..12) {
         Some(&[1, _, low, high, ..]) => u16::from_le_bytes([low, high]).into(),
@@ -71,14 +74,14 @@ fn split_header(bytes: &Bytes) -> Result<(Header, Bytes), String> {
     if text.filter(|byte| b"([{".contains(byte)).count() > 4 {
         return Err("it describes records, and not a plain array of numbers".into());
     }
-    let mut rest = &bytes[..];
+    let mut rest = bytes;
     let header = Header::from_reader(&mut rest).map_err(|_| "it is damaged or cut short")?;
-    Ok((header, bytes.slice(bytes.len() - rest.len()..)))
+    Ok((header, bytes.len() - rest.len()))
 }
 
-pub fn open(file: &str, bytes: Bytes, reader: CellReader) -> Result<Source> {
+pub fn open(file: &str, input: Input, reader: CellReader) -> Result<Source> {
     let error = |fault: String| Error::Data(format!("{file}: {fault}"));
-    let (header, data) = split_header(&bytes)
+    let (header, start) = read_header(&input.start)
         .map_err(|fault| error(format!("the .npy header cannot be used: {fault}")))?;
     let descriptor = header.type_descriptor.as_string();
     let element = descriptor.and_then(|d| Element::parse(d)).ok_or_else(|| {
@@ -97,6 +100,12 @@ pub fn open(file: &str, bytes: Bytes, reader: CellReader) -> Result<Source> {
     };
     check_columns(file, columns)?;
     let claimed = rows as u128 * columns as u128 * element.size as u128;
+    if !input.is_mappable() {
+        check_cells(file, rows as u128, columns)?;
+    }
+    let length = u64::try_from(claimed + start as u128).ok();
+    let bytes = input.whole(length).map_err(Error::io(file))?;
+    let data = bytes.slice(start.min(bytes.len())..);
     if claimed != data.len() as u128 {
         return Err(error(format!(
             "the header claims {rows} x {columns} numbers, which is {claimed} bytes, but {} \
@@ -113,10 +122,14 @@ pub fn open(file: &str, bytes: Bytes, reader: CellReader) -> Result<Source> {
         by_columns: header.layout.is_fortran(),
         is_single: element.size == 4,
     };
-    let is_native = element.kind == b'f' && element.big_endian == cfg!(target_endian = "big");
+    let is_float = element.kind == b'f';
+    let is_native =
+        is_float && element.size > 2 && element.big_endian == cfg!(target_endian = "big");
     let matrix = if is_native && !reader.has_sentinels() && mapped.view().is_some() {
         Matrix::Mapped(mapped)
     } else {
+        check_cells(file, rows as u128, columns)?;
+        let reader = reader.for_floats(if is_float { element.size } else { 8 });
         let mut cells = Vec::new();
         grow(&mut cells, rows * columns, file)?;
         let stored = mapped.data.par_chunks_exact(element.size);

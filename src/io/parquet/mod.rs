@@ -1,269 +1,323 @@
-//! Parquet files whose columns are flat.
+//! Parquet, as one file or as a folder of parts.
 
+mod chunk;
+mod folder;
+mod schema;
 mod write;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::HashMap;
+use std::path::Path;
 
-use bytes::Bytes;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
-use parquet::data_type::DataType;
-use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::record::Field;
-use parquet::schema::types::ColumnDescriptor;
+use parquet::errors::Result as ParquetResult;
+use parquet::file::reader::FileReader;
 use rayon::prelude::*;
 
+use self::chunk::Decoder;
+use self::schema::{Field, File, Kind};
 pub use self::write::write;
-use crate::base::limits;
-use crate::base::settings::{FEATURES, IGNORE};
+use super::guard::guarded;
+use super::input::Input;
 use crate::base::wording::quote;
 use crate::table::{
-    CellReader, Names, Reader, Reading, Source, Table, Wanted, Words, check_columns, grow, text_of,
-    tidy,
+    CellReader, Declared, Names, Reader, Reading, Source, Table, Wanted, Words, check_cells,
+    check_columns, grow, reserve, units,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, Warning};
+
+const FORMAT: &str = "Parquet";
 
 struct Parquet {
-    file: String,
-    reader: SerializedFileReader<Bytes>,
-    /// Each column's name and leaf. A nested column has no single leaf.
-    columns: Vec<(String, Option<usize>)>,
+    title: String,
+    parts: Vec<Part>,
+    /// Each column's field, and its place in that field's block.
+    columns: Vec<(usize, usize)>,
 }
 
-static GUARDED_CALLS: AtomicUsize = AtomicUsize::new(0);
-
-/// Whether a panic would become an error, so that a panic hook need not print it.
-pub fn catches_panics() -> bool {
-    GUARDED_CALLS.load(Ordering::SeqCst) > 0
+/// One file. Every part has its fields in the same order.
+struct Part {
+    title: String,
+    file: File,
+    fields: Vec<Field>,
+    /// The values of the first fields, where the names of its folders hold them.
+    partitions: Vec<String>,
 }
 
-/// The parquet crate panics on some damaged files.
-fn guarded<T>(file: &str, work: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
-    GUARDED_CALLS.fetch_add(1, Ordering::SeqCst);
-    let outcome = catch_unwind(AssertUnwindSafe(work));
-    GUARDED_CALLS.fetch_sub(1, Ordering::SeqCst);
-    let cause = match outcome {
-        Ok(Ok(value)) => return Ok(value),
-        Ok(Err(cause)) => cause.to_string(),
-        Err(_) => "it is damaged".into(),
-    };
-    let fault = format!("{file}: the Parquet file cannot be read: {cause}");
-    Err(Error::Data(fault))
+pub fn open(file: &str, input: Input, cells: CellReader) -> Result<Source> {
+    source(file, vec![Part::open(file, input, Vec::new())?], cells)
 }
 
-pub fn open(file: &str, bytes: Bytes, cells: CellReader) -> Result<Source> {
-    let reader = guarded(file, || SerializedFileReader::new(bytes))?;
-    let schema = reader.metadata().file_metadata().schema_descr();
-    check_columns(file, schema.num_columns())?;
-    let roots = schema.root_schema().get_fields();
-    let mut columns: Vec<_> = (roots.iter().map(|r| (tidy(r.name()).into(), None))).collect();
-    for (leaf, column) in schema.columns().iter().enumerate() {
-        if column.path().parts().len() == 1 && column.max_rep_level() == 0 {
-            columns[schema.get_column_root_idx(leaf)].1 = Some(leaf);
+pub fn open_folder(path: &Path, cells: CellReader) -> Result<Source> {
+    let (title, mut parts) = (path.display().to_string(), Vec::<Part>::new());
+    let mut strays = Vec::new();
+    for file in folder::parts(path, 0)? {
+        let (name, input) = (file.display().to_string(), Input::open(&file));
+        let input = input.map_err(Error::io(&file))?;
+        if !input.start.starts_with(b"PAR1") && !name.ends_with(".parquet") {
+            strays.push(name);
+            continue;
+        }
+        let mut part = Part::open(&name, input, folder::partitions(path, &file))?;
+        if let Some(first) = parts.first() {
+            part.align_with(first)?;
+        }
+        parts.push(part);
+    }
+    if parts.is_empty() {
+        let fault =
+            format!("{title}: this is a folder, and it holds no Parquet files; name a file");
+        return Err(Error::Data(fault));
+    }
+    let mut source = source(&title, parts, cells)?;
+    let skipped = |name| Warning::input(format!("{name} is not Parquet, and is skipped"));
+    source.warnings.extend(strays.into_iter().map(skipped));
+    Ok(source)
+}
+
+fn source(title: &str, parts: Vec<Part>, cells: CellReader) -> Result<Source> {
+    let fields = &parts[0].fields;
+    check_columns(title, fields.iter().map(Field::width).sum())?;
+    let (mut names, mut columns, mut index) =
+        (Names::new(title, Vec::new()), Vec::new(), Vec::new());
+    for (position, field) in fields.iter().enumerate() {
+        let (name, block) = (&field.name, columns.len()..columns.len() + field.width());
+        columns.extend((0..field.width()).map(|place| (position, place)));
+        index.extend(block.clone().filter(|_| field.is_index));
+        if let Kind::Block(width) = field.kind {
+            names.extend((0..width).map(|place| format!("{name}[{place}]")).collect());
+            names.blocks.push((name.clone(), block));
+        } else {
+            names.extend(vec![name.clone()]);
         }
     }
-    // pandas stores the labels of its rows last, where they would be taken for the target.
-    columns.retain(|(name, _): &(String, _)| !name.starts_with("__index_level_"));
-    let names = Names::new(file, columns.iter().map(|(name, _)| name.clone()).collect());
-    let parquet = Parquet {
-        file: file.into(),
-        reader,
-        columns,
-    };
-    Ok(Source::new(names, cells, parquet))
+    let title = title.into();
+    let mut source = Source::new(
+        names,
+        cells,
+        Parquet {
+            title,
+            parts,
+            columns,
+        },
+    );
+    source.index = index;
+    Ok(source)
 }
 
-impl Parquet {
-    fn leaf(&self, column: usize) -> Result<usize> {
-        let (name, leaf) = &self.columns[column];
-        leaf.ok_or_else(|| {
-            let (file, name) = (&self.file, quote(name));
-            Error::Data(format!(
-                "{file}: column {name} holds lists or records; leave it out with {IGNORE}"
-            ))
+impl Field {
+    fn width(&self) -> usize {
+        if let Kind::Block(width) = self.kind {
+            width
+        } else {
+            1
+        }
+    }
+}
+
+impl Part {
+    fn open(title: &str, input: Input, mut partitions: Vec<(String, String)>) -> Result<Self> {
+        let bytes = input.whole(None).map_err(Error::io(title))?;
+        let file = guarded(title, FORMAT, || File::new(bytes))?;
+        check_columns(
+            title,
+            file.metadata().file_metadata().schema_descr().num_columns(),
+        )?;
+        let own = guarded(title, FORMAT, || schema::fields(&file))?;
+        partitions.retain(|(name, _)| own.iter().all(|field| field.name != *name));
+        let (names, partitions): (Vec<_>, _) = partitions.into_iter().unzip();
+        let (leaf, kind, is_index) = (0, Kind::Plain, false);
+        let fields = names.into_iter().map(|name| Field {
+            name,
+            leaf,
+            kind,
+            is_index,
+        });
+        Ok(Self {
+            title: title.into(),
+            file,
+            fields: fields.chain(own).collect(),
+            partitions,
         })
     }
 
-    /// The cells of one column of one row group.
-    fn chunk(&self, group: usize, job: &mut Job, cells: &CellReader) -> ParquetResult<Vec<f64>> {
-        let group = self.reader.get_row_group(group)?;
-        let place = group.metadata().column(job.leaf);
-        let start = (place.dictionary_page_offset()).unwrap_or(place.data_page_offset());
-        if start < 0 || place.compressed_size() < 0 {
-            return Err(ParquetError::General("its index is damaged".into()));
-        }
-        let descriptor = place.column_descr();
-        let (reading, words) = (job.reading, &mut job.words);
-        let mut text = |text: &str| cells.read(text, reading, |word| words.cell(word));
-        let mut bytes = |bytes: &[u8]| match descriptor.converted_type() {
-            ConvertedType::DECIMAL => Ok(cells.number(decimal(big_endian(bytes), descriptor))),
-            _ => (text_of(bytes).map(&mut text)).map_err(|_| {
-                let name = quote(descriptor.name());
-                ParquetError::General(format!(
-                    "column {name} holds neither numbers nor short text"
-                ))
-            }),
+    /// Puts the fields in the order of the first part's, or says how they differ.
+    fn align_with(&mut self, first: &Self) -> Result<()> {
+        let differs = |name: &str| {
+            let (title, name, first) = (&self.title, quote(name), &first.title);
+            Error::Data(format!(
+                "{title}: column {name} is not as in {first}, so they are not one table"
+            ))
         };
-        let mut integer = |value: i128| match as_time(value as i64, descriptor) {
-            Some(time) => bytes(time.as_bytes()),
-            // An identifier must keep all of its digits.
-            None if reading != Reading::Numbers && value.abs() > 1 << 53 => {
-                bytes(value.to_string().as_bytes())
-            }
-            None => Ok(cells.number(decimal(value as f64, descriptor))),
+        let mut own: HashMap<&str, (usize, &Field)> = (self
+            .fields
+            .iter()
+            .enumerate()
+            .map(|(at, f)| (f.name.as_str(), (at, f))))
+        .collect();
+        let is_empty = self.rows() == 0;
+        let namesake = |(position, field): (usize, &Field)| {
+            let is_alike = |&(at, other): &(usize, &Field)| {
+                let is_partition = at < self.partitions.len();
+                let are_durations = matches!(
+                    (field.kind, other.kind),
+                    (Kind::Duration(_), Kind::Duration(_))
+                );
+                is_partition == (position < first.partitions.len())
+                    && (!is_partition || at == position)
+                    && (field.kind == other.kind || are_durations || is_empty)
+            };
+            let found = own.remove(field.name.as_str()).filter(is_alike);
+            found
+                .map(|(_, found)| found.clone())
+                .ok_or_else(|| differs(&field.name))
         };
-        let is_unsigned = matches!(
-            descriptor.converted_type(),
-            ConvertedType::UINT_32 | ConvertedType::UINT_64
-        );
-        let found = match group.get_column_reader(job.leaf)? {
-            ColumnReader::DoubleColumnReader(r) => values(r, descriptor, |&v| Ok(cells.number(v))),
-            ColumnReader::FloatColumnReader(r) => {
-                values(r, descriptor, |&v| Ok(cells.number(v.into())))
-            }
-            ColumnReader::Int32ColumnReader(r) => values(r, descriptor, |&v| match is_unsigned {
-                true => integer((v as u32).into()),
-                false => integer(v.into()),
-            }),
-            ColumnReader::Int64ColumnReader(r) => values(r, descriptor, |&v| match is_unsigned {
-                true => integer((v as u64).into()),
-                false => integer(v.into()),
-            }),
-            ColumnReader::BoolColumnReader(r) => values(r, descriptor, |&v| {
-                bytes(if v { b"true" } else { b"false" })
-            }),
-            ColumnReader::Int96ColumnReader(r) => values(r, descriptor, |v| {
-                bytes(Field::TimestampMillis(v.to_millis()).to_string().as_bytes())
-            }),
-            ColumnReader::ByteArrayColumnReader(r) => values(r, descriptor, |v| bytes(v.data())),
-            ColumnReader::FixedLenByteArrayColumnReader(r) => {
-                values(r, descriptor, |v| match descriptor.logical_type_ref() {
-                    Some(LogicalType::Float16) => Ok(cells.number(half_float(v.data()))),
-                    _ if descriptor.converted_type() == ConvertedType::DECIMAL => bytes(v.data()),
-                    _ => bytes(
-                        format!("0x{:02x?}", v.data())
-                            .replace(['[', ']', ',', ' '], "")
-                            .as_bytes(),
-                    ),
-                })
-            }
-        }?;
-        match found.len() as i64 == group.metadata().num_rows() {
-            true => Ok(found),
-            false => Err(ParquetError::General("a column has lost rows".into())),
+        let fields = first
+            .fields
+            .iter()
+            .enumerate()
+            .map(namesake)
+            .collect::<Result<_>>()?;
+        if let Some(extra) = own.keys().min() {
+            return Err(differs(extra));
         }
+        self.fields = fields;
+        Ok(())
+    }
+
+    fn rows(&self) -> u128 {
+        let groups = self.file.metadata().row_groups().iter();
+        groups
+            .map(|group| u128::from(group.num_rows().unsigned_abs()))
+            .sum()
+    }
+
+    /// The cells of one field of one row group. `first` is the same field of the first part.
+    fn chunk(
+        &self,
+        group: usize,
+        job: &mut Job,
+        first: &Field,
+        cells: &CellReader,
+    ) -> ParquetResult<Vec<f64>> {
+        let (field, group) = (&self.fields[job.field], self.file.get_row_group(group)?);
+        let rows = group.metadata().num_rows().unsigned_abs() as usize;
+        if let Some(text) = self.partitions.get(job.field) {
+            return Ok(vec![
+                cells.read(
+                    text,
+                    job.reading.of_declared_text(),
+                    |word| job.words.cell(word)
+                );
+                rows
+            ]);
+        }
+        if field.kind == Kind::Nested {
+            return Ok(vec![f64::NAN; rows]);
+        }
+        let decoder = Decoder {
+            leaf: field.leaf,
+            width: field.width(),
+            is_categories: field.kind == Kind::Categories,
+            reading: job.reading,
+            cells,
+        };
+        let mut found = decoder.decode(&*group, &mut job.words)?;
+        if let (Kind::Duration(own), Kind::Duration(usual)) = (field.kind, first.kind)
+            && let Some(convert) = units::conversion(own, usual)
+        {
+            (found.iter_mut().filter(|x| !x.is_nan())).for_each(|x| *x = convert(*x));
+        }
+        Ok(found)
     }
 }
 
-/// A column that is being read.
+/// A field that is being read.
 struct Job {
-    leaf: usize,
+    field: usize,
     reading: Reading,
     words: Words,
+    /// Places in the field's block, each with the slot of the table that it fills.
+    slots: Vec<(usize, usize)>,
 }
 
-/// Every value of a column chunk, with NaN for a null.
-fn values<T: DataType>(
-    mut reader: ColumnReaderImpl<T>,
-    descriptor: &ColumnDescriptor,
-    mut cell: impl FnMut(&T::T) -> ParquetResult<f64>,
-) -> ParquetResult<Vec<f64>> {
-    let (mut cells, mut levels, mut values) = (Vec::new(), Vec::new(), Vec::new());
-    loop {
-        levels.clear();
-        values.clear();
-        let (rows, ..) = reader.read_records(1 << 13, Some(&mut levels), None, &mut values)?;
-        if rows == 0 {
-            return Ok(cells);
+impl Parquet {
+    fn jobs(&self, wanted: &[Wanted]) -> Vec<Job> {
+        let mut jobs: Vec<Job> = Vec::new();
+        for (slot, &(column, reading)) in wanted.iter().enumerate() {
+            let (field, place) = self.columns[column];
+            match jobs.last_mut() {
+                Some(job) if (job.field, job.reading) == (field, reading) => {
+                    job.slots.push((place, slot))
+                }
+                _ => jobs.push(Job {
+                    field,
+                    reading,
+                    words: Words::default(),
+                    slots: vec![(place, slot)],
+                }),
+            }
         }
-        let mut present = values.iter();
-        for row in 0..rows {
-            let is_null = (levels.get(row)).is_some_and(|&l| l < descriptor.max_def_level());
-            let value = if is_null { None } else { present.next() };
-            cells.push(value.map_or(Ok(f64::NAN), &mut cell)?);
-        }
+        jobs
     }
-}
-
-/// Times become text, to be refused or taken as labels like the dates of a CSV file.
-fn as_time(value: i64, descriptor: &ColumnDescriptor) -> Option<String> {
-    let micros = |unit: &TimeUnit| match unit {
-        TimeUnit::MILLIS => value.saturating_mul(1000),
-        TimeUnit::MICROS => value,
-        TimeUnit::NANOS => value / 1000,
-    };
-    let field = match (descriptor.logical_type_ref(), descriptor.converted_type()) {
-        (Some(LogicalType::Timestamp(time)), _) => Field::TimestampMicros(micros(&time.unit)),
-        (Some(LogicalType::Time(time)), _) => Field::TimeMicros(micros(&time.unit)),
-        (_, ConvertedType::DATE) => Field::Date(value as i32),
-        (_, ConvertedType::TIMESTAMP_MILLIS) => Field::TimestampMillis(value),
-        (_, ConvertedType::TIMESTAMP_MICROS) => Field::TimestampMicros(value),
-        _ => return None,
-    };
-    Some(field.to_string())
-}
-
-fn decimal(unscaled: f64, descriptor: &ColumnDescriptor) -> f64 {
-    match descriptor.converted_type() {
-        ConvertedType::DECIMAL => unscaled / 10f64.powi(descriptor.type_scale()),
-        _ => unscaled,
-    }
-}
-
-/// A two's complement integer of any length.
-fn big_endian(bytes: &[u8]) -> f64 {
-    let sign = bytes.first().map_or(0.0, |&byte| -f64::from(byte >> 7));
-    (bytes.iter()).fold(sign, |sum, &byte| sum * 256.0 + f64::from(byte))
-}
-
-fn half_float(bytes: &[u8]) -> f64 {
-    (bytes.try_into()).map_or(f64::NAN, |two| half::f16::from_le_bytes(two).into())
 }
 
 impl Reader for Parquet {
     fn read(self: Box<Self>, wanted: &[Wanted], reader: &CellReader) -> Result<Table> {
         // Columns are decoded a few at a time, so that a row group is never held twice.
-        const COLUMNS_AT_ONCE: usize = 16;
-        let (file, width) = (&self.file, wanted.len());
-        let groups = self.reader.metadata().row_groups();
-        let claimed: i128 = groups.iter().map(|g| i128::from(g.num_rows()).abs()).sum();
-        if claimed * width as i128 > limits::PARQUET_CELLS.into() {
-            return Err(Error::Limit(format!(
-                "{file}: {claimed} rows x {width} columns are past the limit of {} cells; choose \
-                 fewer columns with {FEATURES}, or use .npy, which is read in place",
-                limits::PARQUET_CELLS
-            )));
-        }
-        let job = |&(column, reading): &Wanted| {
-            let (leaf, words) = (self.leaf(column)?, Words::default());
-            Ok(Job {
-                leaf,
-                reading,
-                words,
-            })
-        };
-        let mut jobs = wanted.iter().map(job).collect::<Result<Vec<_>>>()?;
+        const FIELDS_AT_ONCE: usize = 16;
+        let (title, width, first) = (&self.title, wanted.len(), &self.parts[0]);
+        let (rows, mut jobs) = (self.parts.iter().map(Part::rows).sum(), self.jobs(wanted));
+        check_cells(
+            title,
+            rows,
+            jobs.iter().map(|job| first.fields[job.field].width()).sum(),
+        )?;
         let mut cells = Vec::new();
-        for group in 0..groups.len() {
+        reserve(&mut cells, rows as usize * width, title)?;
+        let groups = self
+            .parts
+            .iter()
+            .flat_map(|p| (0..p.file.num_row_groups()).map(move |g| (p, g)));
+        for (part, group) in groups {
             let start = cells.len();
-            for (batch, jobs) in jobs.chunks_mut(COLUMNS_AT_ONCE).enumerate() {
-                let chunks = jobs
-                    .par_iter_mut()
-                    .map(|job| self.chunk(group, job, reader));
-                let chunks: Vec<Vec<f64>> = guarded(file, || chunks.collect())?;
+            for (batch, jobs) in jobs.chunks_mut(FIELDS_AT_ONCE).enumerate() {
+                let chunk =
+                    |job: &mut Job| part.chunk(group, job, &first.fields[job.field], reader);
+                let chunks = jobs.par_iter_mut().map(chunk);
+                let chunks: Vec<Vec<f64>> =
+                    guarded(&part.title, FORMAT, || chunks.collect::<ParquetResult<_>>())?;
+                let widths = Vec::from_iter(jobs.iter().map(|job| part.fields[job.field].width()));
                 if batch == 0 {
-                    grow(&mut cells, chunks[0].len() * width, file)?;
+                    grow(&mut cells, chunks[0].len() / widths[0] * width, title)?;
                 }
                 let rows = cells[start..].par_chunks_mut(width).with_min_len(1 << 10);
                 rows.enumerate().for_each(|(index, row)| {
-                    let slots = row[batch * COLUMNS_AT_ONCE..].iter_mut();
-                    slots.zip(&chunks).for_each(|(cell, c)| *cell = c[index]);
+                    for ((job, chunk), width) in jobs.iter().zip(&chunks).zip(&widths) {
+                        for &(place, slot) in &job.slots {
+                            row[slot] = chunk[index * width + place];
+                        }
+                    }
                 });
             }
         }
-        let words = jobs.into_iter().map(|job| job.words).collect();
-        Table::of_rows(claimed as usize, cells, words)
+        let words = jobs
+            .iter()
+            .flat_map(|job| job.slots.iter().map(|_| job.words.clone()));
+        let mut table = Table::of_rows(rows as usize, cells, words.collect())?;
+        for (column, &(position, reading)) in table.columns.iter_mut().zip(wanted) {
+            let position = self.columns[position].0;
+            match first.fields[position].kind {
+                Kind::Text | Kind::Categories => column.declared = Declared::Labels,
+                Kind::Nested => column.declared = Declared::Unusable("lists or records"),
+                Kind::Duration(unit) => {
+                    column.unit = Some(unit.into());
+                    let name = quote(&first.fields[position].name);
+                    let note = format!("column {name} holds durations, which are read in {unit}");
+                    (table.warnings)
+                        .extend((reading == Reading::Inferred).then(|| Warning::input(note)));
+                }
+                Kind::Plain | Kind::Block(_) => {}
+            }
+        }
+        Ok(table)
     }
 }

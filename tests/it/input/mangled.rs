@@ -13,6 +13,21 @@ use crate::command::Sandbox;
 
 const MODEL: &str = include_str!("../../fixtures/model-v1-linear.json");
 
+const BINARIES: [&[u8]; 6] = [
+    include_bytes!("../../fixtures/declared.parquet"),
+    include_bytes!("../../fixtures/embedding.parquet"),
+    include_bytes!("../../fixtures/sales.xls"),
+    include_bytes!("../../fixtures/sales.xlsx"),
+    include_bytes!("../../fixtures/survey-114.dta"),
+    include_bytes!("../../fixtures/survey-118.dta"),
+];
+
+/// `original` with one byte changed, so that its offsets still hold.
+fn overwritten(original: &'static [u8]) -> impl Strategy<Value = Vec<u8>> {
+    (0..original.len(), any::<u8>())
+        .prop_map(|(at, byte)| [&original[..at], &[byte], &original[at + 1..]].concat())
+}
+
 /// `original` with some stretches replaced, mostly by bytes that mean something to a parser.
 fn mangled(original: impl AsRef<[u8]>) -> impl Strategy<Value = Vec<u8>> {
     let original = original.as_ref().to_vec();
@@ -85,6 +100,13 @@ proptest! {
     #[test]
     fn numpy(bytes in mangled(npy(&Array2::<f32>::eye(6))), imputes: bool) {
         check(bytes, imputes);
+    }
+
+    #[test]
+    fn binary_formats(
+        bytes in select(&BINARIES[..]).prop_flat_map(|bytes| prop_oneof![mangled(bytes), overwritten(bytes)])
+    ) {
+        check(bytes, false);
     }
 
     #[test]

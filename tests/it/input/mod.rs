@@ -1,11 +1,14 @@
 //! Reading files, as users save them.
 
 mod columns;
+#[cfg(all(feature = "excel", feature = "parquet", feature = "stata"))]
+mod declared;
 mod formats;
 mod in_memory;
 mod mangled;
 mod refusals;
 mod saved_forms;
+mod spellings;
 
 use gradfit::internal::design::{Roles, Training};
 use gradfit::internal::io::{ReadOptions, open};
@@ -36,6 +39,27 @@ fn model(outcome: Outcome) -> Value {
     let report = outcome.exits(0).json();
     let keys = ["intercept", "coefficients", "rows_used", "classes"];
     keys.iter().map(|&key| (key, report[key].clone())).collect()
+}
+
+/// Asserts that a fit has these coefficients, and no others.
+#[track_caller]
+fn assert_coefficients(outcome: Outcome, expected: &[(&str, f64)]) {
+    let found = &model(outcome)["coefficients"];
+    assert_eq!(found.as_object().unwrap().len(), expected.len(), "{found}");
+    for (name, value) in expected {
+        let is_near = found[name]
+            .as_f64()
+            .is_some_and(|x| (x - value).abs() < 1e-9);
+        assert!(is_near, "{name} is not {value} in {found}");
+    }
+}
+
+/// What `predict --json` gave, to nine places.
+#[track_caller]
+fn predictions(outcome: Outcome) -> Vec<f64> {
+    let found = outcome.exits(0).json()["columns"]["prediction"].take();
+    let rounded = |x: &Value| (x.as_f64().unwrap() * 1e9).round() / 1e9;
+    found.as_array().unwrap().iter().map(rounded).collect()
 }
 
 fn load(contents: impl AsRef<[u8]>, roles: &Roles) -> gradfit::Result<Training> {

@@ -51,11 +51,7 @@ fn broken_rows_are_named_by_line() {
         "",
         &["target \"price\"", "line 5", "--target"],
     );
-    refuses(
-        with("price\n", "price\nm2,n,,,CHF\n"),
-        "",
-        &["line 2", "units"],
-    );
+    refuses(with("price\n", "price\nm2,,,,\n"), "", &["line 2", "units"]);
     for infinity in ["inf", "-Infinity", "1e999"] {
         refuses(
             with("640.5", infinity),
@@ -119,7 +115,7 @@ fn one_message_names_every_troublesome_column() {
         let (cabin, day) = (if i % 4 == 0 { "7" } else { "" }, i % 3 + 1);
         writeln!(
             text,
-            "P{i},0{day}/02/2024,${i}.50,{cabin},{},{}",
+            "P{i},0{day}/02/2024,{i}.50 kg,{cabin},{},{}",
             i % 9,
             i % 5
         )

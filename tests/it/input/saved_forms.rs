@@ -184,7 +184,7 @@ fn a_doubtful_first_line_is_never_taken_in_silence() {
         model(fit(quoted, "").says("is read as 1204.5")),
         model(fit(HOUSES, ""))
     );
-    fit("a;y\n1.200;1\n950;2\n3.400;4\n", "").says("is read as 1.2");
+    fit("a;y\n1.200;1\n950;2\n3.400;4\n", "").says("is read as 1200");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use gradfit::internal::table::Notation;
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Columns")]
 pub struct DataArgs {
-    /// Delimited text (also gzipped, or - for standard input), LIBSVM, .npy or Parquet
+    /// Delimited text (also gzipped, or - for standard input), Excel, Stata, Parquet, .npy or LIBSVM
     #[arg(required = true, help_heading = None)]
     pub data: Option<PathBuf>,
     #[command(flatten)]
@@ -62,7 +62,7 @@ pub struct LabelArgs {
 #[command(next_help_heading = "Columns")]
 pub struct OffsetArgs {
     /// A column to add to the linear predictor
-    #[arg(long, value_name = "COL", conflicts_with = "exposure")]
+    #[arg(long, value_name = "COL")]
     offset: Option<String>,
     /// A column whose logarithm is the offset, for Poisson
     #[arg(long, value_name = "COL")]
@@ -75,6 +75,9 @@ pub struct FileArgs {
     /// The kind of file; csv is any delimited text
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
+    /// The sheet of a workbook, by name or by number [default: the first]
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// One character, or tab, or space for aligned columns
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
     delimiter: Option<u8>,
@@ -161,12 +164,10 @@ impl LabelArgs {
 
 impl OffsetArgs {
     pub fn roles(&self) -> Roles {
-        let (column, log) = (
-            self.exposure.clone().or(self.offset.clone()),
-            self.exposure.is_some(),
-        );
+        let given = [(self.exposure.clone(), true), (self.offset.clone(), false)].into_iter();
+        let offsets = given.map(|(column, log)| Offset { column, log });
         Roles {
-            offset: column.is_some().then_some(Offset { column, log }),
+            offsets: offsets.filter(|offset| offset.column.is_some()).collect(),
             ..Roles::default()
         }
     }
@@ -176,6 +177,7 @@ impl FileArgs {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
             format: self.format,
+            sheet: self.sheet.clone(),
             delimiter: self.delimiter,
             notation: self.decimal,
             header: (self.header || self.no_header).then_some(self.header),

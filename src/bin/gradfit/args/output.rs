@@ -54,7 +54,7 @@ impl OutputArgs {
 
     pub fn save(&self, fit: &Fit, training: &Training) -> anyhow::Result<()> {
         if let Some(path) = &self.output {
-            fit.model.save(path)?;
+            files::writing(|| fit.model.save(path))?;
         }
         if let Some(path) = &self.table {
             files::write(path, fit.coefficients_csv())?;

@@ -81,9 +81,13 @@ struct PathArgs {
 }
 
 impl CvArgs {
+    fn apply(&self, options: FitOptions) -> FitOptions {
+        self.holdout.apply(self.solver.apply(options))
+    }
+
     fn plan(&self, options: FitOptions) -> CrossValidation {
         let path = &self.path;
-        let plan = CrossValidation::new(self.holdout.apply(self.solver.apply(options)));
+        let plan = CrossValidation::new(self.apply(options));
         let plan = plan.folds(path.folds).l1_ratio(path.l1_ratio);
         let plan = set(plan, path.penalties.clone(), CrossValidation::penalties);
         set(plan, path.path_length, CrossValidation::path_length)
@@ -108,6 +112,7 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
         .check(&args.data, &[&args.plot, &args.plot_path])?;
     let group = args.path.group.as_deref();
     let mut input = Input::load(&args.data, &args.model, group, args.device.start()?)?;
+    input.set_aside_holdout(&args.apply(args.model.options(input.training.family)))?;
 
     let mut cv = input.work(|training, bar| {
         let plan = args.plan(args.model.options(training.family));

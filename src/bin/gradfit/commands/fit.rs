@@ -68,6 +68,7 @@ pub fn run(args: FitArgs) -> anyhow::Result<Status> {
     args.apply(args.model.provisional()).validate()?;
     args.output.check(&args.data, &[&args.plot])?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
+    input.set_aside_holdout(&args.apply(args.model.options(input.training.family)))?;
 
     let mut fit = input.work(|training, bar| {
         let options = args.apply(args.model.options(training.family));

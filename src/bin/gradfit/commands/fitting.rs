@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use gradfit::internal::design::Training;
-use gradfit::{Device, Fit, StopReason};
+use gradfit::{Device, Fit, FitOptions, StopReason};
 
 use crate::args::data::DataArgs;
 use crate::args::model::ModelArgs;
@@ -36,6 +36,18 @@ impl Input {
             source,
             read_seconds: started.elapsed().as_secs_f64(),
         })
+    }
+
+    /// Forgets what was learnt from the rows that these options hold out.
+    pub fn set_aside_holdout(&mut self, options: &FitOptions) -> anyhow::Result<()> {
+        let training = &mut self.training;
+        if training.has_learnt_from_rows()
+            && let Some(weights) =
+                options.weights_beside_holdout(&training.data, &training.response)?
+        {
+            training.learn_from(&weights)?;
+        }
+        Ok(())
     }
 
     /// Runs `work` under a progress bar. If it fails, the reader's warnings may be the cause, so

@@ -11,7 +11,7 @@ use gradfit::{Family, Synthetic};
 
 use crate::args::model::set;
 use crate::console::{self, Status, usage};
-use crate::files::check_outputs;
+use crate::files::{check_outputs, writing};
 use crate::progress::Bar;
 
 /// The values that are generated, then written, at a time.
@@ -20,7 +20,7 @@ const BLOCK_VALUES: usize = 1 << 21;
 /// Write seeded synthetic data, with the target as the last column
 #[derive(Args)]
 pub struct SynthArgs {
-    /// The file: .csv, .tsv, .npy or .parquet, or - for CSV on standard output
+    /// The file: .csv, .tsv, .npy, .parquet or .svm, or - for CSV on standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// The number of rows, such as 5000, 10M or 1e7
@@ -82,12 +82,14 @@ pub fn run(args: SynthArgs) -> anyhow::Result<Status> {
 
     let bar = Bar::start("writing");
     let step = BLOCK_VALUES.div_ceil(args.cols);
-    write_table(path, &names, rows, &|write| {
-        (0..rows).step_by(step).try_for_each(|start| {
-            bar.show("rows written", start, Some(rows));
-            let (x, y) = blocks.read(start..rows.min(start + step));
-            let y = Array1::from_iter(y.into_iter().map(|y| y as f32)).insert_axis(Axis(1));
-            write(&[Cells::F32(x.view()), Cells::F32(y.view())])
+    writing(|| {
+        write_table(path, &names, rows, true, &|write| {
+            (0..rows).step_by(step).try_for_each(|start| {
+                bar.show("rows written", start, Some(rows));
+                let (x, y) = blocks.read(start..rows.min(start + step));
+                let y = Array1::from_iter(y.into_iter().map(|y| y as f32)).insert_axis(Axis(1));
+                write(&[Cells::F32(x.view()), Cells::F32(y.view())])
+            })
         })
     })?;
     drop(bar);
