@@ -8,12 +8,12 @@ array([1])
 
 from ._dataset import Dataset
 from ._devices import devices
-from ._estimator import FitWarning, SeparationWarning
 from ._linear import LinearRegression, LinearRegressionCV
 from ._load import load
 from ._logistic import LogisticRegression, LogisticRegressionCV
 from ._native import VERSION, DeviceError, DivergenceError
 from ._poisson import PoissonRegressor, PoissonRegressorCV
+from ._warnings import FitWarning, SeparationWarning
 
 __version__ = VERSION
 

@@ -9,27 +9,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
-from ._dataset import Dataset, as_matrix
+from ._dataset import Dataset, as_dataset, as_matrix
 from ._labels import Floats
+from ._lazy import is_dask, shuffles, together
+from ._offsets import total_offset
 from ._predict import Link, Predictor
-from ._rows import Rows, gather, is_dask
+from ._rows import LocalRows, Rows
 from ._settings import Backend, Options, Placement, Solver
-from ._target import Encoding
-
-
-class FitWarning(UserWarning):
-    """Something to know about a fit, such as a redundant column or a software adapter."""
-
-
-class SeparationWarning(ConvergenceWarning):
-    """Some coefficients have no finite best value. A penalty gives them one."""
-
-
-WARNINGS = {"not_converged": ConvergenceWarning, "separation": SeparationWarning}
+from ._target import Columns, Encoding
+from ._warnings import WARNINGS, FitWarning
 
 PARAMETERS_DOC = """
     fit_intercept : bool, default=True
@@ -101,7 +92,9 @@ class Estimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def _fit(self, X: Any, y: Any, weights: Any, offsets: Any, **extra: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, weights: Any, offset: Any, exposure: Any = None, **extra: Any
+    ) -> Self:
         # A fit that fails must not leave old coefficients beside new column names.
         for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
             delattr(self, name)
@@ -109,7 +102,7 @@ class Estimator(BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        rows = self._gather(X, y, weights, offsets)
+        rows = self._gather(X, y, weights, offset, exposure)
         if isinstance(rows.header, np.ndarray):
             # It has no names, and scikit-learn's search for them is slow.
             self.n_features_in_ = rows.header.shape[1]
@@ -127,9 +120,16 @@ class Estimator(BaseEstimator):
             warnings.warn(warning["message"], category, stacklevel=3)
         return self
 
-    def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
+    def _gather(self, X: Any, y: Any, weights: Any, offset: Any, exposure: Any) -> Rows:
         placement = Placement(self.backend, self.device, self.gpu_memory)
-        return gather(X, y, weights, offsets, placement, _settings.threads(self.n_jobs))
+        X, y, weights, offset, exposure = together(X, y, weights, offset, exposure, always=True)
+        offsets = total_offset(offset, exposure)
+        if is_dask(X):
+            from ._dask.rows import DaskRows
+
+            return DaskRows(X, y, weights, offsets, placement)
+        data, threads = as_dataset(X, placement), _settings.threads(self.n_jobs)
+        return LocalRows(data, Columns.checked(len(data), y, weights, offsets, threads))
 
     def _options(self, family: str) -> Options:
         rate = self.learning_rate
@@ -176,8 +176,16 @@ class Estimator(BaseEstimator):
         intercepts = np.broadcast_to(self.intercept_, len(coefficients))
         return np.column_stack([intercepts, coefficients]).astype(np.float64)
 
-    def _predict(self, X: Any, offset: Any, link: Link) -> NDArray[Any]:
+    def _predict(self, X: Any, offset: Any, link: Link, exposure: Any = None) -> NDArray[Any]:
         check_is_fitted(self)
+        if shuffles(X):
+            message = (
+                "Dask gives the rows of X in another order each time, so the predictions cannot "
+                "be paired with its other columns; persist() the frame first"
+            )
+            warnings.warn(message, FitWarning, stacklevel=3)
+        X, offset, exposure = together(X, offset, exposure)
+        offset = total_offset(offset, exposure)
         if offset is None and self._model.uses_offset:
             raise ValueError(
                 "this model was fitted with an offset or an exposure, so predictions need one too"

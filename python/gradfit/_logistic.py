@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _native, _settings
 from ._estimator import Estimator
 from ._labels import Floats
+from ._lazy import together
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._rows import Rows
 from ._target import Encoding, class_totals, distinct_labels
@@ -51,6 +52,7 @@ class Logistic(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of rows whose class is predicted."""
+        X, y, sample_weight, offset = together(X, y, sample_weight, offset)
         return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def _encoding(self, rows: Rows, name: str) -> Encoding:

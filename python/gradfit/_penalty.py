@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _settings
-from ._estimator import PARAMETERS_DOC, Estimator, FitWarning
+from ._estimator import PARAMETERS_DOC, Estimator
 from ._labels import Floats
-from ._rows import LocalRows, Rows, is_dask
+from ._lazy import is_dask
+from ._rows import LocalRows, Rows
 from ._settings import Options, Path
 from ._target import Columns, Encoding, check_length
+from ._warnings import FitWarning
 
 GIVEN_DOC = f"""
     l1, l2 : float, default=0
@@ -97,13 +99,13 @@ class ChosenPenalty(Estimator):
     l1_ratio: float = 0.0
     metric: str | None = None
 
-    def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
+    def _gather(self, X: Any, y: Any, weights: Any, offset: Any, exposure: Any) -> Rows:
         if is_dask(X):
             raise ValueError(
                 "cross-validation needs the rows in one process; call X.compute(), or fit "
                 f"{type(self).__name__.removesuffix('CV')} to the Dask array at each penalty"
             )
-        return super()._gather(X, y, weights, offsets)
+        return super()._gather(X, y, weights, offset, exposure)
 
     def _solve(self, rows: Rows, encoding: Encoding, options: Options, **extra: Any) -> _native.Fit:
         assert isinstance(rows, LocalRows)

@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 
 from ._estimator import Estimator
 from ._labels import Floats
+from ._lazy import together
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
-from ._rows import as_array
 
 
 class Poisson(RegressorMixin, Estimator):
@@ -18,12 +18,13 @@ class Poisson(RegressorMixin, Estimator):
 
     def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
         """The expected count. If the fit had an exposure, pass one: 1 gives the rate."""
-        return self._predict(X, total_offset(offset, exposure), expected_count)
+        return self._predict(X, offset, expected_count, exposure)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
     ) -> float:
         """D², the share of the deviance about the mean count that is explained."""
+        X, y, sample_weight, offset, exposure = together(X, y, sample_weight, offset, exposure)
         counts = self.predict(X, offset=offset, exposure=exposure)
         return float(d2_tweedie_score(y, counts, sample_weight=sample_weight, power=1))
 
@@ -47,7 +48,7 @@ class PoissonRegressor(GivenPenalty, Poisson):
         A weight of 2 equals a repeated row. ``exposure`` multiplies each row's expected count,
         and ``offset`` is added to its logarithm.
         """
-        return self._fit(X, y, sample_weight, total_offset(offset, exposure))
+        return self._fit(X, y, sample_weight, offset, exposure)
 
 
 class PoissonRegressorCV(ChosenPenalty, Poisson):
@@ -67,17 +68,8 @@ class PoissonRegressorCV(ChosenPenalty, Poisson):
         groups: Any = None,
     ) -> Self:
         """As ``PoissonRegressor.fit``. Rows with the same value in ``groups`` share a fold."""
-        return self._fit(X, y, sample_weight, total_offset(offset, exposure), groups=groups)
+        return self._fit(X, y, sample_weight, offset, exposure, groups=groups)
 
 
 def expected_count(eta: Floats) -> Floats:
     return np.exp(eta[:, 0])
-
-
-def total_offset(offset: Any, exposure: Any) -> Any:
-    if exposure is None:
-        return offset
-    # An exposure that is not positive is refused later, and only in a row that has weight.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        logarithm = np.log(as_array(exposure).astype(np.float64))
-    return logarithm if offset is None else logarithm + as_array(offset)

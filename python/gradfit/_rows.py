@@ -1,6 +1,5 @@
 """The rows of a fit, in this process or on a cluster."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Protocol
@@ -9,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._dataset import Dataset, as_dataset, as_matrix
+from ._dataset import Dataset, as_matrix
 from ._devices import place
-from ._settings import Options, Path, Placement
+from ._settings import Options, Path
 from ._target import Columns, Encoding, Target
 from ._view import View
 
@@ -73,27 +72,3 @@ class LocalRows:
         if data._view is None:
             return data._native
         return place(as_matrix(np.asarray(data), least_rows=1), data._names, data._placement)
-
-
-def is_dask(value: Any) -> bool:
-    """Whether this is a Dask collection. Dask is optional, and slow to import."""
-    dask = sys.modules.get("dask")
-    return dask is not None and bool(dask.is_dask_collection(value))
-
-
-def as_array(value: Any) -> Any:
-    """A NumPy or Dask array, so that arithmetic goes by position and not by a series' index."""
-    if not is_dask(value):
-        return np.asarray(value)
-    return value.to_dask_array(lengths=True) if hasattr(value, "to_dask_array") else value
-
-
-def gather(
-    X: Any, y: Any, weights: Any, offsets: Any, placement: Placement, threads: int | None
-) -> Rows:
-    if not is_dask(X):
-        data = as_dataset(X, placement)
-        return LocalRows(data, Columns.checked(len(data), y, weights, offsets, threads))
-    from ._dask.rows import DaskRows
-
-    return DaskRows(X, y, weights, offsets, placement)

@@ -5,8 +5,8 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
+from .._lazy import as_array, is_dask
 from .._predict import Predictor
-from .._rows import as_array, is_dask
 from .._target import check_length
 
 
