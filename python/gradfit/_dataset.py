@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array
 
 from ._devices import place
+from ._schema import Schema, column_names
 from ._settings import Backend, Placement
 from ._view import View
 
@@ -24,7 +24,8 @@ class Dataset:
     Parameters
     ----------
     X : array-like of shape (n_samples, n_features)
-        An array, or a pandas or polars frame, whose column names are kept.
+        An array, or a pandas or polars frame, whose column names are kept. A categorical column
+        becomes indicators.
     backend, device, gpu_memory
         As for the estimators. They apply to every fit of these rows.
     """
@@ -40,11 +41,13 @@ class Dataset:
         self._open(X, Placement(backend, device, gpu_memory))
 
     def _open(self, X: Any, placement: Placement, rows: NDArray[np.intp] | None = None) -> None:
-        self._array = as_matrix(X, least_rows=1)
+        self._schema = Schema.learn(X)
+        features = X if self._schema is None else self._schema.apply(X)
+        self._array = as_matrix(features, least_rows=1)
         self._placement = placement
         # scikit-learn reads the names of the columns from this.
-        self._header = X if hasattr(X, "columns") else self._array
-        self._names = column_names(self._header)
+        self._header = X if hasattr(X, "columns") or self._schema else self._array
+        self._names = column_names(features if hasattr(X, "columns") else self._array)
         self._native = place(self._array, self._names, placement)
         self._view = None if rows is None else View(rows, len(self._array))
 
@@ -120,18 +123,3 @@ def as_matrix(X: Any, least_rows: int = 0) -> NDArray[Any]:
             input_name="X",
         )
     return np.require(array, requirements="A")
-
-
-def default_names(columns: int) -> list[str]:
-    """What the command line calls columns without a header."""
-    return [str(column + 1) for column in range(columns)]
-
-
-def column_names(header: Any) -> list[str]:
-    if isinstance(header, np.ndarray):
-        return default_names(header.shape[1])
-    reader = BaseEstimator()
-    validate_data(reader, header, skip_check_array=True)
-    if hasattr(reader, "feature_names_in_"):
-        return list(reader.feature_names_in_)
-    return default_names(header.shape[1])

@@ -8,18 +8,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
 from ._dataset import Dataset, as_dataset, as_matrix
 from ._labels import Floats
 from ._lazy import is_dask, shuffles, together
-from ._offsets import total_offset
+from ._offsets import check_terms, saved_terms, total_offset
 from ._predict import Link, Predictor
 from ._rows import LocalRows, Rows
+from ._schema import Schema, learnt_of_columns, numbered_labels, with_keys
 from ._settings import Backend, Options, Placement, Solver
-from ._target import Columns, Encoding
+from ._target import Columns, Encoding, refuse_masked
+from ._times import in_unit, unit_of
 from ._warnings import WARNINGS, FitWarning
 
 PARAMETERS_DOC = """
@@ -74,6 +76,9 @@ class Estimator(BaseEstimator):
     train_metrics: bool = False
 
     _family: ClassVar[str]
+    # With metadata routing, a search then hands these to each fit and each score.
+    __metadata_request__fit: ClassVar = {"offset": True}
+    __metadata_request__score: ClassVar = {"offset": True}
 
     def summary(self) -> str:
         """The fit's report as text, as the command line prints it."""
@@ -102,28 +107,42 @@ class Estimator(BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        rows = self._gather(X, y, weights, offset, exposure)
-        if isinstance(rows.header, np.ndarray):
+        X, y, weights, offset, exposure = together(X, y, weights, offset, exposure, always=True)
+        name = target_name(y)
+        times = {"offset": offset, "exposure": exposure} | (
+            {} if is_classifier(self) else {name: y}
+        )
+        units = {key: unit for key, values in times.items() if (unit := unit_of(values))}
+        schema = Schema.learn(X) if is_dask(X) else None
+        rows = self._gather(
+            X if schema is None else schema.apply(X),
+            in_unit(name, y, units.get(name)),
+            weights,
+            total_offset(offset, exposure, units),
+        )
+        header = X._meta if schema and hasattr(X, "columns") else rows.header
+        schema = rows.data._schema if isinstance(rows, LocalRows) else schema
+        if isinstance(header, np.ndarray):
             # It has no names, and scikit-learn's search for them is slow.
-            self.n_features_in_ = rows.header.shape[1]
+            self.n_features_in_ = header.shape[1]
         else:
-            validate_data(self, rows.header, y, skip_check_array=True)
-        encoding = self._encoding(rows, target_name(y))
+            validate_data(self, header, y, skip_check_array=True)
+        self._labels = numbered_labels(header)
+        encoding = self._encoding(rows, name)
         fit = self._solve(rows, encoding, self._options(encoding.family), **extra)
 
         report = self._read_report(json.loads(fit.report))
         self.report_: dict[str, Any] = report
         self.n_iter_: int = report["iterations"]
-        self._adopt(fit.model, fit.summary)
+        learnt = saved_terms(offset, exposure) | learnt_of_columns(header, schema, units)
+        self._adopt(with_keys(fit.model, learnt), fit.summary)
         for warning in report["warnings"]:
             category = WARNINGS.get(warning["kind"], FitWarning)
             warnings.warn(warning["message"], category, stacklevel=3)
         return self
 
-    def _gather(self, X: Any, y: Any, weights: Any, offset: Any, exposure: Any) -> Rows:
+    def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
         placement = Placement(self.backend, self.device, self.gpu_memory)
-        X, y, weights, offset, exposure = together(X, y, weights, offset, exposure, always=True)
-        offsets = total_offset(offset, exposure)
         if is_dask(X):
             from ._dask.rows import DaskRows
 
@@ -185,25 +204,60 @@ class Estimator(BaseEstimator):
             )
             warnings.warn(message, FitWarning, stacklevel=3)
         X, offset, exposure = together(X, offset, exposure)
-        offset = total_offset(offset, exposure)
-        if offset is None and self._model.uses_offset:
-            raise ValueError(
-                "this model was fitted with an offset or an exposure, so predictions need one too"
-            )
+        check_terms(self._model, offset, exposure)
+        schema = Schema.of(self._model)
+        offset = self._signed(total_offset(offset, exposure, schema.units if schema else {}))
         predictor = Predictor(self._parameters(), link, _settings.threads(self.n_jobs))
+        if isinstance(X, Dataset):
+            labels = numbered_labels(X._header)
+            if X._schema == schema and labels == getattr(self, "_labels", labels):
+                validate_data(self, X._header, reset=False, skip_check_array=True)
+                return predictor.of_dataset(X, offset)
+            matrix = as_matrix(self._features(X._header, schema))
+            return predictor(matrix if X._view is None else matrix[X._view.rows], offset)
         if is_dask(X):
             from ._dask import blocks
 
-            validate_data(self, blocks.header(X), reset=False, skip_check_array=True)
-            lazy: NDArray[Any] = blocks.predict(predictor, X, offset)
+            lazy: NDArray[Any] = blocks.predict(predictor, self._features(X, schema), offset)
             return lazy
-        if isinstance(X, Dataset):
-            validate_data(self, X._header, reset=False, skip_check_array=True)
-            return predictor.of_dataset(X, offset)
-        matrix = as_matrix(X, least_rows=1)
-        header = X if hasattr(X, "columns") else matrix
+        return predictor(as_matrix(self._features(X, schema), least_rows=1), offset)
+
+    def _signed(self, offset: Any) -> Any:
+        """An offset, as it is added to the scores of ``coef_``."""
+        return offset
+
+    def _features(self, X: Any, schema: Schema | None) -> Any:
+        """New rows, checked and encoded as those of the fit were."""
+        fitted, labels = getattr(self, "_labels", None), numbered_labels(X)
+        if fitted and labels and fitted != labels and set(fitted) == set(labels):
+            X = X[fitted]
+        is_loaded = not hasattr(self, "report_")
+        if schema and is_loaded and schema.levels:
+            # A loaded model takes its columns as they were, or else its features.
+            if set(schema.names) <= set(getattr(X, "columns", ())):
+                return schema.apply(X[schema.names])
+            schema = Schema(self._model.feature_names, units=schema.units)
+        if is_dask(X):
+            from ._dask import blocks
+
+            header = blocks.header(X)
+        elif hasattr(X, "columns"):
+            header = X
+        else:
+            refuse_masked("X", X)
+            header = X = as_matrix(X, least_rows=1) if schema is None else np.asarray(X)
         validate_data(self, header, reset=False, skip_check_array=True)
-        return predictor(matrix, offset)
+        return X if schema is None else schema.apply(X)
+
+    def _scored(self, X: Any, y: Any, weights: Any, *terms: Any) -> list[Any]:
+        """The arguments of ``score``, paired and in the units of the fit."""
+        check_is_fitted(self)
+        X, y, weights, *rest = together(X, y, weights, *terms)
+        refuse_masked("sample_weight", weights)
+        refuse_masked("y", y, weights)
+        schema = Schema.of(self._model)
+        y = in_unit("y", y, schema.units.get(self._model.target) if schema else None)
+        return [X, y, weights, *rest]
 
 
 def target_name(y: Any) -> str:

@@ -24,7 +24,7 @@ def is_lazy_frame(value: Any) -> bool:
 def as_array(value: Any) -> Any:
     """A NumPy or Dask array, so that arithmetic goes by position and not by a series' index."""
     if not is_dask(value):
-        return np.asarray(value)
+        return value if np.ma.is_masked(value) else np.asarray(value)
     return value.to_dask_array(lengths=True) if is_lazy_frame(value) else value
 
 

@@ -7,7 +7,6 @@ from sklearn.metrics import r2_score
 
 from ._estimator import Estimator
 from ._labels import Floats
-from ._lazy import together
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._predict import single_output
 
@@ -21,7 +20,7 @@ class Linear(RegressorMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """R², the share of the variance that is explained."""
-        X, y, sample_weight, offset = together(X, y, sample_weight, offset)
+        X, y, sample_weight, offset = self._scored(X, y, sample_weight, offset)
         return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
 

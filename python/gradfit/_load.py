@@ -5,13 +5,19 @@ import os
 import numpy as np
 
 from . import _native
-from ._dataset import default_names
 from ._linear import LinearRegression
 from ._logistic import LogisticRegression
 from ._poisson import PoissonRegressor
+from ._schema import default_names
 from ._target import labels_from_text
 
 Loaded = LinearRegression | LogisticRegression | PoissonRegressor
+ESTIMATORS: dict[str, type[Loaded]] = {
+    "linear": LinearRegression,
+    "logistic": LogisticRegression,
+    "multinomial": LogisticRegression,
+    "poisson": PoissonRegressor,
+}
 
 
 def load(path: str | os.PathLike[str]) -> Loaded:
@@ -20,12 +26,12 @@ def load(path: str | os.PathLike[str]) -> Loaded:
     The file holds the model alone, so the estimator has default parameters and no report.
     """
     model = _native.Model.load(path)
-    estimator: Loaded
+    if model.family not in ESTIMATORS:
+        raise ValueError(f"no estimator holds a {model.family} model")
+    estimator = ESTIMATORS[model.family]()
     if model.classes is not None:
-        estimator = LogisticRegression()
-        estimator.classes_ = labels_from_text(model.classes)
-    else:
-        estimator = PoissonRegressor() if model.family == "poisson" else LinearRegression()
+        # scikit-learn's metrics assume this order.
+        estimator.classes_ = np.sort(labels_from_text(model.classes))
     names = model.feature_names
     estimator.n_features_in_ = len(names)
     if names != default_names(len(names)):

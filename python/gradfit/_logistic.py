@@ -16,22 +16,26 @@ from sklearn.utils.validation import check_is_fitted
 from . import _native, _settings
 from ._estimator import Estimator
 from ._labels import Floats
-from ._lazy import together
+from ._lazy import as_array
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._rows import Rows
-from ._target import Encoding, class_totals, distinct_labels
+from ._settings import Options
+from ._target import Encoding, class_totals, distinct_labels, label_text
 
 # More is nearly always a numeric target by mistake.
 MOST_CLASSES = 1000
 
 CLASS_WEIGHT_DOC = """
     class_weight : dict or "balanced", optional
-        Multiplies the weight of each class's rows. "balanced" gives the classes equal totals."""
+        Multiplies the weight of each class's rows. "balanced" gives the classes equal totals.
+    reference_class : label, optional
+        Of over two classes, the one whose coefficients are 0, so that the others are contrasts."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Logistic(ClassifierMixin, Estimator):
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
+    reference_class: Any = None
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The log odds of ``classes_[1]``, or for more than two classes a score for each."""
@@ -52,7 +56,7 @@ class Logistic(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of rows whose class is predicted."""
-        X, y, sample_weight, offset = together(X, y, sample_weight, offset)
+        X, y, sample_weight, offset = self._scored(X, y, sample_weight, offset)
         return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def _encoding(self, rows: Rows, name: str) -> Encoding:
@@ -99,9 +103,31 @@ class Logistic(ClassifierMixin, Estimator):
         report = getattr(self, "report_", {})
         is_penalised = report.get("l1") or report.get("l2")
         has_reference = len(parameters) > 1 and not is_penalised and not parameters[0].any()
-        if has_reference and not hasattr(self, "std_errors_"):
+        is_chosen = getattr(self, "reference_class", None) is not None
+        if has_reference and not is_chosen and not hasattr(self, "std_errors_"):
             parameters -= parameters.mean(axis=0)
-        return parameters
+        order = self._order_in(model)
+        return parameters[order] if len(order) > 2 else parameters * (1 if order[1] else -1)
+
+    def _order_in(self, model: _native.Model) -> list[int]:
+        """The place of each of ``classes_`` in the model, whose own order may be any."""
+        own, labels = model.classes or [], [label_text(label) for label in self.classes_.tolist()]
+        return (
+            [own.index(label) for label in labels]
+            if set(own) == set(labels)
+            else [*range(len(own))]
+        )
+
+    def _signed(self, offset: Any) -> Any:
+        is_reversed = offset is not None and self._order_in(self._model) == [1, 0]
+        return -as_array(offset) if is_reversed else offset
+
+    def _options(self, family: str) -> Options:
+        # Class weights say how much a row matters, and not how often it occurs.
+        options = replace(super()._options(family), whole_rows=self.class_weight is not None)
+        if self.reference_class is None:
+            return options
+        return replace(options, reference_class=label_text(self.reference_class))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

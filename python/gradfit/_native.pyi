@@ -30,12 +30,17 @@ class Model:
     classes: list[str] | None
     feature_names: list[str]
     uses_offset: bool
+    encoding: str
+    is_plain: bool
+    terms: tuple[bool, bool]
+    target: str
     intercepts: Floats
     coefficients: Floats
     def __init__(self, json: str) -> None: ...
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Model: ...
     def save(self, path: str | os.PathLike[str]) -> None: ...
+    def with_encoding(self, json: str) -> Model: ...
 
 class Summary: ...
 

@@ -14,8 +14,8 @@ from ._estimator import PARAMETERS_DOC, Estimator
 from ._labels import Floats
 from ._lazy import is_dask
 from ._rows import LocalRows, Rows
-from ._settings import Options, Path
-from ._target import Columns, Encoding, check_length
+from ._settings import Options, Path, Splits
+from ._target import Columns, Encoding, check_length, refuse_masked
 from ._warnings import FitWarning
 
 GIVEN_DOC = f"""
@@ -36,7 +36,7 @@ GIVEN_DOC = f"""
 
 CHOSEN_DOC = f"""
     cv : int, splitter or iterable of (train, test), default=5
-        A number of seeded, stratified folds, or splits that test each row exactly once.
+        A number of seeded, stratified folds, or any splits, such as ``TimeSeriesSplit``.
     penalties : int or sequence of float, default=20
         The length of a path that is derived from the data, or the penalties to try.
     l1_ratio : float, default=0
@@ -99,13 +99,13 @@ class ChosenPenalty(Estimator):
     l1_ratio: float = 0.0
     metric: str | None = None
 
-    def _gather(self, X: Any, y: Any, weights: Any, offset: Any, exposure: Any) -> Rows:
+    def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
         if is_dask(X):
             raise ValueError(
                 "cross-validation needs the rows in one process; call X.compute(), or fit "
                 f"{type(self).__name__.removesuffix('CV')} to the Dask array at each penalty"
             )
-        return super()._gather(X, y, weights, offset, exposure)
+        return super()._gather(X, y, weights, offsets)
 
     def _solve(self, rows: Rows, encoding: Encoding, options: Options, **extra: Any) -> _native.Fit:
         assert isinstance(rows, LocalRows)
@@ -115,20 +115,22 @@ class ChosenPenalty(Estimator):
         if len(rows.data) == 1:
             raise ValueError("1 sample is too few to cross-validate")
         if groups is not None:
+            refuse_masked("groups", groups)
             groups = np.asarray(groups)
             check_length("groups", groups, len(rows.data))
-        folds = given = numbered = length = penalties = None
+        folds = given = splits = numbered = length = penalties = None
         if self.cv is None or isinstance(self.cv, numbers.Number | str):
             folds = _settings.count("cv", 5 if self.cv is None else self.cv)
             if groups is not None:
                 numbered = np.unique(groups, return_inverse=True)[1].astype(np.uint64)
             elif encoding.classes is not None:
                 folds = folds_for_classes(folds, rows.columns, encoding.classes)
-        elif hasattr(self.cv, "split"):
-            splits = self.cv.split(np.asarray(rows.data), rows.columns.y, groups)
-            given = fold_of_each_row(splits, len(rows.data))
         else:
-            given = fold_of_each_row(self.cv, len(rows.data))
+            count, pairs = len(rows.data), self.cv
+            if hasattr(self.cv, "split"):
+                pairs = self.cv.split(np.asarray(rows.data), rows.columns.y, groups)
+            splits = [(as_indices(train, count), as_indices(test, count)) for train, test in pairs]
+            given = fold_of_each_row(splits, count)
         if np.ndim(self.penalties) == 0:
             length = _settings.count("penalties, unless a list,", self.penalties)
         else:
@@ -136,6 +138,7 @@ class ChosenPenalty(Estimator):
         return Path(
             folds=folds,
             fold_of_each_row=given,
+            splits=splits if given is None else None,
             groups=numbered,
             l1_ratio=_settings.number("l1_ratio", self.l1_ratio),
             length=length,
@@ -170,20 +173,23 @@ def folds_for_classes(folds: int, columns: Columns, classes: NDArray[Any]) -> in
     return folds
 
 
-def fold_of_each_row(splits: Any, rows: int) -> NDArray[np.uint32]:
-    """Folds are weights on the uploaded rows, so they can only be a partition of them."""
+def as_indices(chosen: Any, rows: int) -> NDArray[np.uintp]:
+    """From indices or a mask."""
+    chosen = np.asarray(chosen)
+    try:
+        return np.arange(rows, dtype=np.uintp)[chosen if chosen.size else []]
+    except IndexError as error:
+        raise ValueError(f"a split of cv does not suit the {rows} rows: {error}") from None
+
+
+def fold_of_each_row(splits: Splits, rows: int) -> NDArray[np.uint32] | None:
+    """The folds, if the splits are a partition. Those take less memory, and share more work."""
     folds, tests = np.zeros(rows, np.uint32), np.zeros(rows, np.intp)
-    trains_on_the_rest = True
     for fold, (train, test) in enumerate(splits):
-        uses = np.zeros(rows, np.intp)
-        np.add.at(uses, train, 1)
-        np.add.at(uses, test, 1)
-        trains_on_the_rest &= bool((uses == 1).all())
+        if not (
+            np.bincount(np.concatenate([train, test]).astype(np.intp), minlength=rows) == 1
+        ).all():
+            return None
         folds[test] = fold
         tests[test] += 1
-    if not (trains_on_the_rest and (tests == 1).all()):
-        raise ValueError(
-            "cv must test each row exactly once and train on all the others, as KFold does; "
-            "for other splits use GridSearchCV"
-        )
-    return folds
+    return folds if (tests == 1).all() else None

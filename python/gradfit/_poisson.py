@@ -1,6 +1,7 @@
 """Counts."""
 
-from typing import Any, Self
+import warnings
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -9,12 +10,17 @@ from sklearn.utils import Tags
 
 from ._estimator import Estimator
 from ._labels import Floats
-from ._lazy import together
+from ._offsets import ROUTING
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
+from ._rows import LocalRows, Rows
+from ._target import Encoding
+from ._warnings import FitWarning
 
 
 class Poisson(RegressorMixin, Estimator):
     _family = "poisson"
+    __metadata_request__fit: ClassVar = {"exposure": True}
+    __metadata_request__score: ClassVar = {"exposure": True}
 
     def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
         """The expected count. If the fit had an exposure, pass one: 1 gives the rate."""
@@ -23,10 +29,29 @@ class Poisson(RegressorMixin, Estimator):
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
     ) -> float:
-        """D², the share of the deviance about the mean count that is explained."""
-        X, y, sample_weight, offset, exposure = together(X, y, sample_weight, offset, exposure)
+        """D², the share of the deviance about the mean count that is explained.
+
+        Without the exposure that the fit had, each row gets the fit's mean one, with a warning.
+        """
+        X, y, sample_weight, offset, exposure = self._scored(X, y, sample_weight, offset, exposure)
+        if offset is None and exposure is None and getattr(self, "_mean_exposure", None):
+            message = f"each row is scored at the mean exposure, for want of their own; {ROUTING}"
+            warnings.warn(message, FitWarning, stacklevel=2)
+            offset, exposure = (0.0 if all(self._model.terms) else None), self._mean_exposure
         counts = self.predict(X, offset=offset, exposure=exposure)
         return float(d2_tweedie_score(y, counts, sample_weight=sample_weight, power=1))
+
+    def _encoding(self, rows: Rows, name: str) -> Encoding:
+        self._mean_exposure = None
+        if isinstance(rows, LocalRows) and (offsets := rows.columns.offsets) is not None:
+            weights = (
+                np.ones(len(offsets)) if rows.columns.weights is None else rows.columns.weights
+            )
+            used = weights > 0
+            # The fit itself refuses offsets and weights that give no mean.
+            with np.errstate(all="ignore"):
+                self._mean_exposure = float(weights[used] @ np.exp(offsets[used]) / weights.sum())
+        return super()._encoding(rows, name)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

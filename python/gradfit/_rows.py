@@ -41,7 +41,7 @@ class LocalRows:
     def cross_validate(self, options: Options, path: Path, encoding: Encoding) -> _native.Fit:
         target, view, fit = encoding.encode(self.columns), self.shared_view(options), None
         # The repeats of a row may lie in different folds.
-        if view is not None and not view.has_repeats():
+        if view is not None and not view.has_repeats() and path.splits is None:
             folds = path.fold_of_each_row
             if folds is None:
                 folds = _native.deal_folds(options, path, target)

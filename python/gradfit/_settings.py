@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Backend = Literal["auto", "cpu", "gpu"]
 Solver = Literal["auto", "gd", "sgd", "newton", "lbfgs"]
+Splits = list[tuple[NDArray[np.uintp], NDArray[np.uintp]]]
 T = TypeVar("T")
 
 MOST_THREADS = 4096
@@ -51,6 +52,8 @@ class Options:
     l1: float = 0.0
     l2: float = 0.0
     std_errors: str | None = None
+    reference_class: str | None = None
+    whole_rows: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +67,8 @@ class Path:
     length: int | None
     penalties: list[float] | None
     metric: str | None
+    splits: Splits | None = None
+    """For each split, the rows to fit and the rows to score, where they are no partition."""
 
 
 def one_of(name: str, value: T, *choices: object) -> T:

@@ -24,10 +24,11 @@ class Columns:
     @classmethod
     def checked(cls, rows: int, y: Any, weights: Any, offsets: Any, threads: int | None) -> Self:
         """Checks types and shapes. The native code checks values."""
+        weights, offsets = floats("sample_weight", weights, rows), floats("offset", offsets, rows)
+        refuse_masked("y", y, weights)
         if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"):
             y = column_or_1d(y, warn=True)
         check_length("y", y, rows)
-        weights, offsets = floats("sample_weight", weights, rows), floats("offset", offsets, rows)
         return cls(y, weights, offsets, threads)
 
     @cached_property
@@ -83,13 +84,27 @@ def check_length(name: str, column: Any, rows: int) -> None:
         raise ValueError(f"X has {rows} rows, but {name} has the shape {column.shape}")
 
 
+def masked_as_nan(values: Any) -> Any:
+    """NaN is refused later, in any row that has weight."""
+    return values.astype(np.float64).filled(np.nan) if np.ma.is_masked(values) else values
+
+
+def refuse_masked(name: str, values: Any, weights: Any = None) -> None:
+    """Any conversion would put the fill values in place of masked ones."""
+    if not np.ma.is_masked(values):
+        return
+    masked = values.mask.reshape(len(values), -1).any(axis=1)
+    if weights is None or np.any(masked & (np.asarray(weights) != 0)):
+        raise ValueError(f"{name} has masked values; fill them, or leave out their rows")
+
+
 def floats(name: str, values: Any, rows: int) -> Floats | None:
     """A number for each row, from as many numbers or from one."""
     if values is None:
         return None
     if np.isscalar(values):
         values = np.full(rows, values)
-    column = values
+    column = values = masked_as_nan(values)
     if not (type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64):
         column = check_array(
             values,

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use numpy::{PyArray1, PyArray2, ToPyArray};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 
@@ -45,6 +46,39 @@ impl Model {
     #[getter]
     fn feature_names(&self) -> Vec<String> {
         self.0.feature_names().to_vec()
+    }
+
+    /// What the model learnt of its columns, as the `encoding` of its file.
+    #[getter]
+    fn encoding(&self) -> String {
+        serde_json::json!(self.0.design()).to_string()
+    }
+
+    /// Whether its columns are plain numbers.
+    #[getter]
+    fn is_plain(&self) -> bool {
+        let design = self.0.design();
+        design.categories().next().is_none() && design.units.is_empty()
+    }
+
+    /// Whether it was fitted with an offset, and whether with an exposure.
+    #[getter]
+    fn terms(&self) -> (bool, bool) {
+        let has = |log| self.0.design().offsets().any(|offset| offset.log == log);
+        (has(false), has(true))
+    }
+
+    #[getter]
+    fn target(&self) -> &str {
+        self.0.target()
+    }
+
+    /// The same model, with another `encoding` that gives its features.
+    fn with_encoding(&self, json: &str) -> PyResult<Self> {
+        let mut model = self.0.clone();
+        *model.design_mut() =
+            serde_json::from_str(json).map_err(|e| PyValueError::new_err(e.to_string()))?;
+        Ok(Self(model))
     }
 
     #[getter]

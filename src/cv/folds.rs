@@ -144,6 +144,22 @@ impl Splits {
         })
     }
 
+    /// The share of each row's weight that one split learns from.
+    pub fn shares_of(&self, split: usize, response: &Response<'_>) -> Vec<f64> {
+        let share = |row| self.resamples().share(row, Weights::Kept(split as u32));
+        (0..response.target.len()).map(share).collect()
+    }
+
+    /// With `only` one of the splits, if that is given.
+    pub fn narrowed(mut self, only: Option<usize>, response: &Response<'_>) -> Self {
+        let Some(split) = only else { return self };
+        Self {
+            shares: vec![self.shares_of(split, response)],
+            fold_of_row: Vec::new(),
+            tested: vec![self.tested.swap_remove(split)],
+        }
+    }
+
     pub fn resamples(&self) -> Resamples<'_> {
         match self.shares.is_empty() {
             true => Resamples::Folds(&self.fold_of_row),

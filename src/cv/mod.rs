@@ -6,6 +6,7 @@ mod options;
 mod path;
 mod penalties;
 mod quadratic;
+mod relearning;
 mod scores;
 
 use std::cell::Cell;
@@ -39,19 +40,21 @@ impl CrossValidation {
         response: impl Into<Response<'r>>,
         mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<CvFit> {
-        self.run(data.into(), response.into(), &mut observer)
+        self.run(data.into(), response.into(), None, &mut observer)
     }
 
+    /// On all the splits, or on `only` one.
     fn run(
         &self,
         data: Dataset<'_>,
         response: Response<'_>,
+        only: Option<usize>,
         observer: &mut Observer<'_>,
     ) -> Result<CvFit> {
         self.validate()?;
         let stopwatch = &mut Stopwatch::start();
         let rows = LocalRows::new(&self.options, data, response, stopwatch)?;
-        let splits = Splits::new(self, &rows.response)?;
+        let splits = Splits::new(self, &rows.response)?.narrowed(only, &rows.response);
         let census = splits.census(&rows.response);
         census.check(&rows.response)?;
         let task = |rows: &LocalRows<'_, '_>,

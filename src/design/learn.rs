@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use rayon::prelude::*;
-
 use super::gaps::{Found, Rows, check_gap};
 use super::learnt::{Category, Design, Input};
 use super::levels::{case_clash, levels};
+use super::means::means;
 use super::oddities::{compact_dates, row_counter};
 use super::roles::{Missing, Roles};
 use super::selection::Selection;
@@ -14,9 +13,7 @@ use super::text_columns::Trouble;
 use crate::base::limits;
 use crate::base::settings::{IGNORE, IGNORE_CASE, NAMES, REFERENCE};
 use crate::base::wording::{count, list, quote, quote_all};
-use crate::table::{
-    Declared, Distinct, LabelIndex, Table, check_columns, numeric_value, tidy, with_cells,
-};
+use crate::table::{Declared, Distinct, LabelIndex, Table, check_columns, numeric_value, tidy};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// What the columns of a fit's features hold.
@@ -161,7 +158,8 @@ impl<'a> Survey<'a> {
         warnings: &mut Vec<Warning>,
     ) -> Result<Design> {
         let (table, file, (live, dropped)) = (self.table, &self.table.file, rows.counts());
-        let means = (self.roles.missing == Missing::Impute).then(|| self.means(rows));
+        let means =
+            (self.roles.missing == Missing::Impute).then(|| means(table, self.found.len(), rows));
         let mut filled = Vec::new();
         for index in 0..self.found.len() {
             let (column, found) = (table.column(index), &mut self.found[index]);
@@ -205,37 +203,6 @@ impl<'a> Survey<'a> {
             ))),
             None => Ok(design),
         }
-    }
-
-    /// The weighted mean of each column's numbers, from one pass over the table.
-    fn means(&self, rows: &Rows) -> Vec<Option<f64>> {
-        const BLOCK_ROWS: usize = 1 << 14;
-        // A running mean leaves a constant column exactly constant.
-        let add = |(mean, total): &mut (f64, f64), (value, weight): (f64, f64)| {
-            if weight > 0.0 && !value.is_nan() {
-                *total += weight;
-                *mean += (value - *mean) * (weight / *total);
-            }
-        };
-        let (table, start) = (self.table, vec![(0.0, 0.0); self.found.len()]);
-        let of_block = |first: usize| {
-            let mut means = start.clone();
-            with_cells!(table.matrix, |cells| {
-                for row in first..table.rows().min(first + BLOCK_ROWS) {
-                    for (mean, column) in means.iter_mut().zip(&table.columns) {
-                        add(mean, (f64::from(cells[[row, column.at]]), rows.weight(row)));
-                    }
-                }
-            });
-            means
-        };
-        let firsts = (0..table.rows()).into_par_iter().step_by(BLOCK_ROWS);
-        let mut means = start.clone();
-        for block in firsts.map(of_block).collect::<Vec<_>>() {
-            (means.iter_mut().zip(block)).for_each(|(mean, part)| add(mean, part));
-        }
-        let finite = |(mean, _): (f64, f64)| mean.is_finite().then_some(mean);
-        means.into_iter().map(finite).collect()
     }
 
     fn category(

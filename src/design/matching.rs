@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::learnt::{Design, Input};
+use super::learnt::{Design, Input, Offset};
 use super::offsets;
 use super::roles::Roles;
 use super::selection::Selection;
@@ -94,7 +94,9 @@ impl Selection {
         }
         selection.add_numbers(weights, &offset_columns);
         let offsets = selection.offsets.iter().zip(offsets);
-        let named = offsets.filter_map(|(&(index, _), (_, own))| Some((index, own.column?)));
+        // One that came as an array goes by its role.
+        let name = |own: Offset| own.column.clone().unwrap_or_else(|| own.setting().name());
+        let named = offsets.map(|(&(index, _), (_, own))| (index, name(own)));
         selection.learnt_names.extend(named);
         Ok(selection)
     }

@@ -26,6 +26,8 @@ pub struct Selection {
     pub group: Option<usize>,
     /// Columns, each with its reference level.
     pub references: Vec<(usize, String)>,
+    /// The reference level of the target.
+    pub reference_class: Option<String>,
     /// For new rows, the columns of numbers, each with the name that the model knows it by.
     pub learnt_names: Vec<(usize, String)>,
     /// Whether new rows count their columns from 0, and the model from 1.
@@ -104,10 +106,11 @@ impl Selection {
             names.find(&names.all()[column], "")?;
         }
 
+        let candidates = Vec::from_iter(features.iter().copied().chain(target));
         let references = roles
             .references
             .iter()
-            .map(|pair| reference(names, &features, pair));
+            .map(|pair| reference(names, &candidates, pair));
         let references = references.collect::<Result<Vec<_>>>()?;
         categorical.extend(references.iter().map(|(column, _)| column));
         let is_index =
@@ -121,6 +124,10 @@ impl Selection {
             )));
             features.retain(|column| !is_index(column));
         }
+        let of_target = references
+            .iter()
+            .rfind(|(column, _)| Some(*column) == target);
+        selection.reference_class = of_target.map(|(_, class)| class.clone());
         let place = |(column, level)| Some((features.iter().position(|&f| f == column)?, level));
         selection.references = references.into_iter().filter_map(place).collect();
         let reading = |column| match categorical.contains(&column) {
@@ -163,14 +170,14 @@ pub fn target_reading(roles: &Roles, family: Option<Family>) -> Reading {
 }
 
 /// Splits `column=level`, either of which may hold `=`.
-fn reference(names: &Names, features: &[usize], pair: &str) -> Result<(usize, String)> {
+fn reference(names: &Names, candidates: &[usize], pair: &str) -> Result<(usize, String)> {
     let split = |(at, _)| {
         let column = *names.matches(&pair[..at]).first()?;
-        (features.contains(&column)).then(|| (column, pair[at + 1..].to_owned()))
+        (candidates.contains(&column)).then(|| (column, pair[at + 1..].to_owned()))
     };
     pair.match_indices('=').find_map(split).ok_or_else(|| {
         Error::Options(format!(
-            "{REFERENCE} takes COLUMN=LEVEL, where the column is a feature, and not {}",
+            "{REFERENCE} takes COLUMN=LEVEL, where the column is a feature or the target, and not {}",
             quote(pair)
         ))
     })

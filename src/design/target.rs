@@ -5,14 +5,19 @@ use super::levels::levels;
 use super::roles::Roles;
 use super::selection::Selection;
 use super::text_columns::Trouble;
-use crate::base::settings::{CATEGORICAL, EXPOSURE, FAMILY, POSITIVE, TARGET};
+use crate::base::settings::{CATEGORICAL, EXPOSURE, FAMILY, POSITIVE, REFERENCE, Setting, TARGET};
 use crate::base::wording::{quote, quote_all};
 use crate::data::MAX_CLASSES;
 use crate::family::Loss;
 use crate::table::{
-    ColumnView, Declared, Distinct, LabelIndex, Table, Value, numeric_value, unusable,
+    ColumnView, Declared, Distinct, LabelIndex, Table, Value, numeric_value, tidy, unusable,
 };
 use crate::{Error, Family, Response, Result, Warning};
+
+/// The class that a user means by `label`.
+pub fn find_class(classes: &[String], label: &str, roles: &Roles) -> Option<usize> {
+    LabelIndex::new(classes, roles.ignore_case).find(&tidy(label))
+}
 
 /// A target column whose missing rows have been dropped.
 pub struct Target<'t> {
@@ -22,6 +27,7 @@ pub struct Target<'t> {
     first_word: Option<usize>,
     is_declared_categorical: bool,
     is_default: bool,
+    reference: Option<String>,
 }
 
 impl<'t> Target<'t> {
@@ -45,6 +51,7 @@ impl<'t> Target<'t> {
             cells,
             is_declared_categorical: own.is_some_and(|c| selection.is_categorical(c)),
             is_default: selection.target_is_default,
+            reference: selection.reference_class.clone(),
         })
     }
 
@@ -73,6 +80,19 @@ impl<'t> Target<'t> {
         self.error(&format!(
             "{fault} (if each value really is a class, add {declare})"
         ))
+    }
+
+    fn class(
+        &self,
+        labels: &[String],
+        label: &str,
+        option: Setting,
+        roles: &Roles,
+    ) -> Result<usize> {
+        find_class(labels, label, roles).ok_or_else(|| {
+            let (label, labels) = (quote(label), quote_all(labels));
+            self.error(&format!("has no label {label} for {option}, only {labels}"))
+        })
     }
 
     /// Refuses text that is no set of classes.
@@ -115,6 +135,11 @@ impl<'t> Target<'t> {
             }
         };
         let (response, (family, reason)) = match decided {
+            Some((family, _)) if !family.has_classes() && self.reference.is_some() => {
+                let fault =
+                    format!("{REFERENCE} names the target, but a {family} fit has no classes");
+                return Err(Error::Options(fault));
+            }
             Some(decided) if !decided.0.has_classes() => {
                 (self.into_numbers(decided.0, rows)?, decided)
             }
@@ -125,14 +150,18 @@ impl<'t> Target<'t> {
                     2 => (Family::Logistic, "the target has two values"),
                     _ => (Family::Multinomial, "the target has more than two labels"),
                 });
-                if let (Some(positive), true) = (&roles.positive, decided.0.loss().is_binary()) {
-                    let Some(class) = LabelIndex::new(&labels, roles.ignore_case).find(positive)
-                    else {
-                        let (positive, labels) = (quote(positive), quote_all(&labels));
+                let is_binary = decided.0.loss().is_binary();
+                if let Some(reference) = &self.reference {
+                    let class = self.class(&labels, reference, REFERENCE, roles)?;
+                    labels.swap(class, if is_binary { 0 } else { class });
+                }
+                if let Some(positive) = roles.positive.as_ref().filter(|_| is_binary) {
+                    let class = self.class(&labels, positive, POSITIVE, roles)?;
+                    if class == 0 && self.reference.is_some() {
                         let fault =
-                            format!("has no label {positive} for {POSITIVE}, only {labels}");
-                        return Err(self.error(&fault));
-                    };
+                            format!("{POSITIVE} and {REFERENCE} both name {}", quote(positive));
+                        return Err(Error::Options(fault));
+                    }
                     labels.swap(class, 1);
                 }
                 let response = self.in_classes(&distinct, &labels, roles.ignore_case)?;

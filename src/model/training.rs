@@ -6,8 +6,8 @@ use super::Model;
 use crate::base::settings::INTERCEPT;
 use crate::base::wording::{count, list, quote};
 use crate::design::{
-    Design, Missing, Offset, Roles, Rows, Selection, Survey, Target, read_targets, target_reading,
-    totals_row,
+    Design, Input, Missing, Offset, Roles, Rows, Selection, Survey, Target, find_class, means,
+    read_targets, target_reading, totals_row,
 };
 use crate::table::{Matrix, Source, Table};
 use crate::{Dataset, Error, Family, Response, Result, Warning};
@@ -21,6 +21,8 @@ pub struct Training {
     pub target: String,
     /// Whether the target was taken because it is the last column.
     pub target_is_default: bool,
+    /// The class that a multinomial fit is to hold at zero.
+    pub reference_class: Option<String>,
     pub groups: Option<Vec<u64>>,
     /// [`Self::run`] may add to these.
     pub warnings: Vec<Warning>,
@@ -130,7 +132,7 @@ impl Training {
             conventions,
             ..
         } = &*self.loaded;
-        let all = Vec::from_iter((0..table.rows()).map(|row| self.response.weight(row)));
+        let all = self.weights();
         let mut rows = Rows::weighted(&all, &all);
         let found = self.design.inspect(table, &rows)?;
         let mut survey = Survey::again(table, selection, roles, found);
@@ -152,6 +154,44 @@ impl Training {
         let data = Dataset::new(features).with_names(design.feature_names());
         (self.data, self.design) = (data.on(self.data.device.clone()), design);
         Ok(())
+    }
+
+    /// Whether a mean stands in for some number.
+    pub fn has_imputed_means(&self) -> bool {
+        let table = &self.loaded.table;
+        let has_gap = |index| table.column(index).cells().iter().any(|cell| cell.is_nan());
+        let mut inputs = self.design.inputs.iter().enumerate();
+        inputs.any(|(index, input)| {
+            matches!(
+                input,
+                Input::Number {
+                    impute: Some(_),
+                    ..
+                }
+            ) && has_gap(index)
+        })
+    }
+
+    /// The same features, with the means of the rows that have weight here. A level that those
+    /// rows lack can stay, since nothing is learnt about it.
+    pub fn with_means_of(&self, weights: &[f64]) -> Result<Dataset<'static>> {
+        let (table, mut design) = (&self.loaded.table, self.design.clone());
+        let mut rows = Rows::weighted(weights, &self.weights());
+        let means = means(table, design.inputs.len(), &rows);
+        for (input, mean) in design.inputs.iter_mut().zip(means) {
+            if let Input::Number { impute, .. } = input {
+                *impute = mean.or(*impute);
+            }
+        }
+        let (features, _) = design.apply(table, design.inspect(table, &rows)?, &mut rows);
+        let data = Dataset::new(features).with_names(design.feature_names());
+        Ok(data.on(self.data.device.clone()))
+    }
+
+    fn weights(&self) -> Vec<f64> {
+        (0..self.loaded.table.rows())
+            .map(|row| self.response.weight(row))
+            .collect()
     }
 
     /// R gives every level an indicator when there is no intercept, so its users expect that.
@@ -206,6 +246,10 @@ impl Loaded {
         let name = target.column.name.clone();
         let (mut response, family, family_reason) =
             target.into_response(self.family, roles, &rows, &mut warnings)?;
+        let reference_class = (selection.reference_class.as_deref())
+            .filter(|_| family.loss().is_softmax())
+            .and_then(|label| find_class(response.classes.as_deref()?, label, roles))
+            .and_then(|class| Some(response.classes.as_ref()?[class].clone()));
         response.weights = rows.weights().map(Into::into);
         response.offsets = offsets.map(Into::into);
         let design = survey.learn(self.conventions.clone(), &rows, &mut warnings)?;
@@ -217,6 +261,7 @@ impl Loaded {
             family_reason,
             target: name,
             target_is_default: selection.target_is_default,
+            reference_class,
             groups,
             warnings,
             design,

@@ -60,3 +60,28 @@ fn wrong_options_are_refused_before_the_data_are_read() {
             .says(message);
     }
 }
+
+/// The error on the test rows of each split in time, with a penalty that is too small to matter.
+fn errors_in_time(rows: &str, options: &str) -> Vec<f64> {
+    let folder = Sandbox::new();
+    let command =
+        format!("cv in --time-splits --folds 2 --penalties 1e-12 --metric mae --json {options}");
+    let report = folder.write("in", rows).run(&command).exits(0).json();
+    crate::fitting::numbers(&report["path"][0]["scores"])
+}
+
+#[test]
+fn splits_in_time_learn_only_from_earlier_rows() {
+    // The first test is 3 above the line through the first rows, and the second lies on the line
+    // through all four.
+    let errors = errors_in_time("x,y\n0,0\n2,2\n0,3\n2,5\n4,5.5\n6,7.5\n", "");
+    crate::fitting::assert_close(&errors, &[3.0, 0.0], 1e-6, "errors");
+}
+
+#[test]
+fn each_fold_imputes_the_mean_of_its_own_rows() {
+    // y is x, and a missing x has the mean of the rows before it.
+    let rows = "x,y\n0,0\n2,2\nNA,1\n10,10\nNA,4\n100,100\n";
+    let first = errors_in_time(rows, "--missing impute")[0];
+    assert!(first < 1e-6, "{first}");
+}

@@ -9,7 +9,7 @@ from distributed import Client, get_client
 from numpy.typing import NDArray
 
 from .. import _native
-from .._dataset import column_names
+from .._schema import column_names
 from .._settings import Options, Placement
 from .._target import Columns, Encoding
 from . import blocks

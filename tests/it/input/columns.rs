@@ -195,3 +195,24 @@ fn a_reference_level_without_an_intercept_gets_a_warning() {
     let outcome = fit(HOUSES, "--no-intercept").exits(0);
     outcome.says("\"town=Bern\" is held at 0");
 }
+
+#[test]
+fn the_target_takes_a_reference_class() {
+    // With one indicator, each coefficient is a logarithm of ratios of counts.
+    let rows = "x,n,by\n0,1,bus\n0,2,car\n0,4,rail\n1,3,bus\n1,2,car\n1,2,rail\n";
+    let slopes = |options: &str| model(fit(rows, &format!("--weights n --tol 1e-10 {options}")));
+    let found = &slopes("--reference by=car")["coefficients"];
+    for (class, ratio) in [("bus", 3.0), ("car", 1.0), ("rail", 0.5f64)] {
+        assert!(
+            (found[class]["x"].as_f64().unwrap() - ratio.ln()).abs() < 1e-8,
+            "{found}"
+        );
+    }
+    assert_eq!(
+        slopes("--na rail --reference by=car")["classes"],
+        json!(["car", "bus"])
+    );
+    fit(rows, "--reference by=ship")
+        .exits(1)
+        .says("\"bus\", \"car\"");
+}

@@ -167,3 +167,35 @@ fn a_quantity_is_no_set_of_classes() {
     );
     fit(&table, "--family multinomial --categorical y --l2 1").exits(0);
 }
+
+#[test]
+fn the_option_in_one_message_gets_past_every_fault() {
+    let mut text = "x,name,answer,a,b,y\n".to_owned();
+    for i in 0..40 {
+        // Neither of a and b is missing in half of the rows, but one of them is in most.
+        let cell = |gap| {
+            if i % 3 == gap {
+                String::new()
+            } else {
+                (i % 7).to_string()
+            }
+        };
+        let answer = ["Yes", "yes", "No", "No"][i % 4];
+        writeln!(
+            text,
+            "{},P{i},{answer},{},{},{}",
+            i % 9,
+            cell(0),
+            cell(1),
+            i % 5
+        )
+        .unwrap();
+    }
+    refuses(&text, "", &["3 columns", "--ignore name,answer,a "]);
+    fit(&text, "--ignore name,answer,a").exits(0);
+    refuses(
+        text + "1,Q,No,1,1,tbd\n",
+        "",
+        &["target \"y\"", "--ignore name,answer,a "],
+    );
+}

@@ -25,7 +25,7 @@ pub struct DataArgs {
     /// Columns to treat as labels, whatever they hold
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// The level that gets no indicator [default: the first in byte order]
+    /// The level that gets no indicator, or the target's reference class [default: the first in byte order]
     #[arg(long, value_name = "COL=LEVEL")]
     reference: Vec<String>,
     /// Take labels such as Yes and yes to be the same

@@ -1,6 +1,7 @@
 //! The options that several commands share: what to fit, and how to solve it.
 
 use clap::Args;
+use gradfit::internal::design::Training;
 use gradfit::{Family, FitOptions, Solver};
 
 #[derive(Args, Clone, Debug)]
@@ -22,6 +23,16 @@ impl ModelArgs {
         FitOptions::new(family)
             .intercept(!self.no_intercept)
             .standardize(self.standardize)
+    }
+
+    /// The options, with what the rows have decided.
+    pub fn options_for(&self, training: &Training) -> FitOptions {
+        let options = self.options(training.family);
+        set(
+            options,
+            training.reference_class.clone(),
+            FitOptions::reference_class,
+        )
     }
 
     /// The options as far as they are known before the data are read, to check them early.
@@ -63,11 +74,14 @@ pub struct HoldoutArgs {
     /// Keep this share of the rows out of the fit, and score on it
     #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
     holdout: Option<f64>,
+    /// Never divide a row whose weight is a whole number between a fit and its test
+    #[arg(long, requires = "weights")]
+    whole_rows: bool,
 }
 
 impl HoldoutArgs {
     pub fn apply(&self, options: FitOptions) -> FitOptions {
-        set(options, self.holdout, FitOptions::holdout)
+        set(options, self.holdout, FitOptions::holdout).whole_rows(self.whole_rows)
     }
 }
 

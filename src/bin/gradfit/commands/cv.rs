@@ -1,6 +1,7 @@
 //! `gradfit cv`.
 
 use clap::Args;
+use gradfit::internal::design::Training;
 use gradfit::internal::output::{cv_json, cv_summary};
 use gradfit::{CrossValidation, FitOptions, Metric};
 
@@ -53,6 +54,9 @@ struct PathArgs {
     /// Rows with the same value in this column share a fold
     #[arg(long, value_name = "COL")]
     group: Option<String>,
+    /// Test each fold on later rows than it is fitted to, in the order of the file
+    #[arg(long, conflicts_with_all = ["group", "holdout"])]
+    time_splits: bool,
     /// The lasso's share of the penalty: 0 is ridge, 1 is lasso
     #[arg(
         long,
@@ -112,13 +116,26 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
         .check(&args.data, &[&args.plot, &args.plot_path])?;
     let group = args.path.group.as_deref();
     let mut input = Input::load(&args.data, &args.model, group, args.device.start()?)?;
-    input.set_aside_holdout(&args.apply(args.model.options(input.training.family)))?;
+    input.set_aside_holdout(&args.apply(args.model.options_for(&input.training)))?;
 
     let mut cv = input.work(|training, bar| {
-        let plan = args.plan(args.model.options(training.family));
+        let plan = args.plan(args.model.options_for(training));
         let plan = set(plan, args.path.metric, CrossValidation::metric);
         let plan = set(plan, training.groups.clone(), CrossValidation::groups);
-        plan.fit_observed(&training.data, &training.response, |step| bar.observe(step))
+        let splits = (args.path.time_splits).then(|| splits_in_time(training, args.path.folds));
+        let plan = set(plan, splits.transpose()?, CrossValidation::splits);
+        let (data, response, observer) = (&training.data, &training.response, |step: &_| {
+            bar.observe(step)
+        });
+        match training.has_imputed_means() {
+            true => plan.fit_relearning(
+                data,
+                response,
+                |weights| training.with_means_of(weights),
+                observer,
+            ),
+            false => plan.fit_observed(data, response, observer),
+        }
     })?;
     input.complete(&mut cv.fit);
 
@@ -133,6 +150,24 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
         .print(|| cv_json(&cv), || cv_summary(&cv, &input.notes()))?;
     console::warn(&cv.fit.report.warnings);
     Ok(fitting::status(&cv.fit, args.solver.has_no_tolerance()))
+}
+
+/// As scikit-learn's `TimeSeriesSplit`: the last rows in equal tests, each fitted to all before it.
+fn splits_in_time(
+    training: &Training,
+    folds: usize,
+) -> gradfit::Result<Vec<(Vec<usize>, Vec<usize>)>> {
+    let mut rows = Vec::from_iter(0..training.data.features().rows());
+    rows.retain(|&row| training.response.weight(row) > 0.0);
+    let size = rows.len() / folds.saturating_add(1);
+    if size == 0 {
+        let fault = format!("{} rows are too few for {folds} splits in time", rows.len());
+        return Err(gradfit::Error::Data(fault));
+    }
+    let starts = (1..=folds).rev().map(|left| rows.len() - left * size);
+    Ok(starts
+        .map(|start| (rows[..start].to_vec(), rows[start..start + size].to_vec()))
+        .collect())
 }
 
 fn parse_folds(text: &str) -> Result<usize, &'static str> {

@@ -68,10 +68,10 @@ pub fn run(args: FitArgs) -> anyhow::Result<Status> {
     args.apply(args.model.provisional()).validate()?;
     args.output.check(&args.data, &[&args.plot])?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
-    input.set_aside_holdout(&args.apply(args.model.options(input.training.family)))?;
+    input.set_aside_holdout(&args.apply(args.model.options_for(&input.training)))?;
 
     let mut fit = input.work(|training, bar| {
-        let options = args.apply(args.model.options(training.family));
+        let options = args.apply(args.model.options_for(training));
         options.fit_observed(&training.data, &training.response, |step| bar.observe(step))
     })?;
     input.complete(&mut fit);

@@ -81,7 +81,7 @@ pub fn run(args: RatesArgs) -> anyhow::Result<Status> {
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
 
     let mut trials = input.work(|training, bar| {
-        let options = args.apply(args.model.options(training.family));
+        let options = args.apply(args.model.options_for(training));
         Trials::run(&options, &training.data, &training.response, rates, bar)
     })?;
     input.complete(&mut trials.start);
