@@ -20,6 +20,7 @@ class Linear(RegressorMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """R², the share of the variance that is explained."""
+        X, y, sample_weight, offset = self._scored(X, y, sample_weight, offset)
         return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
 

@@ -1,6 +1,7 @@
 """Counts."""
 
-from typing import Any, Self
+import warnings
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -9,23 +10,48 @@ from sklearn.utils import Tags
 
 from ._estimator import Estimator
 from ._labels import Floats
+from ._offsets import ROUTING
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
-from ._rows import as_array
+from ._rows import LocalRows, Rows
+from ._target import Encoding
+from ._warnings import FitWarning
 
 
 class Poisson(RegressorMixin, Estimator):
     _family = "poisson"
+    __metadata_request__fit: ClassVar = {"exposure": True}
+    __metadata_request__score: ClassVar = {"exposure": True}
 
     def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
         """The expected count. If the fit had an exposure, pass one: 1 gives the rate."""
-        return self._predict(X, total_offset(offset, exposure), expected_count)
+        return self._predict(X, offset, expected_count, exposure)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
     ) -> float:
-        """D², the share of the deviance about the mean count that is explained."""
+        """D², the share of the deviance about the mean count that is explained.
+
+        Without the exposure that the fit had, each row gets the fit's mean one, with a warning.
+        """
+        X, y, sample_weight, offset, exposure = self._scored(X, y, sample_weight, offset, exposure)
+        if offset is None and exposure is None and getattr(self, "_mean_exposure", None):
+            message = f"each row is scored at the mean exposure, for want of their own; {ROUTING}"
+            warnings.warn(message, FitWarning, stacklevel=2)
+            offset, exposure = (0.0 if all(self._model.terms) else None), self._mean_exposure
         counts = self.predict(X, offset=offset, exposure=exposure)
         return float(d2_tweedie_score(y, counts, sample_weight=sample_weight, power=1))
+
+    def _encoding(self, rows: Rows, name: str) -> Encoding:
+        self._mean_exposure = None
+        if isinstance(rows, LocalRows) and (offsets := rows.columns.offsets) is not None:
+            weights = (
+                np.ones(len(offsets)) if rows.columns.weights is None else rows.columns.weights
+            )
+            used = weights > 0
+            # The fit itself refuses offsets and weights that give no mean.
+            with np.errstate(all="ignore"):
+                self._mean_exposure = float(weights[used] @ np.exp(offsets[used]) / weights.sum())
+        return super()._encoding(rows, name)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -47,7 +73,7 @@ class PoissonRegressor(GivenPenalty, Poisson):
         A weight of 2 equals a repeated row. ``exposure`` multiplies each row's expected count,
         and ``offset`` is added to its logarithm.
         """
-        return self._fit(X, y, sample_weight, total_offset(offset, exposure))
+        return self._fit(X, y, sample_weight, offset, exposure)
 
 
 class PoissonRegressorCV(ChosenPenalty, Poisson):
@@ -67,17 +93,8 @@ class PoissonRegressorCV(ChosenPenalty, Poisson):
         groups: Any = None,
     ) -> Self:
         """As ``PoissonRegressor.fit``. Rows with the same value in ``groups`` share a fold."""
-        return self._fit(X, y, sample_weight, total_offset(offset, exposure), groups=groups)
+        return self._fit(X, y, sample_weight, offset, exposure, groups=groups)
 
 
 def expected_count(eta: Floats) -> Floats:
     return np.exp(eta[:, 0])
-
-
-def total_offset(offset: Any, exposure: Any) -> Any:
-    if exposure is None:
-        return offset
-    # An exposure that is not positive is refused later, and only in a row that has weight.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        logarithm = np.log(as_array(exposure).astype(np.float64))
-    return logarithm if offset is None else logarithm + as_array(offset)

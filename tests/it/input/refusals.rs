@@ -51,11 +51,7 @@ fn broken_rows_are_named_by_line() {
         "",
         &["target \"price\"", "line 5", "--target"],
     );
-    refuses(
-        with("price\n", "price\nm2,n,,,CHF\n"),
-        "",
-        &["line 2", "units"],
-    );
+    refuses(with("price\n", "price\nm2,,,,\n"), "", &["line 2", "units"]);
     for infinity in ["inf", "-Infinity", "1e999"] {
         refuses(
             with("640.5", infinity),
@@ -119,7 +115,7 @@ fn one_message_names_every_troublesome_column() {
         let (cabin, day) = (if i % 4 == 0 { "7" } else { "" }, i % 3 + 1);
         writeln!(
             text,
-            "P{i},0{day}/02/2024,${i}.50,{cabin},{},{}",
+            "P{i},0{day}/02/2024,{i}.50 kg,{cabin},{},{}",
             i % 9,
             i % 5
         )
@@ -170,4 +166,36 @@ fn a_quantity_is_no_set_of_classes() {
         &["30 different", "--family linear"],
     );
     fit(&table, "--family multinomial --categorical y --l2 1").exits(0);
+}
+
+#[test]
+fn the_option_in_one_message_gets_past_every_fault() {
+    let mut text = "x,name,answer,a,b,y\n".to_owned();
+    for i in 0..40 {
+        // Neither of a and b is missing in half of the rows, but one of them is in most.
+        let cell = |gap| {
+            if i % 3 == gap {
+                String::new()
+            } else {
+                (i % 7).to_string()
+            }
+        };
+        let answer = ["Yes", "yes", "No", "No"][i % 4];
+        writeln!(
+            text,
+            "{},P{i},{answer},{},{},{}",
+            i % 9,
+            cell(0),
+            cell(1),
+            i % 5
+        )
+        .unwrap();
+    }
+    refuses(&text, "", &["3 columns", "--ignore name,answer,a "]);
+    fit(&text, "--ignore name,answer,a").exits(0);
+    refuses(
+        text + "1,Q,No,1,1,tbd\n",
+        "",
+        &["target \"y\"", "--ignore name,answer,a "],
+    );
 }
