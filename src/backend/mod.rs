@@ -110,6 +110,40 @@ pub trait Backend {
         ))
     }
 
+    /// The Hessian of the summed loss at `query.theta`, times `vector`, in one read of the rows.
+    /// `vector` and the result's `matrix` are shaped like `theta`, and no entry of `vector` is far
+    /// above 1. A low `precision` allows, but does not demand, such products.
+    ///
+    /// Conjugate gradients ask for many in a row with one `query`, which is usually the last that
+    /// [`Self::losses`] saw, so it pays to keep each row's curvature. As given here, it takes
+    /// central differences of the gradient.
+    fn hessian_product(
+        &self,
+        query: &Query,
+        vector: &Array2<f64>,
+        sample: Sample,
+        _precision: Precision,
+    ) -> Result<GramSums> {
+        let reach = match self.precision() {
+            Precision::Half | Precision::Single => 2e-2,
+            Precision::Double => 1e-5,
+        };
+        let h = reach / vector.pow2().sum().sqrt().max(f64::MIN_POSITIVE);
+        let queries = [h, -h].map(|h| Query {
+            theta: &query.theta + vector * h,
+            view: query.view,
+        });
+        let mut product = GramSums {
+            matrix: Array2::zeros(vector.dim()),
+            ..GramSums::zero(0)
+        };
+        for (sums, h) in self.losses(&queries, sample)?.into_iter().zip([h, -h]) {
+            product.weight = sums.weight;
+            product.matrix.scaled_add(0.5 / h, &sums.gradient);
+        }
+        Ok(product)
+    }
+
     /// Takes a run of descent steps from `theta`, which it updates.
     ///
     /// For [`Batches::All`] it returns the objective before each step, and otherwise nothing.

@@ -108,6 +108,25 @@ impl Backend for Reference<'_> {
         Ok(sums)
     }
 
+    fn hessian_product(
+        &self,
+        query: &Query,
+        vector: &Array2<f64>,
+        sample: Sample,
+        _: Precision,
+    ) -> Result<GramSums> {
+        let mut sums = GramSums {
+            matrix: Array2::zeros(vector.dim()),
+            ..GramSums::zero(0)
+        };
+        for row in self.sampled(sample).filter_map(|i| self.terms(i, query)) {
+            let bent = row.curvature.dot(&vector.dot(&row.z));
+            sums.weight += row.weight;
+            sums.matrix += &(row.weight * outer(bent.view(), row.z));
+        }
+        Ok(sums)
+    }
+
     fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {
         let Batches::Listed {
             rows,

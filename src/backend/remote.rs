@@ -14,6 +14,7 @@ use crate::{Error, Result};
 pub enum Request {
     Losses(Vec<Query>, Sample),
     Gram(Gram, Query, Sample, Precision),
+    HessianProduct(Query, Array2<f64>, Sample, Precision),
     TriangularFactor(Gram, Query),
     Products(Gram, Query, Sample, Array2<f64>),
     Margins(Query),
@@ -35,6 +36,9 @@ impl Request {
             Self::Losses(queries, sample) => Reply::Losses(backend.losses(queries, *sample)?),
             Self::Gram(kind, query, sample, precision) => {
                 Reply::Gram(backend.gram(*kind, query, *sample, *precision)?)
+            }
+            Self::HessianProduct(query, vector, sample, precision) => {
+                Reply::Gram(backend.hessian_product(query, vector, *sample, *precision)?)
             }
             Self::TriangularFactor(kind, query) => {
                 Reply::TriangularFactor(exact.triangular_factor(*kind, query)?)
@@ -77,6 +81,15 @@ pub struct Remote<F> {
     pub send: F,
 }
 
+impl<F: Fn(Request) -> Result<Reply>> Remote<F> {
+    fn gram_sums(&self, request: Request) -> Result<GramSums> {
+        match (self.send)(request)? {
+            Reply::Gram(sums) => Ok(sums),
+            _ => Err(wrong_reply()),
+        }
+    }
+}
+
 impl<F: Fn(Request) -> Result<Reply>> Backend for Remote<F> {
     fn precision(&self) -> Precision {
         self.precision
@@ -96,10 +109,18 @@ impl<F: Fn(Request) -> Result<Reply>> Backend for Remote<F> {
         sample: Sample,
         precision: Precision,
     ) -> Result<GramSums> {
-        match (self.send)(Request::Gram(kind, query.clone(), sample, precision))? {
-            Reply::Gram(sums) => Ok(sums),
-            _ => Err(wrong_reply()),
-        }
+        self.gram_sums(Request::Gram(kind, query.clone(), sample, precision))
+    }
+
+    fn hessian_product(
+        &self,
+        query: &Query,
+        vector: &Array2<f64>,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        let (query, vector) = (query.clone(), vector.clone());
+        self.gram_sums(Request::HessianProduct(query, vector, sample, precision))
     }
 }
 
@@ -118,15 +139,8 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
         sample: Sample,
         vectors: &Array2<f64>,
     ) -> Result<GramSums> {
-        match (self.send)(Request::Products(
-            kind,
-            query.clone(),
-            sample,
-            vectors.clone(),
-        ))? {
-            Reply::Gram(sums) => Ok(sums),
-            _ => Err(wrong_reply()),
-        }
+        let (query, vectors) = (query.clone(), vectors.clone());
+        self.gram_sums(Request::Products(kind, query, sample, vectors))
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
