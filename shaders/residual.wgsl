@@ -1,6 +1,7 @@
-// Turns the output of predict.wgsl into weighted residuals, and sums the loss and the weight.
-// With gradient.wgsl, this is the pass for rows or classes that do not fit in registers.
-// The grid is (slots, queries). Constants from the host: THREADS, OUTPUTS.
+// Turns the linear predictor of one output into a weighted residual, and sums the loss and the weight.
+// For a product with the Hessian, the planes of the changes follow those of the queries, and the
+// residual's change takes its place.
+// The grid is (slots, queries). Constants from the host: THREADS, IS_PRODUCT.
 
 #import shared/eta
 #import shared/loss
@@ -9,18 +10,24 @@
 var<workgroup> room: array<vec4f, THREADS>;
 
 fn run_residual(group: vec3u, groups: vec3u, thread: u32) {
-    let record = (job.first_item + group.y) * OUTPUTS * (COEFFICIENTS + job.vectors);
+    let record = group.y * (COEFFICIENTS + job.vectors);
     let query = theta[record];
-    var totals = vec4f();
+    var totals = vec2f();
     let first = group.x * THREADS + thread;
-    for (var row = first; row < job.span.count; row += groups.x * THREADS) {
-        let seen = observe(job.span, row, query);
-        let loss = weighted_loss(group.y * OUTPUTS * job.span.count + row, seen);
-        totals += vec4f(loss, seen.weight, 0.0, 0.0);
+    for (var index = first; index < job.span.count; index += groups.x * THREADS) {
+        let seen = observe(job.span, index, query);
+        let row = group.y * job.span.count + index;
+        if IS_PRODUCT {
+            let change = row_curvature(row, seen.y, seen.offset, 0u, 0u) * get_output(row, job.items);
+            set_output(row, 0u, select(0.0, seen.weight * change, seen.weight > 0.0));
+        } else {
+            totals.x += weighted_loss(row, seen);
+        }
+        totals.y += seen.weight;
     }
-    totals = sum_over_teams(totals, thread, 1u, THREADS);
+    let all = sum_over_teams(vec4f(totals, 0.0, 0.0), thread, 1u, THREADS);
     if thread == 0u {
-        // The rows are counted by gradient.wgsl, which runs last.
-        add_header(group.x, record, totals.x, totals.y, 0.0);
+        // The rows are counted with the gradient, which comes last.
+        add_header(group.x, record, all.x, all.y, 0.0);
     }
 }

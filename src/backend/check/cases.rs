@@ -1,5 +1,6 @@
 //! The shapes that reach each variant of each kernel.
 
+use crate::DeviceKind;
 use crate::Family::{self, Linear, Logistic, Multinomial, Poisson};
 use crate::backend::Precision;
 use crate::backend::gpu::Gpu;
@@ -10,6 +11,8 @@ pub enum Call {
     /// With this many folds, or with none.
     Pass(usize),
     Hessian(Precision),
+    /// The Hessian times a vector.
+    Product(Precision),
     Predict,
     /// Steps on batches of this size, or on all the rows.
     Descent(Option<usize>),
@@ -69,6 +72,8 @@ impl Case {
         match self.call {
             Call::Pass(folds @ 1..) => parts.push(format!("{folds} folds")),
             Call::Descent(Some(size)) => parts.push(format!("batches of {size}")),
+            Call::Product(Precision::Half) => parts.push("product on tensor cores".into()),
+            Call::Product(_) => parts.push("product".into()),
             _ => {}
         }
         parts.extend(self.weighted.then(|| "weights".into()));
@@ -81,6 +86,7 @@ impl Case {
         let parameters = (self.outputs * self.columns) as f64;
         match self.call {
             Call::Pass(folds) => 2.0 * parameters * folds.max(1) as f64,
+            Call::Product(_) => 3.0 * parameters,
             Call::Descent(_) => 2.0 * parameters,
             Call::Predict | Call::Generate => parameters,
             // One triangle of each pair of outputs.
@@ -91,6 +97,8 @@ impl Case {
 
 pub fn all(gpu: &Gpu) -> Vec<Case> {
     let (pass, usual) = (Call::Pass(0), [16, 128, 1024]);
+    let product = Call::Product(Precision::Single);
+    let is_software = gpu.info().kind == DeviceKind::Software;
     let widths = |kernel, call| usual.map(|columns| Case::new(kernel, call, columns));
     let mut all = Vec::from(widths("fused", pass));
     all.extend([
@@ -107,7 +115,15 @@ pub fn all(gpu: &Gpu) -> Vec<Case> {
         Case::new("predict", Call::Predict, 1024)
             .classes(10)
             .portable(),
-        Case::new("residual", pass, 128).classes(100),
+        Case::new("residual", product, 768).weighted(Poisson),
+        Case::new("softmax", product, 768).classes(10),
+        Case::new("totals", pass, 20).classes(100),
+        Case::new("tiled_predict", pass, 768).classes(100),
+        Case::new("tiled_predict", product, 70)
+            .classes(30)
+            .portable(),
+        Case::new("tiled_gradient", pass, 768).classes(if is_software { 200 } else { 1000 }),
+        Case::new("tiled_gradient", Call::Pass(64), 128),
         Case::new("gradient", pass, 10_000).weighted(Poisson),
         Case::new("gradient", Call::Pass(3), 5000),
         Case::new("reduce", pass, 64),
@@ -115,7 +131,7 @@ pub fn all(gpu: &Gpu) -> Vec<Case> {
     ]);
     if gpu.is_roomy() {
         all.insert(3, Case::new("fused", pass, 8000));
-        all.insert(12, Case::new("fused_many", pass, 30).classes(40));
+        all.insert(12, Case::new("fused_many", pass, 24).classes(40));
     }
     let has_tensor_cores = gpu.info().features.iter().any(|name| name == "tensor");
     let tensor = has_tensor_cores.then_some(("tensor_hessian", Precision::Half));
@@ -124,6 +140,9 @@ pub fn all(gpu: &Gpu) -> Vec<Case> {
         all.extend(widths(kernel, call));
         all.push(Case::new(kernel, call, 70).classes(3));
     }
+    let half_product =
+        Case::new("tiled_gradient", Call::Product(Precision::Half), 768).classes(100);
+    all.extend(has_tensor_cores.then_some(half_product));
     all.push(
         Case::new("hessian", Call::Hessian(Precision::Single), 150)
             .weighted(Linear)

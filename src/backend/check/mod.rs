@@ -92,7 +92,7 @@ pub fn all(
         .filter(|case| {
             only.is_empty()
                 || only.split(',').any(|k| k == case.kernel)
-                    && [16, 128, 1024].contains(&case.columns)
+                    && [16, 128, 768, 1024].contains(&case.columns)
         })
         .collect();
     let run = |(index, case): (usize, &Case)| {
@@ -122,7 +122,10 @@ impl Check {
         // An odd number, so that the last rows fill no workgroup.
         let checked_rows = (CHECKED_VALUES / case.columns / case.outputs).clamp(200, 20_000) | 1;
         let error = Trial::new(case, checked_rows)?.error(gpu)?;
-        let is_half = case.call == Call::Hessian(Precision::Half);
+        let is_half = matches!(
+            case.call,
+            Call::Hessian(Precision::Half) | Call::Product(Precision::Half)
+        );
         self.error = Some(error).filter(|error| error.is_finite());
         self.passed = error <= if is_half { ALLOWED_IN_HALF } else { ALLOWED };
 

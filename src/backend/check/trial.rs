@@ -161,15 +161,23 @@ impl<'c> Trial<'c> {
                 let sums = backend.losses(&queries, Sample::ALL)?.into_iter();
                 (sums.flat_map(|sums| [array![[sums.weight, sums.loss]], sums.gradient])).collect()
             }
-            Call::Hessian(precision) => {
+            Call::Hessian(precision) | Call::Product(precision) => {
                 let is_exact = backend.precision() == Precision::Double;
                 let precision = if is_exact {
                     Precision::Double
                 } else {
                     precision
                 };
-                let sums =
-                    backend.gram(Gram::Hessian, &query(View::ALL), Sample::ALL, precision)?;
+                let (query, all) = (query(View::ALL), Sample::ALL);
+                let sums = match self.case.call {
+                    Call::Hessian(_) => backend.gram(Gram::Hessian, &query, all, precision)?,
+                    _ => backend.hessian_product(
+                        &query,
+                        &(1e3 * &self.theta).sin(),
+                        all,
+                        precision,
+                    )?,
+                };
                 if precision == Precision::Half && !sums.is_half {
                     let fault = "it differs from its portable twin, which fits will use instead";
                     return Err(Error::Device(fault.into()));

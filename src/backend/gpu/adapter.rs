@@ -116,7 +116,8 @@ impl Adapter {
                 .min(limits.max_compute_workgroup_size_x),
             subgroup_lanes: (features.contains(wgpu::Features::SUBGROUP)).then_some(lanes),
             features: (notable.into_iter())
-                .filter_map(|(present, name)| present.then(|| name.into()))
+                .filter(|(present, _)| *present)
+                .map(|(_, name)| name.into())
                 .collect(),
             name: about.name,
         };

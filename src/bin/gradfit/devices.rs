@@ -115,7 +115,7 @@ fn report(adapter: &DeviceInfo, ceilings: Option<&Ceilings>, checks: &[Check]) -
             notes += &format!("{}, {}: {}\n", check.kernel, check.shape, harmless(failure));
         }
     }
-    let mut lines = vec![("Adapter", harmless(&describe_device(Some(adapter))).into())];
+    let mut lines = vec![("Adapter", harmless(&describe_device(Some(adapter))))];
     if let Some(ceilings) = ceilings {
         let billions = |rate: f64| significant(rate / 1e9, 3);
         lines.extend([

@@ -18,10 +18,12 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
-use crate::cases::{Case, Layout, Recipe, assert_close};
+use crate::cases::{Case, Layout, Recipe, assert_close, normal};
 
 /// The error allowed in a float32 sum, as a share of the largest entry.
 const ROUNDING: f64 = 5e-6;
+/// Rounding both factors to float16.
+const HALF_ROUNDING: f64 = 1e-3;
 
 /// A missing adapter fails the test, with a message that says what to install.
 fn gpu() -> Gpu {
@@ -138,6 +140,35 @@ impl Setup {
                 "a rerun differs"
             );
         });
+    }
+
+    /// Says whether it ran on tensor cores.
+    fn check_product(
+        &self,
+        case: &Case,
+        query: usize,
+        sample: Sample,
+        precision: Precision,
+    ) -> bool {
+        let query = case.query(query);
+        let vector = normal(query.theta.dim(), 5);
+        let product = |side: &dyn Backend| {
+            side.hessian_product(&query, &vector, sample, precision)
+                .unwrap()
+        };
+        let mut is_half = false;
+        self.compare(case, |both| {
+            let [got, wanted] = both.map(product);
+            is_half = got.is_half;
+            assert_close(&array![[got.weight]], &array![[wanted.weight]], ROUNDING);
+            assert_close(
+                &got.matrix,
+                &wanted.matrix,
+                if is_half { HALF_ROUNDING } else { ROUNDING },
+            );
+            assert!(got == product(both[0]), "a rerun differs");
+        });
+        is_half
     }
 
     fn check_gram(&self, case: &Case, kind: Gram, query: usize, sample: Sample) {

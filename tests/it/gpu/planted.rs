@@ -147,13 +147,28 @@ fn a_fault_in_any_kernel_of_a_fit_gives_no_wrong_answer() {
         (FUSED_MANY, classes.clone(), 3),
         (PREDICT, logistic.clone(), 2),
         (
-            (
-                "residual",
-                "vec4f(loss, seen.weight",
-                "vec4f(loss, 0.9 * seen.weight",
-            ),
+            ("totals", "all.x, all.y", "all.x, 0.9 * all.y"),
             classes.clone(),
             41,
+        ),
+        (
+            ("softmax", "/ total * value", "/ total * (value + 0.01)"),
+            classes.clone(),
+            41,
+        ),
+        (
+            (
+                "tiled_predict",
+                "sums[r] + intercept",
+                "1.1 * sums[r] + intercept",
+            ),
+            classes.clone(),
+            24,
+        ),
+        (
+            ("tiled_gradient", "+ place, sums)", "+ place, sums + 0.5)"),
+            classes.clone(),
+            24,
         ),
         (
             ("gradient", "place, sums[k])", "place, sums[k] + 0.5)"),
@@ -200,8 +215,13 @@ fn a_fault_in_any_kernel_of_a_fit_gives_no_wrong_answer() {
         } else {
             (3000, None)
         };
+        let columns = if fault.0.starts_with("tiled") {
+            29
+        } else {
+            14 - classes / 4
+        };
         let (x, y) = generate(
-            Synthetic::new(rows, 14 - classes / 4)
+            Synthetic::new(rows, columns)
                 .family(family)
                 .classes(classes),
         );

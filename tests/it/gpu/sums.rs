@@ -2,7 +2,7 @@
 
 use gradfit::Family;
 use gradfit::internal::backend::reference::Reference;
-use gradfit::internal::backend::{Gram, Sample};
+use gradfit::internal::backend::{Gram, Precision, Sample};
 use ndarray::Array2;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -33,6 +33,16 @@ proptest! {
         every in 1..4usize,
     ) {
         setup.check_gram(&Case::new(recipe), kind, query, Sample { every });
+    }
+
+    #[test]
+    fn products_match(
+        recipe in recipes(&[1, 14, 37]),
+        setup in setups(),
+        query in 0..3usize,
+        every in 1..4usize,
+    ) {
+        setup.check_product(&Case::new(recipe), query, Sample { every }, Precision::Single);
     }
 
     #[test]
@@ -110,6 +120,24 @@ fn any_number_of_classes_and_folds_matches() {
     }
     let case = Case::new(recipe((500, 128), Family::Logistic));
     Setup::default().check_losses(&case, 0..45, Sample::ALL);
+}
+
+#[test]
+fn matrix_products_of_many_outputs_match_at_every_edge_of_a_tile() {
+    for (shape, classes, queries, setup) in [
+        ((1, 29), 24, 1, Setup::default()),
+        ((300, 130), 100, 1, Setup::default()),
+        ((129, 33), 1000, 1, Setup::default()),
+        ((200, 47), 9, 5, AWKWARD),
+        ((150, 257), 131, 1, AWKWARD),
+    ] {
+        let case = Case::new(Recipe {
+            classes,
+            ..recipe(shape, Family::Multinomial)
+        });
+        setup.check_losses(&case, 0..queries, Sample::ALL);
+        setup.check_product(&case, 1, Sample { every: 2 }, Precision::Single);
+    }
 }
 
 #[test]

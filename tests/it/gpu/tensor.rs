@@ -5,12 +5,9 @@ use gradfit::internal::backend::{Gram, GramSums, Precision, Sample};
 use gradfit::{Dataset, Device, Family, FitOptions, Solver, Synthetic};
 
 use super::planted::faulty;
-use super::{ROUNDING, Setup, gpu};
+use super::{HALF_ROUNDING, ROUNDING, Setup, gpu};
 use crate::cases::{Case, Recipe, assert_close, recipe};
 use crate::fitting::{error, generate};
-
-/// Rounding both factors to float16.
-const HALF_ROUNDING: f64 = 1e-3;
 
 fn has_tensor_cores() -> bool {
     let has = gpu().info().features.contains(&"tensor".into());
@@ -56,6 +53,41 @@ fn tensor_hessians_match() {
             );
         });
     }
+}
+
+#[test]
+fn tensor_products_match_or_fall_back_to_float32() {
+    let case = |columns, classes| {
+        Case::new(Recipe {
+            classes,
+            ..recipe((333, columns), Family::Multinomial)
+        })
+    };
+    let streamed = Setup {
+        chunk_rows: Some(100),
+        resident: Some(0.6),
+        ..Setup::default()
+    };
+    for (case, setup) in [(case(33, 30), streamed), (case(150, 140), Setup::default())] {
+        let is_half = setup.check_product(&case, 1, Sample { every: 2 }, Precision::Half);
+        assert_eq!(is_half, has_tensor_cores());
+    }
+    let (case, fault) = (
+        case(40, 50),
+        (
+            "shared/tile_tensor",
+            "at.y / 4u, four)",
+            "at.y / 4u, 1.01 * four)",
+        ),
+    );
+    let rows = DeviceRows::upload(&faulty(fault), &case.features, &case.frame).unwrap();
+    let (bound, query) = (rows.bind(case.problem()).unwrap(), case.query(0));
+    let [rough, single] = [Precision::Half, Precision::Single].map(|precision| {
+        bound
+            .hessian_product(&query, &query.theta, Sample::ALL, precision)
+            .unwrap()
+    });
+    assert!(rough == single);
 }
 
 fn both_precisions(gpu: Gpu, case: &Case, intercept: f64) -> [GramSums; 2] {

@@ -3,6 +3,7 @@
 use super::job::HOLE;
 use super::shape::{Fused, Layout, Predict, THREADS};
 use super::source::{self, Source};
+use super::stages::Tile;
 use super::tiles::Tiles;
 use crate::family::{Family, Loss};
 
@@ -31,7 +32,23 @@ pub enum Kernel {
     Fused(RowLoss, Fused),
     SmallBatches(RowLoss, Fused),
     Predict(Predict),
-    Residual(RowLoss),
+    TiledPredict(Tile),
+    Residual {
+        loss: RowLoss,
+        is_product: bool,
+    },
+    Softmax {
+        loss: RowLoss,
+        lanes: u32,
+        is_product: bool,
+    },
+    Totals {
+        outputs: u32,
+    },
+    TiledGradient {
+        tile: Tile,
+        outputs: u32,
+    },
     Gradient {
         outputs: u32,
         block: u32,
@@ -57,7 +74,11 @@ impl Kernel {
             Self::Fused(_, shape) => pass_of(shape),
             Self::SmallBatches(..) => "small_batches",
             Self::Predict(_) => "predict",
-            Self::Residual(_) => "residual",
+            Self::TiledPredict(_) => "tiled_predict",
+            Self::Residual { .. } => "residual",
+            Self::Softmax { .. } => "softmax",
+            Self::Totals { .. } => "totals",
+            Self::TiledGradient { .. } => "tiled_gradient",
             Self::Gradient { .. } => "gradient",
             Self::Curvature(_) => "curvature",
             Self::Hessian(_) => "hessian",
@@ -92,7 +113,19 @@ impl Kernel {
             Self::Predict(shape) => (plain
                 .counts([("LANES", shape.lanes), ("BLOCK", shape.block)]))
             .constant("HOLE", format_args!("{HOLE:e}f")),
-            Self::Residual(loss) | Self::Curvature(loss) => with_loss(plain, loss),
+            Self::TiledPredict(tile) => product(tile),
+            Self::Residual { loss, is_product } => {
+                with_loss(plain, loss).constant("IS_PRODUCT", is_product)
+            }
+            Self::Softmax {
+                loss,
+                lanes,
+                is_product,
+            } => {
+                with_loss(plain.counts([("LANES", lanes)]), loss).constant("IS_PRODUCT", is_product)
+            }
+            Self::TiledGradient { tile, outputs } => product(tile).counts([("OUTPUTS", outputs)]),
+            Self::Curvature(loss) => with_loss(plain, loss),
             Self::Gradient { outputs, block } => {
                 plain.counts([("OUTPUTS", outputs), ("BLOCK", block)])
             }
@@ -102,7 +135,9 @@ impl Kernel {
                 ("STAGE_ROWS", tiles.stage_rows),
             ]),
             Self::TensorHessian(tiles, loss) => tensor_hessian(tiles, loss),
-            Self::Step { outputs } => plain.counts([("OUTPUTS", outputs)]),
+            Self::Step { outputs } | Self::Totals { outputs } => {
+                plain.counts([("OUTPUTS", outputs)])
+            }
             Self::Reduce | Self::Gather | Self::Generate | Self::Read | Self::Multiply => plain,
         };
         source.link(self.entry_point(), self.uses_subgroups())
@@ -114,8 +149,16 @@ impl Kernel {
                 matches!(shape.layout, Layout::One { subgroups, .. } if subgroups)
             }
             Self::Predict(shape) => shape.subgroups,
-            Self::TensorHessian(..) => true,
-            _ => false,
+            _ => self.fragment().is_some(),
+        }
+    }
+
+    /// On tensor cores, the side of its cooperative matrices.
+    pub fn fragment(self) -> Option<u32> {
+        match self {
+            Self::TensorHessian(tiles, _) => Some(tiles.half),
+            Self::TiledPredict(tile) | Self::TiledGradient { tile, .. } => tile.fragment,
+            _ => None,
         }
     }
 
@@ -125,7 +168,10 @@ impl Kernel {
         matches!(
             self,
             Fused(..) | SmallBatches(..) | Predict(_) | Gradient { .. } | Gather
-        ) || matches!(self, Hessian(_) | TensorHessian(..))
+        ) || matches!(
+            self,
+            Hessian(_) | TensorHessian(..) | TiledPredict(_) | TiledGradient { .. }
+        )
     }
 }
 
@@ -173,11 +219,29 @@ fn tensor_hessian(tiles: Tiles, loss: Option<RowLoss>) -> Source {
         target_only: true,
     };
     let rows = tiles.stage_rows * lanes / tiles.threads;
-    let mut source = with_loss(tiled(tiles), loss.unwrap_or(unused))
+    with_fragments(with_loss(tiled(tiles), loss.unwrap_or(unused)), side)
         .constant("OWN_ROOTS", loss.is_some())
-        .counts([("SIDE", side), ("LANES", lanes), ("ROWS", rows)]);
+        .counts([("LANES", lanes), ("ROWS", rows)])
+}
+
+fn product(tile: Tile) -> Source {
+    let sides = [
+        ("DEPTH", tile.depth),
+        ("LONG", tile.long),
+        ("BROAD", tile.broad),
+    ];
+    let plain = Source::new(tile.threads).counts(sides);
+    match tile.fragment {
+        Some(side) => {
+            with_fragments(plain, side).choose("{tile}", source::file("shared/tile_tensor"))
+        }
+        None => plain.choose("{tile}", source::file("shared/tile_portable")),
+    }
+}
+
+fn with_fragments(mut source: Source, side: u32) -> Source {
     for (name, role) in [("Left", "f16, A"), ("Right", "f16, B"), ("Sum", "f32, C")] {
         source = source.declare(format_args!("alias {name} = coop_mat{side}x{side}<{role}>"));
     }
-    source
+    source.counts([("SIDE", side)])
 }

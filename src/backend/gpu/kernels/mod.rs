@@ -5,6 +5,7 @@ pub mod job;
 pub mod kernel;
 pub mod shape;
 pub mod source;
+pub mod stages;
 #[cfg(test)]
 mod tests;
 pub mod tiles;

@@ -90,6 +90,13 @@ impl Capacity {
         capacity
     }
 
+    /// The side of a fragment and the threads of eight subgroups, if tensor kernels fit here.
+    pub fn tensor_cores(&self) -> Option<(u32, u32)> {
+        let threads = 8 * self.subgroup_lanes;
+        let fits = (1..=THREADS).contains(&threads) && self.workgroup_bytes >= 32 << 10;
+        Some((self.fragment.filter(|_| fits)?, threads))
+    }
+
     /// A high guess of the time to read these vec4s and multiply each number `uses` times.
     pub fn seconds(&self, vectors: u64, uses: u64) -> f64 {
         let vectors = vectors as f64;

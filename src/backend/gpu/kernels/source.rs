@@ -45,7 +45,6 @@ impl Source {
         self
     }
 
-    /// The kernel's own file comes first, since only the start of a shader may enable extensions.
     pub fn link(mut self, kernel: &str, subgroups: bool) -> String {
         let twin = if subgroups { "subgroup" } else { "portable" };
         self = self.choose("{lanes}", file(&format!("shared/lanes_{twin}")));
@@ -56,6 +55,8 @@ impl Source {
                 match line.strip_prefix("#import ") {
                     Some(import) if names.contains(&import) => {}
                     Some(import) => names.push(import),
+                    // Only the start of a shader may enable extensions.
+                    None if line.starts_with("enable ") => text.insert_str(0, &format!("{line}\n")),
                     None => text.extend([line, "\n"]),
                 }
             }

@@ -13,6 +13,7 @@ use super::job::{Fields, Job, ScaledColumn, Span};
 use super::kernel::{Kernel, RowLoss};
 use super::shape::{Capacity, Fused, Predict};
 use super::source::FILES;
+use super::stages::{Goal, Stages};
 use super::tiles::Tiles;
 use crate::backend::Sample;
 use crate::data::Column;
@@ -38,7 +39,6 @@ fn variants(vectors: u32, loss: RowLoss, device: &Capacity) -> Vec<Kernel> {
     let outputs = loss.outputs;
     let mut all = vec![
         Kernel::Predict(Predict::new(vectors, outputs, device)),
-        Kernel::Residual(loss),
         Kernel::Curvature(loss),
         Kernel::Hessian(Tiles::new(vectors, true, device)),
         Kernel::Hessian(Tiles::new(vectors.max(33), false, device)),
@@ -55,7 +55,11 @@ fn variants(vectors: u32, loss: RowLoss, device: &Capacity) -> Vec<Kernel> {
     };
     let tensor = GramShape::tensor(vectors, loss, 1, &always);
     all.extend(tensor.iter().flat_map(GramShape::kernels));
-    all.extend([1, 4, 8].map(|block| Kernel::Gradient { outputs, block }));
+    for goal in [Goal::Loss, Goal::Product, Goal::HalfProduct] {
+        for queries in [1, 3, 100] {
+            all.extend(Stages::new(vectors, loss, queries, goal, device).kernels());
+        }
+    }
     let [one, many] = [1, 20].map(|queries| Fused::new(vectors, outputs, queries, device));
     let small = one.and_then(|shape| shape.for_small_batches(1));
     all.extend((one.into_iter().chain(many)).map(|shape| Kernel::Fused(loss, shape)));
@@ -92,7 +96,7 @@ fn check_limits(kernel: Kernel, module: &naga::Module, device: &Capacity) {
 
 fn translate(kernel: Kernel, module: &naga::Module, info: &ModuleInfo) {
     // wgpu has no cooperative matrices on DirectX, and on Metal only those of side 8.
-    if matches!(kernel, Kernel::TensorHessian(tiles, _) if tiles.half > 8) {
+    if kernel.fragment() > Some(8) {
         return;
     }
     let options = msl::Options {
@@ -105,7 +109,7 @@ fn translate(kernel: Kernel, module: &naga::Module, info: &ModuleInfo) {
         "{kernel:?}"
     );
 
-    if matches!(kernel, Kernel::TensorHessian(..)) {
+    if kernel.fragment().is_some() {
         return;
     }
 

@@ -56,15 +56,14 @@ impl Tiles {
 
     /// `None` where the device has no tensor cores that the kernel fits.
     pub fn tensor(vectors: u32, diagonal: bool, device: &Capacity) -> Option<Self> {
-        let (side, threads) = (device.fragment?, 8 * device.subgroup_lanes);
+        let (side, threads) = device.tensor_cores()?;
         let lanes = device.subgroup_lanes.clamp(1, 8);
         let rows = if diagonal {
             crate::backend::gpu::knob("TROWS", 2)
         } else {
             crate::backend::gpu::knob("TOROWS", 1)
         };
-        (1..=THREADS).contains(&threads).then_some(())?;
-        (device.workgroup_bytes >= 32 << 10).then(|| Self {
+        Some(Self {
             diagonal,
             panels: vectors.div_ceil(2 * side),
             half: side,

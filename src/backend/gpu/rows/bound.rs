@@ -1,5 +1,7 @@
 //! Rows on a device together with a response.
 
+use std::sync::OnceLock;
+
 use super::conversion::Conversion;
 use super::pack::ResponsePacker;
 use super::stored::{Bindings, DeviceRows, Piece};
@@ -17,6 +19,8 @@ pub struct Bound<'p> {
     pub response: ResponsePacker<'p>,
     pub conversion: Conversion,
     pub loss: RowLoss,
+    /// Whether products on tensor cores matched their twins on these rows.
+    pub has_sound_half_products: OnceLock<bool>,
     /// For each chunk: its features and response.
     pub groups: Held<Vec<wgpu::BindGroup>>,
     responses: Held<Vec<Buffer>>,
@@ -53,6 +57,7 @@ impl<'p> Bound<'p> {
                 target_only: response.fields.stride == 1,
             },
             response,
+            has_sound_half_products: OnceLock::new(),
             groups: Held(groups),
             responses: Held(responses),
         })

@@ -6,6 +6,7 @@ use super::bound::Bound;
 use super::descent::descend;
 use super::gram::gram;
 use super::pass::{Evaluation, losses};
+use super::product::product;
 use super::stored::DeviceRows;
 use crate::Result;
 use crate::backend::{
@@ -56,6 +57,16 @@ impl Backend for Bound<'_> {
             )?;
             Ok((loss.finish(self, workspace)?, hessian))
         })
+    }
+
+    fn hessian_product(
+        &self,
+        query: &Query,
+        vector: &Array2<f64>,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        self.working(|workspace| product(self, workspace, query, vector, sample, precision))
     }
 
     fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {

@@ -13,6 +13,7 @@ use crate::backend::gpu::device::workspace::{Area, Dispatch, Workspace};
 use crate::backend::gpu::kernels::job::{HOLE, Job, Span, Vec4};
 use crate::backend::gpu::kernels::kernel::Kernel;
 use crate::backend::gpu::kernels::shape::Fused;
+use crate::backend::gpu::kernels::stages::Goal;
 use crate::backend::{Batches, Descent, Query, Sample, View};
 
 /// After this many steps the displacement is folded into the base, before its rounding adds up.
@@ -149,7 +150,7 @@ impl<'l> Leg<'l> {
     }
 
     fn full_steps(&mut self, steps: usize) -> Result<()> {
-        let pass = Pass::new(self.bound, 1, self.bound.row_count());
+        let pass = Pass::new(self.bound, 1, Goal::Loss, self.bound.row_count());
         for _ in 0..steps {
             let mut tally = pass.start(self.workspace)?;
             (self.bound).sweep(self.workspace, Sample::ALL, |workspace, piece| {
@@ -164,7 +165,7 @@ impl<'l> Leg<'l> {
     fn listed_steps(&mut self, rows: &[usize], size: usize) -> Result<()> {
         let gatherer = Gatherer::new(self.bound, self.workspace, rows.len())?;
         let (group, room) = (gatherer.group(), gatherer.room);
-        let pass = Pass::new(self.bound, 1, size);
+        let pass = Pass::new(self.bound, 1, Goal::Loss, size);
         if size > room {
             for batch in rows.chunks(size) {
                 let mut tally = pass.start(self.workspace)?;
@@ -176,7 +177,9 @@ impl<'l> Leg<'l> {
             }
             return Ok(());
         }
-        let small = pass.fused.and_then(|shape| shape.for_small_batches(size));
+        let (bound, device) = (self.bound, &self.bound.rows.device);
+        let fused = Fused::new(bound.vectors(), bound.loss.outputs, 1, device);
+        let small = fused.and_then(|shape| shape.for_small_batches(size));
         for batches in rows.chunks(room / size * size) {
             let span = gatherer.gather(self.workspace, batches)?;
             if let Some(shape) = small {

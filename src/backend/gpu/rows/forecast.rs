@@ -7,6 +7,7 @@ use crate::backend::gpu::kernels::gram_shape::GramShape;
 use crate::backend::gpu::kernels::job::Fields;
 use crate::backend::gpu::kernels::kernel::{Kernel, RowLoss};
 use crate::backend::gpu::kernels::shape::{Fused, Predict};
+use crate::backend::gpu::kernels::stages::{Goal, Stages};
 use crate::family::Loss;
 use crate::{Features, Response};
 
@@ -20,6 +21,8 @@ pub struct Forecast<'f> {
     /// The most queries in a pass.
     pub queries: usize,
     pub hessians: bool,
+    /// Of the Hessian with a vector.
+    pub products: bool,
     pub design_grams: bool,
     pub descent: bool,
     /// The rows in a step of `sgd`.
@@ -37,6 +40,7 @@ impl<'f> Forecast<'f> {
             has_folds: false,
             queries: 1,
             hessians: false,
+            products: false,
             design_grams: false,
             descent: false,
             batch_size: None,
@@ -85,6 +89,12 @@ impl Gpu {
                 .into_iter()
                 .chain([GramShape::new(vectors, loss, device)]);
             all.extend(shapes.flat_map(|shape| shape.kernels()));
+        }
+        for goal in [Goal::Product, Goal::HalfProduct] {
+            let stages = forecast
+                .products
+                .then(|| Stages::new(vectors, loss, 1, goal, device));
+            all.extend(stages.iter().flat_map(Stages::kernels));
         }
         if forecast.design_grams {
             all.extend(GramShape::new(vectors, loss.of_design(), device).kernels());

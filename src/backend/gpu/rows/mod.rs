@@ -12,4 +12,5 @@ mod gram;
 mod pack;
 mod pass;
 mod predict;
+mod product;
 pub mod stored;

@@ -1,16 +1,17 @@
-//! The loss and gradient: by a fused kernel where one fits, and otherwise in three.
+//! The loss and gradient: by a fused kernel where one fits, and otherwise in stages.
 
 use super::bound::Bound;
 use super::stored::Piece;
 use crate::Result;
 use crate::backend::gpu::device::tally::{Awaited, Tally};
 use crate::backend::gpu::device::workspace::{Area, Dispatch, Workspace};
-use crate::backend::gpu::kernels::job::{Job, Sum, VEC4_BYTES};
+use crate::backend::gpu::kernels::job::{Job, Sum, VEC4_BYTES, Vec4};
 use crate::backend::gpu::kernels::kernel::{Kernel, RowLoss};
-use crate::backend::gpu::kernels::shape::{Capacity, Fused, Predict, THREADS, uses_in_pass};
+use crate::backend::gpu::kernels::shape::{Capacity, Fused, Predict, uses_in_pass};
+use crate::backend::gpu::kernels::stages::{Goal, Stage, Stages};
 use crate::backend::{LossSums, Query, Sample};
 
-/// The rows that a thread of `gradient.wgsl` adds in one dispatch.
+/// The rows that a slot adds in one dispatch of a gradient, which keeps float32 sums short.
 const GRADIENT_ROWS: u64 = 1024;
 /// A workgroup sums at least this many rows for each output, or writing its sums would dominate.
 const LEAST_ROWS: u32 = 16;
@@ -52,11 +53,20 @@ impl Evaluation {
         let in_range = (queries.iter())
             .map(|query| bound.conversion.push_query(&mut records, query))
             .collect();
-        workspace.write(Area::Theta, &records)?;
+        let pass = Pass::new(bound, queries.len() as u32, Goal::Loss, bound.row_count());
+        Self::of(&pass, workspace, &records, in_range, sample)
+    }
 
-        let pass = Pass::new(bound, queries.len() as u32, bound.row_count());
+    pub fn of(
+        pass: &Pass<'_>,
+        workspace: &mut Workspace,
+        records: &[Vec4],
+        in_range: Vec<bool>,
+        sample: Sample,
+    ) -> Result<Self> {
+        workspace.write(Area::Theta, records)?;
         let mut tally = pass.start(workspace)?;
-        bound.sweep(workspace, sample, |workspace, piece| {
+        pass.bound.sweep(workspace, sample, |workspace, piece| {
             pass.add(workspace, &mut tally, piece)
         })?;
         let sums = tally.request(workspace)?;
@@ -84,17 +94,10 @@ impl Evaluation {
 
 /// The kernels of a pass of this many queries.
 pub fn kernels(vectors: u32, loss: RowLoss, queries: u32, device: &Capacity) -> Vec<Kernel> {
-    match Fused::new(vectors, loss.outputs, queries, device) {
+    let stages = Stages::new(vectors, loss, queries, Goal::Loss, device);
+    match stages.fused(device) {
         Some(shape) => vec![Kernel::Fused(loss, shape)],
-        None => {
-            let (outputs, planes) = (loss.outputs, queries * loss.outputs);
-            let block = gradient_block(planes);
-            vec![
-                Kernel::Predict(Predict::new(vectors, planes, device)),
-                Kernel::Residual(loss),
-                Kernel::Gradient { outputs, block },
-            ]
-        }
+        None => stages.kernels(),
     }
 }
 
@@ -102,7 +105,8 @@ pub fn kernels(vectors: u32, loss: RowLoss, queries: u32, device: &Capacity) -> 
 pub struct Pass<'b> {
     bound: &'b Bound<'b>,
     queries: u32,
-    pub fused: Option<Fused>,
+    fused: Option<Fused>,
+    pub stages: Stages,
     slot_width: u32,
     most_slots: u32,
     /// The fewest rows that are worth a slot.
@@ -113,20 +117,18 @@ pub struct Pass<'b> {
 
 impl<'b> Pass<'b> {
     /// For passes over at most `rows` rows.
-    pub fn new(bound: &'b Bound<'b>, queries: u32, rows: usize) -> Self {
+    pub fn new(bound: &'b Bound<'b>, queries: u32, goal: Goal, rows: usize) -> Self {
         let (device, budget) = (&bound.rows.device, &bound.rows.budget);
         let (vectors, outputs) = (bound.vectors(), bound.loss.outputs);
         let planes = queries * outputs;
-        let fused = Fused::new(vectors, outputs, queries, device);
+        let stages = Stages::new(vectors, bound.loss, queries, goal, device);
+        let fused = stages.fused(device);
         let (groups, slot_rows) = match fused {
             Some(shape) => {
                 let planes = queries.min(shape.queries()) * outputs;
                 (device.groups, shape.turn().max(LEAST_ROWS * planes))
             }
-            None => {
-                let across = gradient_groups(vectors, planes);
-                (device.groups.div_ceil(across), LEAST_ROWS)
-            }
+            None => stages.slots(device),
         };
         let slot_width = planes * bound.conversion.record_width as u32;
         let needed = rows.div_ceil(slot_rows as usize).max(1);
@@ -138,13 +140,14 @@ impl<'b> Pass<'b> {
                     .min(device.rows_in_time(vectors, uses))
             }
             None => (u64::from(most_slots) * GRADIENT_ROWS)
-                .min(budget.unit / (4 * u64::from(planes)))
-                .min(Predict::new(vectors, planes, device).most_rows(vectors, planes, device)),
+                .min(budget.unit / (4 * u64::from(stages.predicted_planes())))
+                .min(stages.most_rows(device)),
         };
         Self {
             bound,
             queries,
             fused,
+            stages,
             slot_width,
             most_slots,
             slot_rows,
@@ -154,7 +157,8 @@ impl<'b> Pass<'b> {
 
     pub fn start(&self, workspace: &mut Workspace) -> Result<Tally> {
         if self.fused.is_none() {
-            let planes = self.queries * self.bound.loss.outputs;
+            // A softmax leaves two more planes for each query: its rows' losses and weights.
+            let planes = self.stages.predicted_planes() + 2 * self.queries;
             workspace.reserve(Area::Eta, Predict::output_bytes(planes, self.most_rows))?;
         }
         Tally::new(workspace, self.slot_width, self.most_slots)
@@ -170,60 +174,40 @@ impl<'b> Pass<'b> {
         for span in piece.span.even_parts(self.most_rows) {
             let slots = span.count.div_ceil(self.slot_rows).min(self.most_slots);
             let read = u64::from(span.count) * u64::from(vectors);
-            let mut dispatch = |kernel, first_item, items, grid, planes: u32| {
+            let mut dispatch = |stage: Stage| {
                 let job = Job {
                     span,
-                    first_item,
-                    items,
+                    first_item: stage.first_item,
+                    items: stage.items,
                     ..bound.job()
                 };
                 workspace.dispatch(Dispatch {
-                    kernel,
+                    kernel: stage.kernel,
                     rows: Some(piece.group),
                     job: tally.job(job),
-                    grid,
-                    seconds: bound.rows.device.seconds(read, uses_in_pass(planes)),
+                    grid: stage.grid,
+                    seconds: bound.rows.device.seconds(read, stage.uses),
                 })
             };
-            let (queries, outputs) = (self.queries, loss.outputs);
             if let Some(shape) = self.fused {
-                for first in (0..queries).step_by(shape.queries() as usize) {
-                    let (kernel, items) = (Kernel::Fused(loss, shape), queries - first);
-                    let items = items.min(shape.queries());
-                    dispatch(kernel, first, items, [slots, 1], items * outputs)?;
+                for first in (0..self.queries).step_by(shape.queries() as usize) {
+                    let items = (self.queries - first).min(shape.queries());
+                    let stage = Stage {
+                        kernel: Kernel::Fused(loss, shape),
+                        first_item: first,
+                        items,
+                        grid: [slots, 1],
+                        uses: uses_in_pass(items * loss.outputs),
+                    };
+                    dispatch(stage)?;
                 }
             } else {
-                let planes = queries * outputs;
-                let predict = Predict::new(vectors, planes, &bound.rows.device);
-                let grid = predict.grid(planes, span.count);
-                dispatch(Kernel::Predict(predict), 0, planes, grid, planes)?;
-                dispatch(Kernel::Residual(loss), 0, queries, [slots, queries], 0)?;
-                let block = gradient_block(planes);
-                let grid = [gradient_groups(vectors, planes), slots];
-                dispatch(
-                    Kernel::Gradient { outputs, block },
-                    0,
-                    queries,
-                    grid,
-                    planes,
-                )?;
+                for stage in self.stages.all(span.count, slots) {
+                    dispatch(stage)?;
+                }
             }
             tally.add(slots, span.count);
         }
         Ok(())
     }
-}
-
-/// The outputs that a thread of `gradient.wgsl` sums.
-fn gradient_block(planes: u32) -> u32 {
-    match planes {
-        1 => 1,
-        2..=4 => 4,
-        _ => 8,
-    }
-}
-
-/// The workgroups of `gradient.wgsl` that share a slot.
-fn gradient_groups(vectors: u32, planes: u32) -> u32 {
-    ((vectors + 1) * planes.div_ceil(gradient_block(planes))).div_ceil(THREADS)
 }
