@@ -37,6 +37,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
     "gpu-resident": gpu_cases.resident,
     "gpu-host": gpu_cases.from_host,
     "gpu-refit": gpu_cases.refit,
+    "gpu-probe": gpu_cases.probes,
     "gpu-sgd": gpu_cases.sgd,
     "gpu-cv": gpu_cases.cross_validation,
 }

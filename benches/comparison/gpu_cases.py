@@ -3,9 +3,10 @@
 import json
 import statistics
 import subprocess
+import time
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,7 +21,9 @@ from .bench import Array, Bench, Data, Outcome, Unavailable, show_seconds
 from .optimum import Problem
 from .race import TOLERANCES, Entrant, median_seconds
 
-ROWS, REFIT_ROWS = 4_000_000, 1_000_000
+ROWS, REFIT_ROWS, PROBE_ROWS = 4_000_000, 1_000_000, 1_000_000
+# PyTorch's float32 objective resolves no less than this share. It gets this multiple of our time.
+PROBE_TOL, SAME_LOSS, PROBE_PATIENCE = 1e-3, 1e-6, 6
 BATCH_SIZE, LEARNING_RATE, EPOCHS = 1024, 0.05, 3
 
 
@@ -151,6 +154,27 @@ def refit(bench: Bench) -> Iterator[Outcome]:
     cpu = median_seconds(lambda: model(backend="cpu").fit(data.X, data.y), bench.repeats)
     measured = f"host {show_seconds(own)}; the CPU's fit {show_seconds(cpu)}"
     yield Outcome(f"Refit {data.shape}, less waiting", measured, own / cpu, 0.03, at_most=True)
+
+
+def probes(bench: Bench) -> Iterator[Outcome]:
+    """Both sides start from rows on the device, and check nothing."""
+    torch, rows = require_torch(bench), bench.rows(PROBE_ROWS)
+    columns, class_counts = (32, [30]) if bench.rehearse else (768, [100, 1000])
+    for classes in class_counts:
+        X, y = torch.embeddings(rows, columns, classes)
+        uploaded, labels = gradfit.Dataset(X.cpu().numpy(), backend="gpu"), y.cpu().numpy()
+        l2 = 1 / rows
+        model = gradfit.LogisticRegression(l2=l2, tol=PROBE_TOL, verify=False)
+        with warnings.catch_warnings(action="ignore"):
+            own = median_seconds(partial(model.fit, uploaded, labels), 1)
+        goal = torch.probe_objective(X, y, l2, np.c_[model.intercept_, model.coef_])
+        torch.probe_lbfgs(X, y, l2, 0, time.perf_counter() + 0.2)
+        start = time.perf_counter()
+        theta = torch.probe_lbfgs(X, y, l2, goal * (1 + SAME_LOSS), start + PROBE_PATIENCE * own)
+        peer = time.perf_counter() - start
+        excess = torch.probe_objective(X, y, l2, theta) / goal - 1
+        measured = f"gradfit {show_seconds(own)}; PyTorch {show_seconds(peer)}, loss {excess:+.0e}"
+        yield Outcome(f"Probe {rows:,} x {columns}, {classes} classes", measured, peer / own, 3)
 
 
 def sgd(bench: Bench) -> Iterator[Outcome]:

@@ -1,11 +1,14 @@
 """Logistic regression as one would write it in PyTorch. Importing this needs PyTorch."""
 
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits as log_loss
+from torch.nn.functional import cross_entropy
 
 from .bench import Array
 from .race import median_seconds
@@ -13,6 +16,9 @@ from .race import median_seconds
 # Only a rehearsal gets as far as this without CUDA.
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CALLS = 10
+BLOCK = 1 << 16
+# At 768 columns, a probe then labels most rows rightly, but not all.
+CLASS_DISTANCE = 0.15
 Tensor = Any
 
 
@@ -22,6 +28,18 @@ def upload(array: Array) -> Tensor:
 
 def allow_tf32(allowed: bool) -> None:
     torch.set_float32_matmul_precision("high" if allowed else "highest")
+
+
+def embeddings(rows: int, columns: int, classes: int) -> tuple[Tensor, Tensor]:
+    """Unit rows around a centre for each class, with a falling spectrum in a random basis."""
+    torch.manual_seed(0)
+    y = torch.randperm(rows, device=DEVICE) % classes
+    centres, basis = torch.randn(classes + columns, columns, device=DEVICE).split(
+        [classes, columns]
+    )
+    X = torch.randn(rows, columns, device=DEVICE).add_(centres[y], alpha=CLASS_DISTANCE)
+    X = (X / torch.arange(1, columns + 1, device=DEVICE).sqrt()) @ torch.linalg.qr(basis).Q
+    return X / X.norm(dim=1, keepdim=True), y
 
 
 def fused_pass(X: Tensor, y: Tensor, w: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,6 +101,38 @@ def lbfgs(X: Tensor, y: Tensor, tol: float) -> Array:
 
     optimiser.step(evaluate)
     return np.asarray(theta.cpu())
+
+
+def probe_objective(X: Tensor, y: Tensor, l2: float, theta: Array) -> float:
+    """In float64, a block of rows at a time."""
+    exact, blocks = upload(theta).double(), zip(X.split(BLOCK), y.split(BLOCK), strict=True)
+    loss = sum(
+        cross_entropy(rows.double() @ exact[:, 1:].T + exact[:, 0], labels, reduction="sum")
+        for rows, labels in blocks
+    )
+    return float(loss / len(y) + l2 / 2 * exact[:, 1:].square().sum())
+
+
+def probe_lbfgs(X: Tensor, y: Tensor, l2: float, goal: float, deadline: float) -> Array:
+    """L-BFGS on a softmax, until its objective is at `goal` or the clock at `deadline`."""
+    allow_tf32(True)
+    theta = torch.zeros(int(y.max()) + 1, 1 + X.shape[1], device=DEVICE, requires_grad=True)
+    optimiser = torch.optim.LBFGS(
+        [theta], max_iter=10**6, tolerance_grad=0, tolerance_change=0, line_search_fn="strong_wolfe"
+    )
+
+    def evaluate() -> Tensor:
+        optimiser.zero_grad()
+        slopes = theta[:, 1:].contiguous()
+        objective = cross_entropy(X @ slopes.T + theta[:, 0], y) + l2 / 2 * slopes.square().sum()
+        if objective <= goal or time.perf_counter() > deadline:
+            raise StopIteration
+        objective.backward()
+        return objective
+
+    with suppress(StopIteration):
+        optimiser.step(evaluate)
+    return np.asarray(theta.detach().cpu())
 
 
 def sgd_epoch(X: Tensor, y: Tensor, batch_size: int, rate: float) -> Array:

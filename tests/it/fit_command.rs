@@ -299,4 +299,7 @@ fn devices_lists_an_adapter_that_fit_takes_by_name() {
         .run("fit line.csv --device no-such-card")
         .exits(1)
         .says("no-such-card");
+    sandbox.run("fit line.csv --device 0").exits(0).prints(name);
+    let refused = sandbox.run("devices --check --device no-such-card");
+    refused.exits(1).says("no-such-card");
 }
