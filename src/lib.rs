@@ -90,7 +90,7 @@ pub mod internal {
         pub use crate::family::*;
     }
     pub mod design {
-        pub use crate::design::{Design, Missing, Offset, Roles};
+        pub use crate::design::{Design, Input, Missing, Offset, Roles};
         pub use crate::model::{NewRows, Training};
     }
     pub mod table {

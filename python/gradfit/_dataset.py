@@ -7,8 +7,10 @@ from numpy.typing import DTypeLike, NDArray
 from sklearn.utils.validation import check_array
 
 from ._devices import place
-from ._schema import Schema, column_names
+from ._frames import as_frame, column_names
+from ._schema import Schema
 from ._settings import Backend, Placement
+from ._target import refuse_masked
 from ._view import View
 
 
@@ -24,8 +26,8 @@ class Dataset:
     Parameters
     ----------
     X : array-like of shape (n_samples, n_features)
-        An array, or a pandas or polars frame, whose column names are kept. A categorical column
-        becomes indicators.
+        An array, or a pandas or polars frame, whose column names are kept. A column of
+        categories or of text becomes indicators.
     backend, device, gpu_memory
         As for the estimators. They apply to every fit of these rows.
     """
@@ -38,9 +40,10 @@ class Dataset:
         device: int | str | None = None,
         gpu_memory: int | None = None,
     ) -> None:
-        self._open(X, Placement(backend, device, gpu_memory))
+        self._open(as_frame(X), Placement(backend, device, gpu_memory))
 
     def _open(self, X: Any, placement: Placement, rows: NDArray[np.intp] | None = None) -> None:
+        refuse_masked("X", X)
         self._schema = Schema.learn(X)
         features = X if self._schema is None else self._schema.apply(X)
         self._array = as_matrix(features, least_rows=1)
@@ -110,8 +113,7 @@ def as_matrix(X: Any, least_rows: int = 0) -> NDArray[Any]:
 
     The native code finds values that are not finite as it reads, so no pass is spent on that.
     """
-    if isinstance(X, np.ma.MaskedArray) and X.mask.any():
-        raise ValueError("X has masked values; fill them, or leave out their rows")
+    refuse_masked("X", X)
     array: NDArray[Any] = X
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
     if not (is_plain and X.dtype in (np.float64, np.float32)):

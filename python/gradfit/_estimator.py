@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,12 +13,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
 from ._dataset import Dataset, as_dataset, as_matrix
+from ._frames import as_frame, numbered_labels
 from ._labels import Floats
 from ._lazy import is_dask, shuffles, together
 from ._offsets import check_terms, saved_terms, total_offset
 from ._predict import Link, Predictor
 from ._rows import LocalRows, Rows
-from ._schema import Schema, learnt_of_columns, numbered_labels, with_keys
+from ._schema import Schema, learnt_of_columns, with_keys
 from ._settings import Backend, Options, Placement, Solver
 from ._target import Columns, Encoding, refuse_masked
 from ._times import in_unit, unit_of
@@ -107,7 +108,10 @@ class Estimator(BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        X, y, weights, offset, exposure = together(X, y, weights, offset, exposure, always=True)
+        X, y, weights, offset, exposure, *more = together(
+            as_frame(X), y, weights, offset, exposure, *extra.values(), always=True
+        )
+        extra = dict(zip(extra, more, strict=True))
         name = target_name(y)
         times = {"offset": offset, "exposure": exposure} | (
             {} if is_classifier(self) else {name: y}
@@ -116,7 +120,7 @@ class Estimator(BaseEstimator):
         schema = Schema.learn(X) if is_dask(X) else None
         rows = self._gather(
             X if schema is None else schema.apply(X),
-            in_unit(name, y, units.get(name)),
+            y if is_classifier(self) else in_unit(name, y, units.get(name)),
             weights,
             total_offset(offset, exposure, units),
         )
@@ -203,7 +207,7 @@ class Estimator(BaseEstimator):
                 "be paired with its other columns; persist() the frame first"
             )
             warnings.warn(message, FitWarning, stacklevel=3)
-        X, offset, exposure = together(X, offset, exposure)
+        X, offset, exposure = together(as_frame(X), offset, exposure)
         check_terms(self._model, offset, exposure)
         schema = Schema.of(self._model)
         offset = self._signed(total_offset(offset, exposure, schema.units if schema else {}))
@@ -231,12 +235,15 @@ class Estimator(BaseEstimator):
         fitted, labels = getattr(self, "_labels", None), numbered_labels(X)
         if fitted and labels and fitted != labels and set(fitted) == set(labels):
             X = X[fitted]
+        elif fitted and labels and fitted != labels:
+            message = "X's columns have other numbers than those of the fit, and are taken in order"
+            warnings.warn(message, FitWarning, stacklevel=4)
         is_loaded = not hasattr(self, "report_")
         if schema and is_loaded and schema.levels:
             # A loaded model takes its columns as they were, or else its features.
             if set(schema.names) <= set(getattr(X, "columns", ())):
                 return schema.apply(X[schema.names])
-            schema = Schema(self._model.feature_names, units=schema.units)
+            schema = replace(schema, names=self._model.feature_names, levels={})
         if is_dask(X):
             from ._dask import blocks
 
@@ -245,18 +252,23 @@ class Estimator(BaseEstimator):
             header = X
         else:
             refuse_masked("X", X)
+            schema = schema or Schema.of_times(X)
             header = X = as_matrix(X, least_rows=1) if schema is None else np.asarray(X)
         validate_data(self, header, reset=False, skip_check_array=True)
+        schema = schema or Schema.of_times(X)
         return X if schema is None else schema.apply(X)
 
     def _scored(self, X: Any, y: Any, weights: Any, *terms: Any) -> list[Any]:
         """The arguments of ``score``, paired and in the units of the fit."""
         check_is_fitted(self)
         X, y, weights, *rest = together(X, y, weights, *terms)
+        # scikit-learn's metrics would compute these too, and lose any mask.
+        y, weights = (values.compute() if is_dask(values) else values for values in (y, weights))
         refuse_masked("sample_weight", weights)
         refuse_masked("y", y, weights)
         schema = Schema.of(self._model)
-        y = in_unit("y", y, schema.units.get(self._model.target) if schema else None)
+        if not is_classifier(self):
+            y = in_unit("y", y, schema.units.get(self._model.target) if schema else None)
         return [X, y, weights, *rest]
 
 

@@ -1,14 +1,15 @@
 """From a model file to an estimator."""
 
+import json
 import os
 
 import numpy as np
 
 from . import _native
+from ._frames import default_names
 from ._linear import LinearRegression
 from ._logistic import LogisticRegression
 from ._poisson import PoissonRegressor
-from ._schema import default_names
 from ._target import labels_from_text
 
 Loaded = LinearRegression | LogisticRegression | PoissonRegressor
@@ -34,6 +35,8 @@ def load(path: str | os.PathLike[str]) -> Loaded:
         estimator.classes_ = np.sort(labels_from_text(model.classes))
     names = model.feature_names
     estimator.n_features_in_ = len(names)
+    if json.loads(model.encoding).get("named_by_numbers") and all(map(str.isdecimal, names)):
+        estimator._labels = [int(name) for name in names]
     if names != default_names(len(names)):
         estimator.feature_names_in_ = np.array(names, object)
     estimator._adopt(model, summary=None)

@@ -123,8 +123,7 @@ class Logistic(ClassifierMixin, Estimator):
         return -as_array(offset) if is_reversed else offset
 
     def _options(self, family: str) -> Options:
-        # Class weights say how much a row matters, and not how often it occurs.
-        options = replace(super()._options(family), whole_rows=self.class_weight is not None)
+        options = super()._options(family)
         if self.reference_class is None:
             return options
         return replace(options, reference_class=label_text(self.reference_class))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._labels import Floats
-from ._settings import Options, Path
+from ._settings import BlockSplits, Options, Path
 from ._target import Target
 
 VERSION: str
@@ -50,7 +50,9 @@ class Fit:
     summary: Summary
 
 class Partition:
-    def __init__(self, family: str, data: Dataset, target: Target) -> None: ...
+    def __init__(
+        self, family: str, data: Dataset, target: Target, splits: BlockSplits | None
+    ) -> None: ...
     def answer(self, call: bytes, threads: int | None) -> bytes: ...
 
 def devices() -> str: ...
@@ -63,5 +65,9 @@ def deal_folds(options: Options, path: Path, target: Target) -> NDArray[np.uint3
 def fit(options: Options, data: Dataset, target: Target) -> Fit: ...
 def cross_validate(options: Options, path: Path, data: Dataset, target: Target) -> Fit: ...
 def fit_partitions(
-    options: Options, names: list[str], labels: Target, exchange: Callable[[bytes], list[bytes]]
+    options: Options,
+    names: list[str],
+    labels: Target,
+    exchange: Callable[[bytes], list[bytes]],
+    path: Path | None,
 ) -> Fit: ...

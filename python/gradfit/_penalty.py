@@ -1,22 +1,18 @@
 """The two ways of setting the penalty: as given, or by cross-validation."""
 
-import numbers
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _native, _settings
 from ._estimator import PARAMETERS_DOC, Estimator
+from ._folds import with_folds
 from ._labels import Floats
-from ._lazy import is_dask
-from ._rows import LocalRows, Rows
-from ._settings import Options, Path, Splits
-from ._target import Columns, Encoding, check_length, refuse_masked
-from ._warnings import FitWarning
+from ._rows import Rows
+from ._settings import Options, Path
+from ._target import Encoding
 
 GIVEN_DOC = f"""
     l1, l2 : float, default=0
@@ -74,7 +70,7 @@ class GivenPenalty(Estimator):
                 options,
                 std_errors="robust" if self.std_errors == "robust" else "classical",
                 # Whoever reads standard errors needs the warning on overdispersion too.
-                metrics=options.metrics or isinstance(rows, LocalRows),
+                metrics=True,
             )
         return rows.fit(options, encoding)
 
@@ -99,52 +95,20 @@ class ChosenPenalty(Estimator):
     l1_ratio: float = 0.0
     metric: str | None = None
 
-    def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
-        if is_dask(X):
-            raise ValueError(
-                "cross-validation needs the rows in one process; call X.compute(), or fit "
-                f"{type(self).__name__.removesuffix('CV')} to the Dask array at each penalty"
-            )
-        return super()._gather(X, y, weights, offsets)
-
     def _solve(self, rows: Rows, encoding: Encoding, options: Options, **extra: Any) -> _native.Fit:
-        assert isinstance(rows, LocalRows)
-        return rows.cross_validate(options, self._path(rows, encoding, extra["groups"]), encoding)
-
-    def _path(self, rows: LocalRows, encoding: Encoding, groups: Any) -> Path:
-        if len(rows.data) == 1:
-            raise ValueError("1 sample is too few to cross-validate")
-        if groups is not None:
-            refuse_masked("groups", groups)
-            groups = np.asarray(groups)
-            check_length("groups", groups, len(rows.data))
-        folds = given = splits = numbered = length = penalties = None
-        if self.cv is None or isinstance(self.cv, numbers.Number | str):
-            folds = _settings.count("cv", 5 if self.cv is None else self.cv)
-            if groups is not None:
-                numbered = np.unique(groups, return_inverse=True)[1].astype(np.uint64)
-            elif encoding.classes is not None:
-                folds = folds_for_classes(folds, rows.columns, encoding.classes)
-        else:
-            count, pairs = len(rows.data), self.cv
-            if hasattr(self.cv, "split"):
-                pairs = self.cv.split(np.asarray(rows.data), rows.columns.y, groups)
-            splits = [(as_indices(train, count), as_indices(test, count)) for train, test in pairs]
-            given = fold_of_each_row(splits, count)
+        length = penalties = None
         if np.ndim(self.penalties) == 0:
             length = _settings.count("penalties, unless a list,", self.penalties)
         else:
             penalties = [_settings.number("a penalty", p) for p in np.asarray(self.penalties)]
-        return Path(
-            folds=folds,
-            fold_of_each_row=given,
-            splits=splits if given is None else None,
-            groups=numbered,
+        path = Path(
             l1_ratio=_settings.number("l1_ratio", self.l1_ratio),
             length=length,
             penalties=penalties,
             metric=None if self.metric is None else str(self.metric),
         )
+        path = with_folds(path, self.cv, rows, encoding, extra["groups"])
+        return rows.cross_validate(options, path, encoding)
 
     def _read_report(self, document: dict[str, Any]) -> dict[str, Any]:
         report: dict[str, Any] = document["fit"]
@@ -155,41 +119,3 @@ class ChosenPenalty(Estimator):
         self.penalties_ = np.array([point["penalty"] for point in document["path"]])
         self.scores_ = np.array([point["scores"] for point in document["path"]], np.float64)
         return report
-
-
-def folds_for_classes(folds: int, columns: Columns, classes: NDArray[Any]) -> int:
-    """Like scikit-learn, warns and goes on where a class has fewer rows than there are folds."""
-    if columns.weights is not None:
-        columns = replace(columns, weights=(columns.weights != 0).astype(np.float64))
-    sizes = columns.labels.totals(classes).astype(np.intp)
-    least = min(sizes.tolist(), default=folds)
-    if 2 <= least < folds:
-        message = (
-            f"class {classes[sizes.argmin()]} has only {least} rows, "
-            f"so {least} folds are used instead of {folds}"
-        )
-        warnings.warn(message, FitWarning, stacklevel=6)
-        return least
-    return folds
-
-
-def as_indices(chosen: Any, rows: int) -> NDArray[np.uintp]:
-    """From indices or a mask."""
-    chosen = np.asarray(chosen)
-    try:
-        return np.arange(rows, dtype=np.uintp)[chosen if chosen.size else []]
-    except IndexError as error:
-        raise ValueError(f"a split of cv does not suit the {rows} rows: {error}") from None
-
-
-def fold_of_each_row(splits: Splits, rows: int) -> NDArray[np.uint32] | None:
-    """The folds, if the splits are a partition. Those take less memory, and share more work."""
-    folds, tests = np.zeros(rows, np.uint32), np.zeros(rows, np.intp)
-    for fold, (train, test) in enumerate(splits):
-        if not (
-            np.bincount(np.concatenate([train, test]).astype(np.intp), minlength=rows) == 1
-        ).all():
-            return None
-        folds[test] = fold
-        tests[test] += 1
-    return folds if (tests == 1).all() else None

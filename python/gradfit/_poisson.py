@@ -12,8 +12,8 @@ from ._estimator import Estimator
 from ._labels import Floats
 from ._offsets import ROUTING
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
-from ._rows import LocalRows, Rows
-from ._target import Encoding
+from ._rows import Rows
+from ._target import Columns, Encoding
 from ._warnings import FitWarning
 
 
@@ -43,14 +43,11 @@ class Poisson(RegressorMixin, Estimator):
 
     def _encoding(self, rows: Rows, name: str) -> Encoding:
         self._mean_exposure = None
-        if isinstance(rows, LocalRows) and (offsets := rows.columns.offsets) is not None:
-            weights = (
-                np.ones(len(offsets)) if rows.columns.weights is None else rows.columns.weights
-            )
-            used = weights > 0
-            # The fit itself refuses offsets and weights that give no mean.
-            with np.errstate(all="ignore"):
-                self._mean_exposure = float(weights[used] @ np.exp(offsets[used]) / weights.sum())
+        weight, exposure = (
+            np.sum(rows.each_part(total_exposure), axis=0) if rows.has_offsets else (0, 0)
+        )
+        if weight > 0:
+            self._mean_exposure = float(exposure / weight)
         return super()._encoding(rows, name)
 
     def __sklearn_tags__(self) -> Tags:
@@ -94,6 +91,16 @@ class PoissonRegressorCV(ChosenPenalty, Poisson):
     ) -> Self:
         """As ``PoissonRegressor.fit``. Rows with the same value in ``groups`` share a fold."""
         return self._fit(X, y, sample_weight, offset, exposure, groups=groups)
+
+
+def total_exposure(columns: Columns) -> Floats:
+    """The sum of the weights, and the weighted sum of the exposures."""
+    assert columns.offsets is not None
+    weights = np.ones(len(columns.y)) if columns.weights is None else columns.weights
+    used = weights > 0
+    # The fit itself refuses offsets and weights that give no sum.
+    with np.errstate(all="ignore"):
+        return np.array([weights.sum(), weights[used] @ np.exp(columns.offsets[used])])
 
 
 def expected_count(eta: Floats) -> Floats:

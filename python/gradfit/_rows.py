@@ -18,19 +18,40 @@ from ._view import View
 class Rows(Protocol):
     header: Any
     """An array or frame with the columns of the features."""
+    has_offsets: bool
 
     def each_part(self, measure: Callable[[Columns], NDArray[Any]]) -> list[NDArray[Any]]:
         """Calls ``measure`` wherever some of the rows are."""
 
+    def __len__(self) -> int: ...
+
+    def matrix(self) -> Any:
+        """The features, as a NumPy or Dask array."""
+
+    def all_columns(self) -> Columns:
+        """Those of all the rows, in this process."""
+
     def fit(self, options: Options, encoding: Encoding) -> _native.Fit: ...
+
+    def cross_validate(self, options: Options, path: Path, encoding: Encoding) -> _native.Fit: ...
 
 
 class LocalRows:
     def __init__(self, data: Dataset, columns: Columns) -> None:
         self.data, self.header, self.columns = data, data._header, columns
+        self.has_offsets = columns.offsets is not None
 
     def each_part(self, measure: Callable[[Columns], NDArray[Any]]) -> list[NDArray[Any]]:
         return [measure(self.columns)]
+
+    def __len__(self) -> int:
+        return len(self.data)
+
+    def matrix(self) -> Any:
+        return np.asarray(self.data)
+
+    def all_columns(self) -> Columns:
+        return self.columns
 
     def fit(self, options: Options, encoding: Encoding) -> _native.Fit:
         target, solve = encoding.encode(self.columns), partial(_native.fit, options)

@@ -1,8 +1,6 @@
 """What a frame's types say about its columns, learnt at the fit and applied to any rows."""
 
 import json
-import numbers
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -11,13 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._frames import column, column_names, default_names, numbered_labels
 from ._lazy import is_dask, is_lazy_frame
+from ._levels import levels_of, parse
 from ._target import label_text
 from ._times import in_unit, unit_of
-from ._warnings import FitWarning
-
-# Indicators are stored, so more would multiply a frame's size past use.
-MOST_LEVELS = 1000
 
 
 @dataclass(frozen=True)
@@ -28,6 +24,10 @@ class Schema:
     units: dict[str, str] = field(default_factory=dict)
     missing_levels: frozenset[str] = frozenset()
     """The columns that have one more indicator, for a missing value."""
+    markers: tuple[str, ...] = ()
+    """What the command line was told stands for a missing value."""
+    fills: dict[str, float] = field(default_factory=dict)
+    """What takes the place of a missing number, for each column where that needs any work."""
 
     @classmethod
     def learn(cls, X: Any) -> Self | None:
@@ -38,21 +38,19 @@ class Schema:
             names = default_names(X.shape[1])
             return cls(names, units=dict.fromkeys(names, unit))
         schema = cls(column_names(X))
-        for place, dtype in enumerate(X.dtypes):
-            if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
-                continue
-            name, values = schema.names[place], column(X, place)
+        for place, values in unusual_columns(X):
+            name = schema.names[place]
             if unit := unit_of(values):
                 schema.units[name] = unit
-            elif (levels := categories(values)) is not None and len(levels) <= MOST_LEVELS:
-                schema.levels[name] = [label_text(level) for level in levels]
-            elif levels is not None or str(dtype).lower().startswith(("str", "large_string")):
-                message = (
-                    f"column {name!r} holds text or over {MOST_LEVELS} categories, and is read as "
-                    "numbers; a categorical column of fewer gets an indicator for each"
-                )
-                warnings.warn(message, FitWarning, stacklevel=4)
+            elif levels := levels_of(name, values):
+                schema.levels[name] = levels
         return schema if schema.levels or schema.units else None
+
+    @classmethod
+    def of_times(cls, X: Any) -> Self | None:
+        """For new rows of a model of plain numbers: one that warns of any times among them."""
+        columns = [values for _, values in unusual_columns(X)] if hasattr(X, "columns") else [X]
+        return cls(column_names(X)) if any(map(unit_of, columns)) and len(X.shape) == 2 else None
 
     @classmethod
     def of(cls, model: _native.Model) -> Self | None:
@@ -60,11 +58,19 @@ class Schema:
             return None
         encoding = json.loads(model.encoding)
         labelled = [one for one in encoding["inputs"] if one["type"] == "category"]
+        markers = tuple(encoding["missing_markers"])
+        fills = {
+            one["name"]: np.nan if one["impute"] is None else one["impute"]
+            for one in encoding["inputs"]
+            if one["type"] == "number" and (markers or one["impute"] is not None)
+        }
         return cls(
             [one["name"] for one in encoding["inputs"]],
             {one["name"]: [one["reference"], *one["levels"]] for one in labelled},
             encoding.get("units", {}),
             frozenset(one["name"] for one in labelled if one["missing_level"]),
+            markers,
+            fills,
         )
 
     def inputs(self) -> list[dict[str, Any]]:
@@ -99,12 +105,24 @@ class Schema:
         for place, name in enumerate(self.names):
             values = column(X, place)
             if name not in self.levels:
-                yield name, in_unit(f"column {name!r}", values, self.units.get(name))
+                numbers = in_unit(f"column {name!r}", values, self.units.get(name))
+                yield (
+                    name,
+                    self.filled(numbers, self.fills[name]) if name in self.fills else numbers,
+                )
                 continue
             labels = [*self.levels[name], *["(missing)"] * (name in self.missing_levels)]
             codes = self.codes(name, values)
             for code, label in enumerate(labels[1:], 1):
                 yield f"{name}={label}", np.where(np.isnan(codes), np.nan, codes == code)
+
+    def filled(self, values: Any, fill: float) -> Any:
+        values = values.astype(np.float64) if is_dask(values) else np.asarray(values, np.float64)
+        is_missing = np.isnan(values)
+        for marker in filter(lambda number: number is not None, map(parse, self.markers)):
+            # A value that was once float32 keeps its rounding.
+            is_missing |= (values == marker) | (values == float(np.float32(marker)))
+        return np.where(is_missing, fill, values)
 
     def codes(self, name: str, values: Any) -> NDArray[np.float64]:
         """Each row's place among the levels. A missing value that has no level is NaN."""
@@ -114,52 +132,26 @@ class Schema:
         def place(label: Any) -> float:
             if str(label) in ("None", "nan", "<NA>", "NaT") and not isinstance(label, str):
                 return missing
+            if label_text(label) in self.markers:
+                return missing
             if label_text(label) not in places:
                 raise ValueError(f"column {name!r} has {label!r}, which the fit has not seen")
             return places[label_text(label)]
 
+        if str(values.dtype) == "category":
+            values = values.cat.remove_unused_categories()
+            # A missing value has the code -1.
+            return np.array([*map(place, values.cat.categories), missing], float)[values.cat.codes]
         rows = values.to_list() if hasattr(values, "to_list") else np.asarray(values).tolist()
         known = {label: place(label) for label in set(rows)}
         return np.fromiter(map(known.__getitem__, rows), np.float64, len(rows))
 
 
-def column(X: Any, place: int) -> Any:
-    if is_lazy_frame(X):
-        return X[X.columns[place]]
-    return X.iloc[:, place] if hasattr(X, "iloc") else X[:, place]
-
-
-def categories(values: Any) -> list[Any] | None:
-    """The levels of a categorical column, in its own order."""
-    if str(values.dtype) == "category":
-        known = values.cat.as_known() if is_dask(values) else values
-        return list(known.cat.categories) or None
-    if str(values.dtype).startswith("Enum"):
-        return list(values.dtype.categories)
-    if str(values.dtype).startswith("Categorical"):
-        return sorted(values.drop_nulls().unique())
-    return None
-
-
-def default_names(columns: int) -> list[str]:
-    """What the command line calls columns without a header."""
-    return [str(place + 1) for place in range(columns)]
-
-
-def numbered_labels(X: Any) -> list[int] | None:
-    """The labels of a frame's columns, if they are distinct integers."""
-    labels = list(getattr(X, "columns", ()))
-    are_integers = all(isinstance(label, numbers.Integral) for label in labels)
-    return labels if labels and are_integers and len(set(labels)) == len(labels) else None
-
-
-def column_names(header: Any) -> list[str]:
-    """Labels that only count the columns from 0 are no names."""
-    labels = list(getattr(header, "columns", ()))
-    is_numbered = numbered_labels(header) not in (None, list(range(len(labels))))
-    if labels and (is_numbered or all(isinstance(label, str) for label in labels)):
-        return [str(label) for label in labels]
-    return default_names(len(labels) or header.shape[1])
+def unusual_columns(X: Any) -> Iterator[tuple[int, Any]]:
+    """A frame's columns that are not NumPy's numbers, with their places."""
+    for place, dtype in enumerate(X.dtypes):
+        if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf"):
+            yield place, column(X, place)
 
 
 def learnt_of_columns(header: Any, schema: Schema | None, units: dict[str, str]) -> dict[str, Any]:

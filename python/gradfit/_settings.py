@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Backend = Literal["auto", "cpu", "gpu"]
 Solver = Literal["auto", "gd", "sgd", "newton", "lbfgs"]
 Splits = list[tuple[NDArray[np.uintp], NDArray[np.uintp]]]
+BlockSplits = NDArray[np.uint32] | tuple[Splits, int]
+"""A block's part of some splits: each row's fold, or lists with the most repeats in any block."""
 T = TypeVar("T")
 
 MOST_THREADS = 4096
@@ -60,13 +62,13 @@ class Options:
 class Path:
     """The folds and penalties of a cross-validation."""
 
-    folds: int | None
-    fold_of_each_row: NDArray[np.uint32] | None
-    groups: NDArray[np.uint64] | None
     l1_ratio: float
     length: int | None
     penalties: list[float] | None
     metric: str | None
+    folds: int | None = None
+    fold_of_each_row: NDArray[np.uint32] | None = None
+    groups: NDArray[np.uint64] | None = None
     splits: Splits | None = None
     """For each split, the rows to fit and the rows to score, where they are no partition."""
 

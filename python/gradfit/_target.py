@@ -52,6 +52,8 @@ class Target:
     labels: list[str] | None
     weights: Floats | None
     offsets: Floats | None
+    repeats: Floats | None = None
+    """With class weights, the weights without them."""
     rows_used_and_dropped: tuple[int, int] | None = None
     """For the report, where these are not the rows that the user passed."""
 
@@ -66,7 +68,7 @@ class Encoding:
     class_weights: Floats | None = None
 
     def encode(self, columns: Columns) -> Target:
-        weights = columns.weights
+        weights, repeats = columns.weights, None
         if self.classes is None:
             values, labels = columns.numbers(), None
         else:
@@ -75,8 +77,10 @@ class Encoding:
             labels = [label_text(label) for label in self.classes.tolist()]
             if self.class_weights is not None and labels:
                 by_class = columns.labels.recode(self.classes, self.class_weights)
-                weights = by_class if weights is None else by_class * weights
-        return Target(self.name, values, labels, weights, columns.offsets)
+                # Class weights say how much a row matters, and not how often it occurs.
+                repeats = np.ones(len(values)) if weights is None else weights
+                weights = by_class * repeats
+        return Target(self.name, values, labels, weights, columns.offsets, repeats)
 
 
 def check_length(name: str, column: Any, rows: int) -> None:
@@ -91,9 +95,9 @@ def masked_as_nan(values: Any) -> Any:
 
 def refuse_masked(name: str, values: Any, weights: Any = None) -> None:
     """Any conversion would put the fill values in place of masked ones."""
-    if not np.ma.is_masked(values):
+    if not (isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values)):
         return
-    masked = values.mask.reshape(len(values), -1).any(axis=1)
+    masked = np.ma.getmaskarray(values).reshape(len(values), -1).any(axis=1)
     if weights is None or np.any(masked & (np.asarray(weights) != 0)):
         raise ValueError(f"{name} has masked values; fill them, or leave out their rows")
 

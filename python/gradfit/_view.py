@@ -39,6 +39,7 @@ class View:
             values=self.spread(target.values),
             weights=weights,
             offsets=None if target.offsets is None else self.spread(target.offsets),
+            repeats=None,
             rows_used_and_dropped=(used, len(self.rows) - used),
         )
         if self.has_repeats():

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::sync::{Mutex, PoisonError};
 
 use gradfit::internal::cluster;
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::dataset::Dataset;
 use crate::errors::exception;
-use crate::fit::{Fit, Options, Outcome, Path, Target};
+use crate::fit::{Fit, Options, Outcome, Path, Target, split_rows};
 use crate::runner::run;
 
 #[pyclass(frozen, module = "gradfit._native")]
@@ -19,15 +20,39 @@ pub struct Partition {
     _data: Py<Dataset>,
 }
 
+/// A block's part of the user's splits: each row's fold, or lists with their most repeats.
+#[derive(FromPyObject)]
+enum Splits<'py> {
+    Folds(PyReadonlyArray1<'py, u32>),
+    Listed(Vec<[PyReadonlyArray1<'py, usize>; 2]>, usize),
+}
+
+impl From<Splits<'_>> for cluster::GivenSplits {
+    fn from(splits: Splits<'_>) -> Self {
+        match splits {
+            Splits::Folds(folds) => Self::FoldOfEachRow(folds.as_array().to_vec()),
+            Splits::Listed(splits, most_repeats) => Self::Listed {
+                splits: splits.into_iter().map(split_rows).collect(),
+                most_repeats,
+            },
+        }
+    }
+}
+
 #[pymethods]
 impl Partition {
     #[new]
-    fn new(family: &str, data: Py<Dataset>, target: Target<'_>) -> PyResult<Self> {
+    fn new(
+        family: &str,
+        data: Py<Dataset>,
+        target: Target<'_>,
+        splits: Option<Splits<'_>>,
+    ) -> PyResult<Self> {
         let response = target.response(|column| Cow::Owned(column.to_vec()))?;
         let family = family.parse().map_err(exception)?;
         let rows = cluster::Partition::new(data.get().data.clone(), response, family);
         Ok(Self {
-            rows: Mutex::new(rows.map_err(exception)?),
+            rows: Mutex::new(rows.map_err(exception)?.with_splits(splits.map(Into::into))),
             _data: data,
         })
     }
@@ -43,7 +68,6 @@ impl Partition {
 /// `exchange` gives a call to every partition, and returns the list of their answers. With a
 /// `path`, the penalty is chosen by cross-validation.
 #[pyfunction]
-#[pyo3(signature = (options, names, labels, exchange, path = None))]
 pub fn fit_partitions(
     py: Python<'_>,
     options: Options,

@@ -20,7 +20,6 @@ pub struct Options {
     l2: f64,
     intercept: bool,
     standardize: bool,
-    #[pyo3(default)]
     reference_class: Option<String>,
     solver: String,
     learning_rate: Option<f64>,
@@ -31,7 +30,6 @@ pub struct Options {
     verify: bool,
     std_errors: Option<String>,
     metrics: bool,
-    #[pyo3(default)]
     whole_rows: bool,
     pub threads: Option<usize>,
 }
@@ -80,6 +78,7 @@ pub struct Target<'py> {
     labels: Option<Vec<String>>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     offsets: Option<PyReadonlyArray1<'py, f64>>,
+    repeats: Option<PyReadonlyArray1<'py, f64>>,
     /// For a view, whose own rows the report is to count.
     rows_used_and_dropped: Option<(usize, usize)>,
 }
@@ -96,6 +95,8 @@ impl<'py> Target<'py> {
         let response = Response::new(column(&self.values)?).named(&self.name);
         let response = maybe(response, self.labels.clone(), Response::with_classes);
         let response = maybe(response, weights, Response::with_weights);
+        let repeats = self.repeats.as_ref().map(column).transpose()?;
+        let response = maybe(response, repeats, Response::with_repeats);
         Ok(maybe(response, offsets, Response::with_offsets))
     }
 
@@ -111,13 +112,16 @@ pub struct Path<'py> {
     folds: Option<usize>,
     fold_of_each_row: Option<PyReadonlyArray1<'py, u32>>,
     /// For each split, the rows to fit and the rows to score.
-    #[pyo3(default)]
     splits: Option<Vec<[PyReadonlyArray1<'py, usize>; 2]>>,
     groups: Option<PyReadonlyArray1<'py, u64>>,
     l1_ratio: f64,
     length: Option<usize>,
     penalties: Option<Vec<f64>>,
     metric: Option<String>,
+}
+
+pub fn split_rows([fitted, scored]: [PyReadonlyArray1<'_, usize>; 2]) -> (Vec<usize>, Vec<usize>) {
+    (fitted.as_array().to_vec(), scored.as_array().to_vec())
 }
 
 impl Path<'_> {
@@ -128,11 +132,8 @@ impl Path<'_> {
         let cv = CrossValidation::new(options.build()?).l1_ratio(self.l1_ratio);
         let cv = maybe(cv, self.folds, CrossValidation::folds);
         let cv = maybe(cv, given, CrossValidation::fold_of_each_row);
-        let rows = |[fitted, scored]: [PyReadonlyArray1<'_, usize>; 2]| {
-            (fitted.as_array().to_vec(), scored.as_array().to_vec())
-        };
         let cv = maybe(cv, self.splits, |cv, splits| {
-            cv.splits(splits.into_iter().map(rows))
+            cv.splits(splits.into_iter().map(split_rows))
         });
         let cv = maybe(cv, groups, CrossValidation::groups);
         let cv = maybe(cv, self.length, CrossValidation::path_length);

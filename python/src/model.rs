@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gradfit::internal::design::Input;
 use numpy::{PyArray1, PyArray2, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -58,7 +59,10 @@ impl Model {
     #[getter]
     fn is_plain(&self) -> bool {
         let design = self.0.design();
-        design.categories().next().is_none() && design.units.is_empty()
+        let is_plain = |input: &Input| matches!(input, Input::Number { impute: None, .. });
+        design.units.is_empty()
+            && design.missing_markers.is_empty()
+            && design.inputs.iter().all(is_plain)
     }
 
     /// Whether it was fitted with an offset, and whether with an exposure.

@@ -14,6 +14,7 @@ from conftest import assert_same_model, problem, weights
 from distributed import Client, LocalCluster, futures_of, wait
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.model_selection import GroupKFold, StratifiedKFold, TimeSeriesSplit
 
 import gradfit
 from gradfit import LinearRegression, LogisticRegression, PoissonRegressor
@@ -69,6 +70,52 @@ def test_uneven_empty_and_one_class_partitions(client, case, backend):
     assert_same_model(remote, local, 1e-6)
     if estimator.std_errors:
         assert_allclose(remote.std_errors_, local.std_errors_, rtol=1e-6)
+        assert remote.report_["metrics"] == pytest.approx(local.report_["metrics"])
+
+
+RESAMPLED = np.random.default_rng(0).integers(0, 400, 900) ** 2 // 400
+GROUPS = np.arange(600) % 11
+SPLITTERS = {
+    "stratified": (StratifiedKFold(3), None),
+    "in time": (TimeSeriesSplit(2), None),
+    "repeats": ([(RESAMPLED, np.arange(400, 600))], None),
+    "groups": (3, GROUPS),
+    "splitter of groups": (GroupKFold(2), GROUPS),
+}
+
+
+@pytest.mark.parametrize("name", SPLITTERS)
+def test_given_splits_score_as_in_one_process(client, name):
+    (cv, groups), (X, y) = SPLITTERS[name], problem("logistic")
+    search = gradfit.LogisticRegressionCV(cv=cv, penalties=[0.3, 0.01], metric="auc", tol=1e-8)
+    local = clone(search).fit(X, y, groups=groups)
+    lazy_groups = None if groups is None else spread(groups, 200)
+    remote = search.fit(spread(X, (250, 0, 350)), y, groups=lazy_groups)
+    assert_allclose(remote.scores_, local.scores_, rtol=1e-6)
+    assert_same_model(remote, local, 1e-6)
+
+
+def test_blocks_deal_their_own_folds():
+    """Copies of a block deal alike, so their folds score as those of one copy."""
+    X, y = problem("poisson")
+    exposure, search = 1.0 + GROUPS, gradfit.PoissonRegressorCV(penalties=[0.1], train_metrics=True)
+    local = clone(search).fit(X, y, exposure=exposure)
+    twice = spread(np.vstack([X, X]), 600)
+    remote = search.fit(twice, np.tile(y, 2), exposure=np.tile(exposure, 2))
+    assert_allclose(np.sort(remote.scores_), np.sort(local.scores_), rtol=1e-6)
+    assert remote.report_["metrics"]["rmse"] == pytest.approx(local.report_["metrics"]["rmse"])
+
+
+def test_columns_of_a_merged_frame_stay_paired_on_a_cluster(client):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": rng.normal(size=600), "shop": rng.integers(0, 60, 600)})
+    shops = dd.from_pandas(pd.DataFrame({"shop": np.arange(60), "lift": np.arange(60.0)}), 4)
+    merged = dd.from_pandas(rows, npartitions=5).merge(shops, on="shop", broadcast=False)
+    X, y = merged[["x"]], 2 * merged.x + merged.lift
+    search = gradfit.LinearRegressionCV(penalties=[0], cv=2)
+    search.fit(X, y, offset=merged.lift, groups=merged.shop)
+    assert_allclose(search.coef_, [2])
+    assert search.score(X, y, offset=merged.lift) == pytest.approx(1)
 
 
 def test_partitions_large_enough_to_be_sampled(client):
@@ -215,8 +262,8 @@ def test_refusals(client):
     X, y = problem("logistic")
     with pytest.raises(ValueError, match='use solver="auto"'):
         LogisticRegression(solver="sgd").fit(spread(X), y)
-    with pytest.raises(ValueError, match="in one process"):
-        gradfit.LogisticRegressionCV().fit(spread(X), y)
+    with pytest.raises(ValueError, match="number of groups"):
+        gradfit.LogisticRegressionCV().fit(spread(X), y, groups=np.arange(600) % 3)
     with pytest.raises(ValueError, match="X has 600 rows"):
         LogisticRegression().fit(spread(X), y[1:])
     with pytest.raises(ValueError, match="only one class"):

@@ -8,6 +8,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import sklearn
 from conftest import problem
@@ -22,6 +23,7 @@ from gradfit import (
     LinearRegression,
     LinearRegressionCV,
     LogisticRegression,
+    LogisticRegressionCV,
     PoissonRegressor,
 )
 
@@ -61,12 +63,50 @@ def test_a_categorical_column_is_labels(kind, command, tmp_path):
     assert_allclose(gradfit.load(tmp_path / "m.json").predict(STORES), SALES, atol=1e-9)
 
 
-def test_text_that_is_read_as_numbers_gets_a_warning():
-    with pytest.warns(FitWarning, match="'store' holds text"):
-        LinearRegression().fit(STORES.astype({"store": "string"}), SALES)
+@pytest.mark.parametrize("make", [*KINDS.values(), pl.from_pandas, pa.table])
+@pytest.mark.parametrize("dtype", ["string", object])
+def test_text_made_of_digits_is_labels(make, dtype):
+    X = make(STORES.astype({"store": str}).astype({"store": dtype}))
+    with pytest.warns(FitWarning, match="its digits are labels"):
+        model = LinearRegression().fit(X, SALES.to_numpy())
+    expected = {"x": 2, "store=50": -3, "store=90": -3}
+    assert model.report_["coefficients"] == pytest.approx(expected)
+    assert_allclose(model.predict(X), SALES, atol=1e-9)
 
 
-@pytest.mark.parametrize("make", [*KINDS.values(), pl.from_pandas, pd.DataFrame.to_numpy])
+def test_text_that_is_no_set_of_labels():
+    X = pd.DataFrame({"size": ROWS.astype(str)})
+    with pytest.warns(FitWarning, match="read as numbers"):
+        assert_allclose(LinearRegression().fit(X, 2.0 * ROWS).coef_, [2])
+    faults = {
+        "among numbers": X["size"].replace("7", "seven"),
+        "30 different texts": "no. " + X["size"],
+        "dates": [f"2024-01-0{1 + row % 3}" for row in ROWS],
+    }
+    for message, values in faults.items():
+        with pytest.raises(ValueError, match=message):
+            LinearRegression().fit(X.assign(size=values), ROWS)
+
+
+def test_a_level_that_no_row_has_is_not_the_reference():
+    kept = STORES.store != 90
+    with pytest.warns(FitWarning, match="store=90 is constant"):
+        model = LinearRegression().fit(STORES[kept], SALES[kept])
+    assert model.report_["coefficients"]["store=50"] == pytest.approx(-3)
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame.to_numpy, *KINDS.values()])
+def test_a_loaded_model_knows_what_was_missing(make, command, tmp_path):
+    (tmp_path / "rows.csv").write_text("1,2\n2,4\n-999,6\n6,12\n")
+    new = make(pd.DataFrame([[-999.0], [np.nan], [5.0]]))
+    command("fit rows.csv --na=-999 --missing impute -o m.json")
+    assert_allclose(gradfit.load(tmp_path / "m.json").predict(new), [6, 6, 10])
+    command("fit rows.csv --na=-999 -o m.json")
+    with pytest.raises(ValueError, match="row 1 has NaN"):
+        np.asarray(gradfit.load(tmp_path / "m.json").predict(new))
+
+
+@pytest.mark.parametrize("make", [*KINDS.values(), pl.from_pandas, pa.table, pd.DataFrame.to_numpy])
 @pytest.mark.parametrize("kind", ["datetime64", "timedelta64"])
 def test_times_are_brought_to_the_unit_of_the_fit(make, kind, tmp_path):
     days = pd.DataFrame({"day": ROWS.astype(f"{kind}[D]")})
@@ -75,6 +115,21 @@ def test_times_are_brought_to_the_unit_of_the_fit(make, kind, tmp_path):
     assert_allclose(model.predict(new), ROWS, atol=1e-9)
     model.save(tmp_path / "m.json")
     assert_allclose(gradfit.load(tmp_path / "m.json").predict(new), ROWS, atol=1e-9)
+
+
+def test_dates_without_a_time_and_beyond_the_range_of_nanoseconds():
+    days = ROWS.astype("datetime64[D]")
+    model = LinearRegression().fit(pl.DataFrame({"day": days}), 1.0 * ROWS)
+    assert_allclose(model.predict(pd.DataFrame({"day": days})), ROWS, atol=1e-9)
+    model.fit(days.astype("datetime64[ns]")[:, None], 1.0 * ROWS)
+    assert_allclose(model.predict(days[:, None] + 200_000), ROWS + 200_000)
+
+
+def test_times_and_plain_numbers_are_not_mixed_in_silence():
+    numbers, times = (pd.DataFrame({"t": ROWS.astype(kind)}) for kind in (float, "timedelta64[s]"))
+    for fitted, new, message in (numbers, times, "knows no unit"), (times, numbers, "to be in s"):
+        with pytest.warns(FitWarning, match=message):
+            assert_allclose(LinearRegression().fit(fitted, ROWS).predict(new), ROWS, atol=1e-9)
 
 
 def test_a_missing_time_is_no_number():
@@ -135,6 +190,19 @@ def test_numbered_columns_keep_their_numbers(labels, command, tmp_path):
     model.save(tmp_path / "m.json")
     rows.to_csv(tmp_path / "rows.csv", index=False)
     assert_allclose(predicted(command, "predict m.json rows.csv --header"), y, atol=1e-9)
+    assert_allclose(gradfit.load(tmp_path / "m.json").predict(rows[labels]), y, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("spread", [np.asarray, da.from_array])
+@pytest.mark.parametrize("class_weight", [None, {0: 1, 1: 3}, "balanced"])
+def test_folds_divide_counts_as_they_would_repeats(class_weight, spread):
+    X, y = np.repeat([[0.0], [1], [2]], 2, axis=0), np.tile([0, 1], 3)
+    counts = np.array([90, 10, 50, 50, 20, 80])
+    search = LogisticRegressionCV(penalties=[1, 1e-3], class_weight=class_weight)
+    repeated = sklearn.clone(search).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    search.fit(spread(X), y, counts)
+    assert_allclose(np.sort(search.scores_), np.sort(repeated.scores_), rtol=1e-5)
 
 
 def test_the_reference_class_is_held_at_zero():

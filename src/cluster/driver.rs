@@ -41,7 +41,8 @@ pub fn fit(
     cluster.run(stopwatch, task, |fit| fit)
 }
 
-/// Likewise cross-validates. Each partition deals its own rows into the folds.
+/// Likewise cross-validates. Each partition deals its own rows into the folds, unless it holds
+/// given splits; `settings` then has as many, of no rows.
 pub fn cross_validate(
     settings: &CrossValidation,
     names: Vec<String>,

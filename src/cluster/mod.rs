@@ -8,5 +8,6 @@ mod driver;
 mod message;
 mod partition;
 
+pub use crate::cv::GivenSplits;
 pub use driver::{Exchange, cross_validate, fit};
 pub use partition::Partition;

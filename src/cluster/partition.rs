@@ -8,7 +8,7 @@ use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
 use crate::backend::remote::Request;
 use crate::backend::{Backend, Problem, Resamples};
-use crate::cv::{Dealing, Splits};
+use crate::cv::{Dealing, GivenSplits, Splits};
 use crate::family::Loss;
 use crate::fit::Summary;
 use crate::metrics::Tally;
@@ -17,6 +17,7 @@ use crate::{Dataset, DeviceInfo, Family, Response, Result, Warning};
 /// Some of a fit's rows. There may be none, and they may all be of one class.
 pub struct Partition {
     rows: Arc<Rows>,
+    given_splits: Option<GivenSplits>,
     splits: Option<(Dealing, Arc<Splits>)>,
     bound: Option<Bound>,
     /// Why the CPU has taken over from the GPU.
@@ -64,10 +65,19 @@ impl Partition {
         };
         Ok(Self {
             rows: Arc::new(rows),
+            given_splits: None,
             splits: None,
             bound: None,
             failure: None,
         })
+    }
+
+    /// With splits that take the place of dealt folds.
+    pub fn with_splits(self, given_splits: Option<GivenSplits>) -> Self {
+        Self {
+            given_splits,
+            ..self
+        }
     }
 
     /// Answers one of the driver's calls.
@@ -129,7 +139,10 @@ impl Partition {
         let row = self.rows.data.features().row(0).unwrap_or_default();
         let hasher = BuildHasherDefault::<DefaultHasher>::new();
         let first = hasher.hash_one(bytemuck::cast_slice::<_, u8>(&row)) as usize % dealing.folds;
-        let splits = Splits::dealt(&self.rows.response, dealing, first)?;
+        let splits = match &self.given_splits {
+            Some(given) => Splits::given(&self.rows.response, given, dealing.folds)?,
+            None => Splits::dealt(&self.rows.response, dealing, first)?,
+        };
         Ok(self.splits.insert((dealing, splits.into())).1.clone())
     }
 

@@ -22,6 +22,17 @@ pub struct Dealing {
     pub whole_rows: bool,
 }
 
+#[allow(missing_docs, reason = "internal")]
+/// One part's share of splits that were made for all the rows. Indices count its own rows.
+pub enum GivenSplits {
+    FoldOfEachRow(Vec<u32>),
+    Listed {
+        splits: Vec<(Vec<usize>, Vec<usize>)>,
+        /// The most times that a split fits one row, in any part.
+        most_repeats: usize,
+    },
+}
+
 pub struct Splits {
     /// Empty if there are `shares`.
     fold_of_row: Vec<u32>,
@@ -51,7 +62,7 @@ impl Splits {
         let dealt = copies.as_ref().map_or(response, |copies| &copies.response);
         let count = settings.folds.count(dealt.used_rows().count())?;
         let folds = match (&settings.folds, &settings.groups) {
-            (Folds::Splits(splits), _) => return Self::listed(response, splits),
+            (Folds::Splits(splits), _) => return Self::listed(response, splits, 1),
             (Folds::Given(folds), _) => {
                 check_length("folds", folds.len()).map(|()| folds.clone())?
             }
@@ -82,6 +93,23 @@ impl Splits {
         Self::of_folds(response, copies, folds, how.folds)
     }
 
+    /// The same, of `count` splits that the user made.
+    pub fn given(response: &Response<'_>, given: &GivenSplits, count: usize) -> Result<Self> {
+        match given {
+            GivenSplits::FoldOfEachRow(folds)
+                if folds.len() == response.target.len()
+                    && folds.iter().all(|&fold| (fold as usize) < count) =>
+            {
+                Self::of_folds(response, None, folds.clone(), count)
+            }
+            GivenSplits::Listed {
+                splits,
+                most_repeats,
+            } if splits.len() == count => Self::listed(response, splits, *most_repeats),
+            _ => Err(Error::Data("the splits do not suit these rows".into())),
+        }
+    }
+
     /// `folds` are those of the copies, if there are any, and otherwise of the rows.
     fn of_folds(
         response: &Response<'_>,
@@ -104,7 +132,11 @@ impl Splits {
         })
     }
 
-    fn listed(response: &Response<'_>, splits: &[(Vec<usize>, Vec<usize>)]) -> Result<Self> {
+    fn listed(
+        response: &Response<'_>,
+        splits: &[(Vec<usize>, Vec<usize>)],
+        most_repeats: usize,
+    ) -> Result<Self> {
         let rows = response.target.len();
         let mut named = splits
             .iter()
@@ -117,7 +149,10 @@ impl Splits {
         let split = |(fitted, scored): &(Vec<usize>, Vec<usize>)| {
             let mut shares = vec![0.0; rows];
             fitted.iter().for_each(|&row| shares[row] += 1.0);
-            let most = shares.iter().copied().fold(1.0, f64::max);
+            let most = shares
+                .iter()
+                .copied()
+                .fold(most_repeats.max(1) as f64, f64::max);
             shares.iter_mut().for_each(|share| *share /= most);
             let used = scored.iter().filter(|&&row| response.weight(row) > 0.0);
             (shares, response.part(used.copied().collect()))

@@ -12,7 +12,7 @@ mod scores;
 use std::cell::Cell;
 use std::ops::ControlFlow;
 
-pub use folds::{Census, Dealing, Splits};
+pub use folds::{Census, Dealing, GivenSplits, Splits};
 pub use options::{CrossValidation, CvFit, Metric, PathPoint};
 use path::Path;
 pub use scores::Tests;

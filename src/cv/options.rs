@@ -164,13 +164,16 @@ impl CrossValidation {
         Err(Error::Options(fault))
     }
 
-    /// The number of folds, if parts of the rows can each be dealt into them alone.
+    /// The number of folds, if each part of the rows can be dealt into them alone. Splits that
+    /// list no rows stand for those that the parts hold themselves.
     pub(crate) fn folds_to_deal(&self, rows: usize) -> Result<usize> {
         match (&self.folds, &self.groups) {
             (Folds::Count(_), None) => self.folds.count(rows),
+            (Folds::Splits(splits), _) if splits.iter().all(|(a, b)| a.len() + b.len() == 0) => {
+                self.folds.count(rows)
+            }
             _ => Err(Error::Options(
-                "groups and given splits need the rows in one process; ask for a number of folds"
-                    .into(),
+                "on a cluster, each partition must be given its own part of the splits".into(),
             )),
         }
     }

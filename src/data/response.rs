@@ -14,6 +14,8 @@ pub struct Response<'a> {
     pub(crate) classes: Option<Vec<String>>,
     pub(crate) weights: Option<Cow<'a, [f64]>>,
     pub(crate) offsets: Option<Cow<'a, [f64]>>,
+    /// How often each row occurs, where the weights also say how much it matters.
+    pub(crate) repeats: Option<Cow<'a, [f64]>>,
 }
 
 impl<'a> Response<'a> {
@@ -26,6 +28,7 @@ impl<'a> Response<'a> {
             classes: None,
             weights: None,
             offsets: None,
+            repeats: None,
         }
     }
 
@@ -51,6 +54,13 @@ impl<'a> Response<'a> {
     /// A term added to each row's linear predictor. For a Poisson exposure, pass its logarithm.
     pub fn with_offsets(mut self, offsets: impl Into<Cow<'a, [f64]>>) -> Self {
         self.offsets = Some(offsets.into());
+        self
+    }
+
+    /// The counts that splits divide, where the weights are those times a class's importance.
+    #[doc(hidden)]
+    pub fn with_repeats(mut self, repeats: impl Into<Cow<'a, [f64]>>) -> Self {
+        self.repeats = Some(repeats.into());
         self
     }
 
@@ -111,6 +121,7 @@ impl<'a> From<&'a Response<'_>> for Response<'a> {
             classes: other.classes.clone(),
             weights: other.weights.as_deref().map(Cow::Borrowed),
             offsets: other.offsets.as_deref().map(Cow::Borrowed),
+            repeats: other.repeats.as_deref().map(Cow::Borrowed),
         }
     }
 }

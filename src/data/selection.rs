@@ -77,6 +77,7 @@ impl Response<'_> {
             target: pick(&self.target),
             weights: self.weights.as_deref().map(pick),
             offsets: self.offsets.as_deref().map(pick),
+            repeats: None,
         }
     }
 }

@@ -25,13 +25,13 @@ impl Copies {
     /// `None` unless the weights are whole numbers, and some are over 1.
     pub fn of(response: &Response<'_>) -> Option<Self> {
         let weights = response.weights.as_deref()?;
+        let counts = response.repeats.as_deref().unwrap_or(weights);
         let is_count = |weight: &f64| *weight >= 0.0 && weight.fract() == 0.0;
-        (weights.iter().any(|&weight| weight > 1.0) && weights.iter().all(is_count))
-            .then_some(())?;
+        (counts.iter().any(|&count| count > 1.0) && counts.iter().all(is_count)).then_some(())?;
         // Past the limit a copy stands for several repeats, which only adds a little to the chance in a split.
         let limit = ENOUGH_COPIES.max(4 * weights.len()) as f64;
-        let unit = (weights.iter().sum::<f64>() / limit).max(1.0);
-        let copies = |row: usize| (weights[row] / unit).ceil();
+        let unit = (counts.iter().sum::<f64>() / limit).max(1.0);
+        let copies = |row: usize| (counts[row] / unit).ceil() * f64::from(weights[row] > 0.0);
         let repeats = |row: usize| std::iter::repeat_n(row, copies(row) as usize);
         let row_of: Vec<usize> = (0..weights.len()).flat_map(repeats).collect();
         let each: Vec<f64> = row_of

@@ -35,6 +35,7 @@ impl Response<'_> {
         let lengths = [
             ("target has", Some(self.target.len())),
             ("weights have", self.weights.as_deref().map(<[f64]>::len)),
+            ("repeats have", self.repeats.as_deref().map(<[f64]>::len)),
             ("offsets have", self.offsets.as_deref().map(<[f64]>::len)),
         ];
         for (subject, length) in lengths {

@@ -1,7 +1,7 @@
 //! What a user can say about the part that each column plays.
 
 use super::learnt::Offset;
-use crate::base::settings::{EXPOSURE, OFFSET};
+use crate::base::settings::{EXPOSURE, OFFSET, Setting};
 use crate::{Error, Family, Result};
 
 /// What to do about a missing value.
@@ -28,7 +28,8 @@ pub struct Roles {
     pub weights: Option<String>,
     /// An exposure, a plain offset, or both in that order.
     pub offsets: Vec<Offset>,
-    pub group: Option<String>,
+    /// The column whose values keep rows together in a fold, and the setting that names it.
+    pub group: Option<(String, Setting)>,
     pub missing: Missing,
     /// Whether `Yes` and `yes` are one label.
     pub ignore_case: bool,

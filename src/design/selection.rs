@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::roles::Roles;
 use crate::base::settings::{
-    CATEGORICAL, DECIMAL, DELIMITER, FEATURES, GROUP, IGNORE, REFERENCE, Setting, TARGET, WEIGHTS,
+    CATEGORICAL, DECIMAL, DELIMITER, FEATURES, IGNORE, REFERENCE, Setting, TARGET, WEIGHTS,
 };
 use crate::base::wording::{count, quote, quote_all};
 use crate::table::{Names, Opener, Reading, Source, Table, Wanted};
@@ -59,7 +59,10 @@ impl Selection {
             let column = claim(offset.column.as_ref(), offset.setting())?;
             offsets.extend(column.map(|column| (column, offset.log)));
         }
-        let group = claim(roles.group.as_ref(), GROUP)?;
+        let group = match &roles.group {
+            Some((name, setting)) => claim(Some(name), *setting)?,
+            None => None,
+        };
         let list = |pieces, option: Setting| names.find_all(pieces, &format!("for {option}"));
         let mut ignored = HashSet::<_>::from_iter(list(&roles.ignore, IGNORE)?);
         let mut categorical = HashSet::<_>::from_iter(list(&roles.categorical, CATEGORICAL)?);

@@ -5,6 +5,7 @@ use ndarray::Axis;
 use super::{Plan, Solver};
 use crate::base::settings::{L2, MAX_ITER, SOLVER, STANDARDIZE, STD_ERRORS, VERIFY};
 use crate::base::wording::count;
+use crate::data::Extreme;
 use crate::solver::checks::redundancy::Redundant;
 use crate::solver::verify::Verdict;
 use crate::solver::{Outcome, Space, largest};
@@ -112,21 +113,22 @@ pub fn about_extremes(plan: &Plan) -> impl Iterator<Item = Warning> {
     let of_target = (summary.extreme_target.iter())
         .filter(|found| found.dominates(&summary.target))
         .map(|found| (&plan.labels.name, found));
-    of_target.chain(of_features).take(LISTED).map(|(name, found)| {
-let ((row, value), bulk) = (found.first, &found.bulk);
-let spreads = (value - bulk.mean[0]).abs() / bulk.population_sd(0);
-let others = match found.cells - 1 {
-0 => String::new(),
-more => format!(", and is far out in {} too", count(more, "other row")),
-};
-let message = format!(
+    let warn = |(name, found): (&String, &Extreme)| {
+        let ((row, value), bulk) = (found.first, &found.bulk);
+        let spreads = (value - bulk.mean[0]).abs() / bulk.population_sd(0);
+        let others = match found.cells - 1 {
+            0 => String::new(),
+            more => format!(", and is far out in {} too", count(more, "other row")),
+        };
+        let message = format!(
             "{name} is {value:?} in row {}, {spreads:.0e} standard deviations from its ordinary \
              values{others}; it was fitted as a number, so if it stands for a missing value, \
              mark it as one",
-row + 1
-);
-Warning::new(WarningKind::ExtremeValue, message)
-})
+            row + 1
+        );
+        Warning::new(WarningKind::ExtremeValue, message)
+    };
+    of_target.chain(of_features).take(LISTED).map(warn)
 }
 
 pub fn about_device(device: Option<&DeviceInfo>, verdict: Option<Verdict>) -> Vec<Warning> {

@@ -85,3 +85,15 @@ fn each_fold_imputes_the_mean_of_its_own_rows() {
     let first = errors_in_time(rows, "--missing impute")[0];
     assert!(first < 1e-6, "{first}");
 }
+
+#[test]
+fn a_column_can_give_the_folds() {
+    // The rows of "b" lie 3 above those of "a", and the only row of "c" is dropped.
+    let rows = "x,site,y\n0,c,NA\n0,a,0\n2,a,2\n0,b,3\n2,b,5\n";
+    let folder = Sandbox::new();
+    let command = "cv in --fold-column site --penalties 1e-12 --metric mae --json";
+    let report = folder.write("in", rows).run(command).exits(0).json();
+    let errors = crate::fitting::numbers(&report["path"][0]["scores"]);
+    crate::fitting::assert_close(&errors, &[3.0, 3.0], 1e-6, "errors");
+    (folder.run("cv in --fold-column town").exits(1)).says("for --fold-column");
+}

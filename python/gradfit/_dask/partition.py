@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .. import _native
 from .._dataset import as_matrix
 from .._devices import place
-from .._settings import Placement
+from .._settings import BlockSplits, Placement
 from .._target import Columns, Encoding
 
 
@@ -27,10 +27,18 @@ class Partition:
     """A block of rows, which holds on to its upload for as long as Dask holds it."""
 
     def __init__(
-        self, index: int, X: Any, y: Any, weights: Any, offsets: Any, recipe: Recipe, turn: int = 0
+        self,
+        index: int,
+        X: Any,
+        y: Any,
+        weights: Any,
+        offsets: Any,
+        splits: BlockSplits | None,
+        recipe: Recipe,
+        turn: int = 0,
     ) -> None:
         """``turn`` is the worker's place among those of its host, which decides its card."""
-        self.index, self.recipe, self.turn = index, recipe, turn
+        self.index, self.splits, self.recipe, self.turn = index, splits, recipe, turn
         self.X = as_matrix(X)
         self.columns = Columns.checked(len(self.X), y, weights, offsets, threads=1)
 
@@ -38,7 +46,7 @@ class Partition:
     def native(self) -> _native.Partition:
         encoding = self.recipe.encoding
         data = place(self.X, self.recipe.names, self.recipe.placement, self.turn)
-        return _native.Partition(encoding.family, data, encoding.encode(self.columns))
+        return _native.Partition(encoding.family, data, encoding.encode(self.columns), self.splits)
 
     def __getstate__(self) -> dict[str, Any]:
         """Dask pickles what it spills, and what a retiring worker holds."""

@@ -1,6 +1,7 @@
 """The rows of a fit, as Dask holds them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import dask
@@ -9,18 +10,19 @@ from distributed import Client, get_client
 from numpy.typing import NDArray
 
 from .. import _native
-from .._schema import column_names
-from .._settings import Options, Placement
+from .._frames import column_names
+from .._settings import BlockSplits, Options, Path, Placement
 from .._target import Columns, Encoding
 from . import blocks
 from .partition import Recipe, measure_block
+from .splits import divide
 from .workers import ThisProcess, Workers
 
 
 class DaskRows:
     def __init__(self, X: Any, y: Any, weights: Any, offsets: Any, placement: Placement) -> None:
         self.header = blocks.header(X)
-        self.placement = placement
+        self.placement, self.has_offsets = placement, offsets is not None
         self.client = current_client()
         X = blocks.matrix(X)
         columns = {"y": y, "sample_weight": weights, "offset": offsets}
@@ -35,18 +37,45 @@ class DaskRows:
         parts = [task(measure, *block) for block in zip(*columns, strict=True)]
         return list(dask.compute(*parts, scheduler=self.client))
 
+    def __len__(self) -> int:
+        return len(self.arrays[0])
+
+    def matrix(self) -> Any:
+        return self.arrays[0]
+
+    def all_columns(self) -> Columns:
+        y, weights, offsets = dask.compute(*self.arrays[1:], scheduler=self.client)
+        return Columns.checked(len(self), y, weights, offsets, threads=None)
+
     def fit(self, options: Options, encoding: Encoding) -> _native.Fit:
-        if options.metrics:
-            raise ValueError("train_metrics needs the rows in one process; use score instead")
+        return self.run(options, encoding, None, [None] * self.arrays[0].npartitions)
+
+    def cross_validate(self, options: Options, path: Path, encoding: Encoding) -> _native.Fit:
+        if path.groups is not None:
+            # A group may lie in several blocks, so no block can deal its own.
+            target = encoding.encode(self.all_columns())
+            folds = _native.deal_folds(replace(options, whole_rows=True), path, target)
+            if folds is None:
+                raise ValueError(f"cv={path.folds} must be from 2 to the number of groups")
+            path = replace(path, folds=None, groups=None, fold_of_each_row=folds)
+        return self.run(options, encoding, *divide(path, self.arrays[0].chunks[0]))
+
+    def run(
+        self,
+        options: Options,
+        encoding: Encoding,
+        path: Path | None,
+        splits: Sequence[BlockSplits | None],
+    ) -> _native.Fit:
         recipe = Recipe(column_names(self.header), encoding, self.placement)
         exchange: Callable[[bytes], list[bytes]]
         if self.client is None:
-            exchange = ThisProcess(self.arrays, recipe, options.threads)
+            exchange = ThisProcess(self.arrays, splits, recipe, options.threads)
         else:
-            exchange = Workers(self.client, self.arrays, recipe, options.threads)
+            exchange = Workers(self.client, self.arrays, splits, recipe, options.threads)
         y, weights, offsets = (None if a is None else np.empty(0, a.dtype) for a in self.arrays[1:])
         labels = encoding.encode(Columns.checked(0, y, weights, offsets, threads=1))
-        return _native.fit_partitions(options, recipe.names, labels, exchange)
+        return _native.fit_partitions(options, recipe.names, labels, exchange, path)
 
 
 def current_client() -> Client | None:

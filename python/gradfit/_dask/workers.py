@@ -13,6 +13,7 @@ from dask.core import flatten
 from distributed import Client, Future, futures_of, wait
 from distributed.comm import get_address_host
 
+from .._settings import BlockSplits
 from .partition import Partition, Recipe, answer
 
 # How long a call may take before the driver looks for dead workers.
@@ -22,13 +23,19 @@ PATIENCE_SECONDS = 0.5
 class ThisProcess:
     """Without a client, the blocks are computed into memory and take turns."""
 
-    def __init__(self, arrays: Sequence[Any], recipe: Recipe, threads: int | None) -> None:
+    def __init__(
+        self,
+        arrays: Sequence[Any],
+        splits: Sequence[BlockSplits | None],
+        recipe: Recipe,
+        threads: int | None,
+    ) -> None:
         count = arrays[0].npartitions
         blocks = dask.compute(
             *([None] * count if a is None else list(a.to_delayed().ravel()) for a in arrays)
         )
-        parts = enumerate(zip(*blocks, strict=True))
-        self.partitions = [Partition(index, X, y, w, o, recipe) for index, (X, y, w, o) in parts]
+        parts = enumerate(zip(*blocks, splits, strict=True))
+        self.partitions = [Partition(i, X, y, w, o, own, recipe) for i, (X, y, w, o, own) in parts]
         self.threads = threads
 
     def __call__(self, call: bytes) -> list[bytes]:
@@ -43,12 +50,17 @@ class Workers:
     """
 
     def __init__(
-        self, client: Client, arrays: Sequence[Any], recipe: Recipe, threads: int | None
+        self,
+        client: Client,
+        arrays: Sequence[Any],
+        splits: Sequence[BlockSplits | None],
+        recipe: Recipe,
+        threads: int | None,
     ) -> None:
         self.client, self.recipe, self.threads = client, recipe, threads
         count = arrays[0].npartitions
         columns: list[list[Any]] = [[None] * count if a is None else futures(a) for a in arrays]
-        self.blocks = list(zip(*columns, strict=True))
+        self.blocks = list(zip(*columns, splits, strict=True))
         self.homes: dict[int, str] = {}
         self.partitions: dict[int, Future[Partition]] = {}
         self.shares: dict[str, int] = {}

@@ -151,7 +151,7 @@ fn a_row_of_weight_zero_may_hold_anything() {
 fn long_group_identifiers_stay_apart() {
     let text = "g,x,y\n90071992547409921,1,1\n90071992547409922,2,2\n90071992547409921,4,3\n";
     let roles = Roles {
-        group: Some("g".into()),
+        group: Some(("g".into(), gradfit::internal::base::settings::GROUP)),
         ..Roles::default()
     };
     let training = load(text, &roles).unwrap();

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use gradfit::Family;
+use gradfit::internal::base::settings::Setting;
 use gradfit::internal::design::{Missing, Offset, Roles, Training};
 use gradfit::internal::io::{self, Format, ReadOptions, display_name};
 use gradfit::internal::table::Notation;
@@ -111,14 +112,18 @@ pub struct FileArgs {
 
 impl DataArgs {
     /// Without a `family`, the target decides. Rows of the same `group` share a fold.
-    pub fn load(&self, family: Option<Family>, group: Option<&str>) -> anyhow::Result<Training> {
+    pub fn load(
+        &self,
+        family: Option<Family>,
+        group: Option<(&str, Setting)>,
+    ) -> anyhow::Result<Training> {
         let roles = Roles {
             features: self.features.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
             references: self.reference.clone(),
             positive: self.positive.clone(),
-            group: group.map(Into::into),
+            group: group.map(|(name, setting)| (name.into(), setting)),
             missing: self.missing,
             ignore_case: self.ignore_case,
             ..self.labels.add_to(self.offset.roles())

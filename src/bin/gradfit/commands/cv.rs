@@ -1,6 +1,9 @@
 //! `gradfit cv`.
 
+use std::collections::HashMap;
+
 use clap::Args;
+use gradfit::internal::base::settings::{FOLD_COLUMN, GROUP};
 use gradfit::internal::design::Training;
 use gradfit::internal::output::{cv_json, cv_summary};
 use gradfit::{CrossValidation, FitOptions, Metric};
@@ -57,6 +60,9 @@ struct PathArgs {
     /// Test each fold on later rows than it is fitted to, in the order of the file
     #[arg(long, conflicts_with_all = ["group", "holdout"])]
     time_splits: bool,
+    /// Your own folds: each value in this column is one
+    #[arg(long, value_name = "COL", conflicts_with_all = ["folds", "group", "time_splits"])]
+    fold_column: Option<String>,
     /// The lasso's share of the penalty: 0 is ridge, 1 is lasso
     #[arg(
         long,
@@ -114,14 +120,22 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
     .validate()?;
     args.output
         .check(&args.data, &[&args.plot, &args.plot_path])?;
-    let group = args.path.group.as_deref();
+    let by_group = args.path.group.as_deref().map(|name| (name, GROUP));
+    let group = by_group.or(args
+        .path
+        .fold_column
+        .as_deref()
+        .map(|name| (name, FOLD_COLUMN)));
     let mut input = Input::load(&args.data, &args.model, group, args.device.start()?)?;
     input.set_aside_holdout(&args.apply(args.model.options_for(&input.training)))?;
 
     let mut cv = input.work(|training, bar| {
         let plan = args.plan(args.model.options_for(training));
         let plan = set(plan, args.path.metric, CrossValidation::metric);
-        let plan = set(plan, training.groups.clone(), CrossValidation::groups);
+        let plan = match args.path.fold_column {
+            Some(_) => plan.fold_of_each_row(folds_by_group(training)),
+            None => set(plan, training.groups.clone(), CrossValidation::groups),
+        };
         let splits = (args.path.time_splits).then(|| splits_in_time(training, args.path.folds));
         let plan = set(plan, splits.transpose()?, CrossValidation::splits);
         let (data, response, observer) = (&training.data, &training.response, |step: &_| {
@@ -150,6 +164,25 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
         .print(|| cv_json(&cv), || cv_summary(&cv, &input.notes()))?;
     console::warn(&cv.fit.report.warnings);
     Ok(fitting::status(&cv.fit, args.solver.has_no_tolerance()))
+}
+
+/// A fold for each group that has a row to fit, in the order in which they first appear.
+fn folds_by_group(training: &Training) -> Vec<u32> {
+    let mut folds = HashMap::new();
+    let fold = |(row, &group): (usize, &u64)| {
+        let next = folds.len() as u32;
+        match training.response.weight(row) > 0.0 {
+            true => *folds.entry(group).or_insert(next),
+            false => 0,
+        }
+    };
+    training
+        .groups
+        .iter()
+        .flatten()
+        .enumerate()
+        .map(fold)
+        .collect()
 }
 
 /// As scikit-learn's `TimeSeriesSplit`: the last rows in equal tests, each fitted to all before it.

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use gradfit::internal::base::settings::Setting;
 use gradfit::internal::design::Training;
 use gradfit::{Device, Fit, FitOptions, StopReason};
 
@@ -21,7 +22,7 @@ impl Input {
     pub fn load(
         data: &DataArgs,
         model: &ModelArgs,
-        group: Option<&str>,
+        group: Option<(&str, Setting)>,
         device: Device,
     ) -> anyhow::Result<Self> {
         let (source, started) = (data.source(), Instant::now());
