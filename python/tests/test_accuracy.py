@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from conftest import assert_same_model, problem, weights
 from numpy.testing import assert_allclose
 from sklearn import linear_model as sk
-from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_val_score
+from sklearn.model_selection import GroupKFold, KFold, cross_val_score
 
 import gradfit
 
@@ -167,9 +167,9 @@ def test_groups_share_a_fold(cv):
     assert_allclose(sorted(model.scores_[0]), sorted(-expected), rtol=1e-5)
 
 
-def test_splits_that_are_not_folds_are_refused():
-    with pytest.raises(ValueError, match="each row exactly once"):
-        gradfit.LinearRegressionCV(cv=TimeSeriesSplit()).fit(*problem("linear"))
+def test_a_split_of_rows_that_do_not_exist_is_refused():
+    with pytest.raises(ValueError, match="does not suit the 600 rows"):
+        gradfit.LinearRegressionCV(cv=[([0, 1], [600])]).fit(*problem("linear"))
 
 
 def test_a_small_class_lowers_the_number_of_folds():

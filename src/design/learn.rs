@@ -38,7 +38,7 @@ impl<'a> Survey<'a> {
         rows: &mut Rows,
     ) -> Result<Self> {
         let mut troubles = BTreeMap::new();
-        let labels = |index| {
+        let labels = |index, troubles: &mut BTreeMap<_, _>| {
             let (column, is_declared) = (table.column(index), selection.is_categorical(index));
             if let Declared::Unusable(what) = column.declared {
                 troubles.insert(index, Trouble::new(column, format!("holds {what}")));
@@ -50,7 +50,29 @@ impl<'a> Survey<'a> {
             }
             (is_declared || labels.values.iter().any(|v| v.number.is_none())).then_some(labels)
         };
-        let found = rows.inspect(table, (0..selection.features).map(labels), search)?;
+        let features = 0..selection.features;
+        let first_look = features.clone().map(|index| labels(index, &mut troubles));
+        let found = match rows.inspect(table, first_look, search) {
+            Ok(found) => found,
+            // An infinity ends the search, and must not hide the faults of other columns.
+            Err(fault) => {
+                let of_column = |index| {
+                    Some((
+                        index,
+                        Trouble::of_infinity(table.column(index), &rows.live)?,
+                    ))
+                };
+                troubles.extend(features.clone().filter_map(of_column));
+                if troubles.len() < 2 {
+                    return Err(fault);
+                }
+                let second_look = features.map(|index| match troubles.contains_key(&index) {
+                    true => Some(table.column(index).distinct(&rows.live)),
+                    false => labels(index, &mut troubles),
+                });
+                rows.inspect(table, second_look, search)?
+            }
+        };
         let mut survey = Self {
             table,
             selection,

@@ -3,7 +3,7 @@
 use super::text_columns::is_compact_date;
 use crate::base::settings::IGNORE;
 use crate::base::wording::quote;
-use crate::table::{ColumnView, Table};
+use crate::table::{ColumnView, Table, Value};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// Warns of a feature that runs 0, 1, 2, ... or 1, 2, 3, ... down the file, or that is the
@@ -34,17 +34,39 @@ pub fn row_counter(column: ColumnView<'_>) -> Option<Warning> {
 /// Warns of numbers such as 20210301, between which a month's end is a leap of 70.
 pub fn compact_dates(column: ColumnView<'_>) -> Option<Warning> {
     const ROWS: std::ops::RangeInclusive<usize> = 5..=1000;
+    // Hours and minutes may follow, and then seconds.
+    let is_date_or_time = |number: f64| {
+        let is_time = |(unit, end): (f64, f64)| {
+            number % unit < end && is_compact_date((number / unit).floor())
+        };
+        [(1.0, f64::MIN_POSITIVE), (1e4, 2360.0), (1e6, 235_960.0)]
+            .into_iter()
+            .any(is_time)
+    };
     let cells = (0..column.table.rows().min(*ROWS.end())).map(|row| column.cell(row));
     let mut cells = cells.filter(|cell| !cell.is_nan());
     let example = cells
         .clone()
         .nth(ROWS.start() - 1)
-        .filter(|_| cells.all(is_compact_date))?;
+        .filter(|_| cells.all(is_date_or_time))?;
     let (ignore, name) = (IGNORE.listing(&[&column.name]), quote(&column.name));
     Some(Warning::input(format!(
         "column {name} looks like dates, such as {example}, and is fitted as plain numbers; write \
          them as numbers of days, or add {ignore}"
     )))
+}
+
+/// Warns of a word that is the target of the first row alone, where every other class repeats.
+pub fn class_of_first_row(column: ColumnView<'_>, classes: &[Value]) -> Option<Warning> {
+    let (first, others) = classes.split_first()?;
+    let is_odd = (first.first_row, first.count, first.number) == (0, 1, None)
+        && !others.is_empty()
+        && others.iter().all(|class| class.count > 2);
+    let note = format!(
+        "has {}, a class of this row alone; if the row is a second header, remove it",
+        quote(&first.label)
+    );
+    is_odd.then(|| Warning::input(column.remark(0, &note)))
 }
 
 /// Refuses a last row that says it is a total and is one, and warns of one that only looks so.

@@ -2,6 +2,7 @@
 
 use super::gaps::Rows;
 use super::levels::levels;
+use super::oddities::class_of_first_row;
 use super::roles::Roles;
 use super::selection::Selection;
 use super::text_columns::Trouble;
@@ -248,6 +249,7 @@ impl<'t> Target<'t> {
         }
         let (merges, is_declared) = (roles.ignore_case, self.is_declared_categorical);
         let mut labels = levels(self.column, values, merges, is_declared, warnings)?;
+        warnings.extend(class_of_first_row(self.column, values));
         let is_ordered = self.column.declared == Declared::OrderedLabels;
         if !is_ordered && labels.iter().all(|label| numeric_value(label).is_some()) {
             let value = |label: &String| numeric_value(label).unwrap_or_default();

@@ -72,8 +72,7 @@ fn is_date(word: &str) -> bool {
         [4, 1..=2, 1..=2, ..] | [1..=2, 1..=2, 2 | 4, ..] if has_only_marks => true,
         // ISO's compact form, 20210301T120000.
         [8, 2 | 4 | 6, ..] => {
-            word.get(8..9)
-                .is_some_and(|mark| mark == "T" || mark == " ")
+            word.get(8..9).is_some_and(|mark| "T _-".contains(mark))
                 && word[..8].parse().is_ok_and(is_compact_date)
         }
         [1..=2, 2 | 4, ..] => word.split(|c: char| !c.is_alphabetic()).any(is_month),
@@ -88,6 +87,13 @@ impl Trouble {
             cause,
             is_numbers: false,
         }
+    }
+
+    pub fn of_infinity(column: ColumnView<'_>, live: &[bool]) -> Option<Self> {
+        let is_infinite = |&row: &usize| live[row] && column.cell(row).is_infinite();
+        let place = column.table.place((0..live.len()).find(is_infinite)?);
+        let cause = format!("is infinite on {place}: correct it, or empty the cell");
+        Some(Self::new(column, cause))
     }
 
     /// Judges a column that holds some words.

@@ -38,10 +38,12 @@ pub fn open(file: &str, input: Input, options: &ReadOptions) -> Result<Source> {
     let cells = guarded(file, FORMAT, || filled_cells(&mut workbook, &sheet, most))?;
     drop(workbook);
 
+    // In a sheet of nothing but text, as some exports are, the types say no more than a CSV's.
+    let has_types = cells.iter().any(|(_, value)| !is_text(value));
     let notation = options.notation.unwrap_or(Notation::PLAIN);
     let options = ReadOptions {
         delimiter: Some(b'\t'),
-        notation: Some(notation),
+        notation: options.notation.or(has_types.then_some(notation)),
         ..options.clone()
     };
     let title = match (&doubt, &options.sheet) {
@@ -50,7 +52,8 @@ pub fn open(file: &str, input: Input, options: &ReadOptions) -> Result<Source> {
         // An error would hide the warning.
         (Some(_), _) => format!("{file}, sheet {} ({SHEET} chooses another)", quote(&sheet)),
     };
-    let (text, is_text) = as_text(&title, cells, notation.decimal)?;
+    let (text, mut is_text) = as_text(&title, cells, notation.decimal)?;
+    is_text.retain(|_| has_types);
     let skip = options.skip;
     let reopen = move || Chunks::open(&title, Box::new(Cursor::new(text.clone())), skip);
     let (text, reopen) = (reopen()?, Some(Box::new(reopen) as _));
@@ -165,6 +168,10 @@ fn filled_cells(
     Ok(cells)
 }
 
+fn is_text(value: &Data) -> bool {
+    matches!(value, Data::String(_) | Data::Error(_))
+}
+
 fn is_filled(value: &Data) -> bool {
     !matches!(value, Data::Empty) && *value != ""
 }
@@ -189,14 +196,14 @@ fn as_text(title: &str, cells: Vec<Cell>, mark: char) -> Result<(Bytes, Vec<bool
             limits::SHEET_CELLS
         )));
     }
-    let (mut text, mut is_text) = (String::new(), vec![true; width]);
+    let (mut text, mut all_text) = (String::new(), vec![true; width]);
     let mut cells = cells.into_iter().peekable();
     for row in 0..rows {
-        for (field, is_text) in is_text.iter_mut().enumerate() {
+        for (field, all_text) in all_text.iter_mut().enumerate() {
             let is_here = |((r, c), _): &Cell| (u64::from(*r), *c as usize) == (row, left + field);
             match cells.next_if(is_here) {
                 Some((_, value)) => {
-                    *is_text &= matches!(value, Data::String(_) | Data::Error(_));
+                    *all_text &= is_text(&value);
                     write_cell(&mut text, value, mark);
                 }
                 // Alone on its line, an empty cell would be no row.
@@ -206,7 +213,7 @@ fn as_text(title: &str, cells: Vec<Cell>, mark: char) -> Result<(Bytes, Vec<bool
             text.push(if field + 1 < width { '\t' } else { '\n' });
         }
     }
-    Ok((text.into(), is_text))
+    Ok((text.into(), all_text))
 }
 
 fn write_cell(text: &mut String, value: Data, mark: char) {

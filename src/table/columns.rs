@@ -32,6 +32,8 @@ pub enum Declared {
     Nothing,
     /// Text or categories, even where they look like numbers.
     Labels,
+    /// The same in a sheet, where numbers often become text by accident.
+    LooseLabels,
     /// Labels of codes. The column's words are in the order of the codes.
     OrderedLabels,
     /// Something that no cell can hold, such as `lists or records`. The cells are missing.
@@ -40,7 +42,7 @@ pub enum Declared {
 
 impl Declared {
     pub fn is_labels(self) -> bool {
-        matches!(self, Self::Labels | Self::OrderedLabels)
+        matches!(self, Self::Labels | Self::LooseLabels | Self::OrderedLabels)
     }
 }
 

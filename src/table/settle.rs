@@ -8,7 +8,7 @@ use super::cell::{CellReader, Reading, Words, is_usual_marker, word_index};
 use super::columns::{Column, Declared};
 use super::labels::truth_value;
 use super::notation::Notation;
-use super::units::Amount;
+use super::units::{Amount, PERCENT};
 use crate::base::limits;
 use crate::base::settings::CATEGORICAL;
 use crate::base::wording::quote;
@@ -128,8 +128,13 @@ impl Unsettled<'_, '_> {
         let is_quantity = is_mostly_unique(distinct, present)
             || distinct > limits::LEVELS
             || has_fractions && distinct > 5 * FEW_VALUES;
-        if !is_quantity || numbers.contains(&None) {
+        if numbers.contains(&None) {
             return None;
+        }
+        if !is_quantity {
+            let note = "holds digits that are stored as text, so they are labels; if they are a \
+                        quantity, store them as numbers";
+            return (self.column.declared == Declared::LooseLabels).then(|| note.into());
         }
         self.replace(&numbers);
         Some(format!(
@@ -172,7 +177,7 @@ impl Unsettled<'_, '_> {
         };
         let value = |word: &String| {
             let amount = Amount::of(word);
-            let is_alike = amount.symbol.map_or(symbol != '%', |own| own == symbol);
+            let is_alike = amount.symbol.map_or(symbol != PERCENT, |own| own == symbol);
             amount.value(notation).filter(|_| is_alike)
         };
         let values: Vec<_> = words.iter().map(value).collect();
@@ -180,7 +185,7 @@ impl Unsettled<'_, '_> {
         let read = counts.iter().zip(&values).filter(|(_, x)| x.is_some());
         let is_mostly_amounts = 2 * read.map(|(count, _)| count).sum::<usize>() > present;
         // A bare 15 beside 15% could mean either.
-        let is_doubtful = symbol == '%' && self.cells.iter().any(|x| x.abs() > 0.0);
+        let is_doubtful = symbol == PERCENT && self.cells.iter().any(|x| x.abs() > 0.0);
         if is_doubtful || !(is_mostly_amounts || reading == Reading::Numbers) {
             return None;
         }
@@ -188,7 +193,7 @@ impl Unsettled<'_, '_> {
             (words.iter().zip(&values)).find_map(|(w, x)| Some((quote(w), (*x)?)))?;
         self.replace(&values);
         self.column.unit = Some(symbol.into());
-        (reading == Reading::Inferred && symbol == '%')
+        (reading == Reading::Inferred && symbol == PERCENT)
             .then(|| format!("is read as numbers, so that {word} is {}", value as f32))
     }
 }

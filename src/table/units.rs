@@ -3,15 +3,17 @@
 use super::notation::Notation;
 
 pub const PERCENT: &str = "%";
-const SYMBOLS: [char; 14] = [
-    '%', '$', '€', '£', '¥', '￥', '₹', '₩', '₽', '₺', '₪', '₫', '₱', '฿',
+/// One that ends in another comes before it.
+const SYMBOLS: [&str; 31] = [
+    "US$", "HK$", "NZ$", "A$", "C$", "R$", "S$", "%", "$", "€", "£", "¥", "￥", "₹", "₩", "₽", "₺",
+    "₪", "₫", "₱", "฿", "USD", "EUR", "GBP", "CHF", "JPY", "CAD", "AUD", "kr", "zł", "Kč",
 ];
 
 /// A number as a spreadsheet shows it: `$1,234.50`, `-15.2%`, `12 €`, or an accountant's `($300)`.
 #[derive(Clone, Copy)]
 pub struct Amount<'t> {
     pub digits: &'t str,
-    pub symbol: Option<char>,
+    pub symbol: Option<&'static str>,
     is_negative: bool,
 }
 
@@ -25,11 +27,23 @@ impl<'t> Amount<'t> {
         };
         amount.take_sign();
         let rest = amount.digits;
-        let bare = rest.strip_prefix(SYMBOLS).or(rest.strip_suffix(SYMBOLS));
-        if let Some(bare) = bare {
-            amount.symbol = rest.chars().find(|c| SYMBOLS.contains(c));
-            amount.digits = bare.trim();
+        let without = |symbol| {
+            Some((
+                symbol,
+                rest.strip_prefix(symbol).or(rest.strip_suffix(symbol))?,
+            ))
+        };
+        let is_plain = [rest.bytes().next(), rest.bytes().next_back()]
+            .iter()
+            .flatten()
+            .all(u8::is_ascii_digit);
+        if !is_plain && let Some((symbol, bare)) = SYMBOLS.into_iter().find_map(without) {
+            (amount.symbol, amount.digits) = (Some(symbol), bare.trim());
             amount.take_sign();
+            // An accountant's zero is a dash beside the symbol.
+            if amount.is_negative && amount.digits.is_empty() && symbol != PERCENT {
+                (amount.digits, amount.is_negative) = ("0", false);
+            }
         }
         amount
     }
@@ -46,7 +60,7 @@ impl<'t> Amount<'t> {
     pub fn value(self, notation: Notation) -> Option<f64> {
         let is_size = |size: &f64| size.is_finite() && size.is_sign_positive();
         let size = notation.parse(self.digits).filter(is_size)?;
-        let size = if self.symbol == Some('%') {
+        let size = if self.symbol == Some(PERCENT) {
             size / 100.0
         } else {
             size
@@ -106,6 +120,10 @@ mod tests {
             assert_eq!(value(text), Some(-1234.5), "{text}");
         }
         assert_eq!(value("12.5 %"), Some(0.125));
+        assert_eq!(
+            ["$ -", "R$ 5", "5 US$", "EUR 7"].map(value),
+            [0.0, 5.0, 5.0, 7.0].map(Some)
+        );
         for text in ["$", "--$5", "(-5)", "$5%", "5 kg", "$inf"] {
             assert_eq!(value(text), None, "{text}");
         }

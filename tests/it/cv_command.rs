@@ -72,10 +72,10 @@ fn errors_in_time(rows: &str, options: &str) -> Vec<f64> {
 
 #[test]
 fn splits_in_time_learn_only_from_earlier_rows() {
-    // The first test is 3 above the line through the first rows, and the second lies on the line
+    // The first test is 3 above the line through the first rows, and the second 1 above the line
     // through all four.
-    let errors = errors_in_time("x,y\n0,0\n2,2\n0,3\n2,5\n4,5.5\n6,7.5\n", "");
-    crate::fitting::assert_close(&errors, &[3.0, 0.0], 1e-6, "errors");
+    let errors = errors_in_time("x,y\n0,0\n2,2\n0,3\n2,5\n4,6.5\n6,8.5\n", "");
+    crate::fitting::assert_close(&errors, &[3.0, 1.0], 1e-6, "errors");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 """What runs on a worker."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,7 +47,9 @@ class Partition:
     def native(self) -> _native.Partition:
         encoding = self.recipe.encoding
         data = place(self.X, self.recipe.names, self.recipe.placement, self.turn)
-        return _native.Partition(encoding.family, data, encoding.encode(self.columns), self.splits)
+        # Arrays that came over the network need not be aligned, and their copies are.
+        splits = copy.deepcopy(self.splits)
+        return _native.Partition(encoding.family, data, encoding.encode(self.columns), splits)
 
     def __getstate__(self) -> dict[str, Any]:
         """Dask pickles what it spills, and what a retiring worker holds."""

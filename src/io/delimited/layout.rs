@@ -22,6 +22,8 @@ pub struct Layout {
     pub columns: Vec<(usize, String)>,
     /// For each field, whether the first rows have words in it.
     pub has_words: Vec<bool>,
+    /// For each field, two spellings of one number, where those suggest labels.
+    pub twins: Vec<Option<[String; 2]>>,
     pub has_row_names: bool,
     /// The byte at which the rows start.
     pub body: usize,
@@ -89,6 +91,7 @@ impl Layout {
             cells: CellReader::new(notation, &options.missing_markers),
             columns: reader.columns(header, rows)?,
             has_words: (0..sample.width).map(has_words).collect(),
+            twins: (0..sample.width).map(|field| twins(rows, field)).collect(),
             has_row_names: row_named.is_some(),
             body,
             warnings: reader.warnings,
@@ -98,6 +101,33 @@ impl Layout {
 
 fn is_number(text: &str) -> bool {
     Notation::any_reads(text) || truth_value(text).is_some()
+}
+
+/// `3.1` beside `3.10`, or `7` beside `07`, among a few values. `1` beside `1.0` suggests nothing.
+fn twins(rows: &[Record], field: usize) -> Option<[String; 2]> {
+    const FEW_SPELLINGS: usize = 50;
+    let (mut seen, mut found) = (Vec::<(f64, &str)>::new(), None);
+    for text in rows.iter().map(|row| row.field(field)) {
+        let Ok(number) = text.parse::<f64>() else {
+            continue;
+        };
+        if seen.iter().any(|(_, known)| *known == text) {
+            continue;
+        }
+        let is_twin = |&&(value, known): &&(f64, &str)| {
+            let are_digits = [known, text]
+                .concat()
+                .bytes()
+                .all(|byte| byte.is_ascii_digit());
+            value == number && (are_digits || number.fract() != 0.0)
+        };
+        found = found.or(seen.iter().find(is_twin).map(|&(_, known)| [known, text]));
+        seen.push((number, text));
+        (seen.len() <= FEW_SPELLINGS).then_some(())?;
+    }
+    found
+        .filter(|_| 2 * seen.len() <= rows.len())
+        .map(|both| both.map(String::from))
 }
 
 impl<'a> Reader<'a> {
@@ -302,7 +332,12 @@ impl<'a> Reader<'a> {
             }
             proofs += usize::from(match is_numeric {
                 true => below.len() >= FEWEST_NUMBERS,
-                false => 5 * others().collect::<HashSet<_>>().len() <= below.len(),
+                false => {
+                    // A poll has the same heading, such as `Response`, below many questions.
+                    let is_echoed = record.fields.iter().filter(|other| *other == cell).count() > 1;
+                    let labels = others().collect::<HashSet<_>>().len();
+                    labels * if is_echoed { 2 } else { 5 } <= below.len()
+                }
             });
         }
         proofs >= 2 && self.fits(record)

@@ -32,6 +32,11 @@ impl<'a> Digits<'a> {
             (Some(mut found), _) => {
                 let is_learnt = learnt.is_some_and(|own| own.decimal == found.decimal);
                 found.grouped |= is_learnt && learnt.is_some_and(|own| own.grouped);
+                let other = if found.decimal == '.' { ',' } else { '.' };
+                if let Some((cell, true)) = beside_hundreds(other).filter(|_| !found.grouped) {
+                    found.grouped = true;
+                    return (found, Some(doubt_about(cell, found)));
+                }
                 let is_comma = |cell: &&str| cell.contains(',') && found.parse(cell).is_some();
                 let is_odd = self.delimiter == b',' && !found.grouped && !is_learnt;
                 let comma = is_odd.then(|| cells().find(is_comma)).flatten();
@@ -52,17 +57,18 @@ impl<'a> Digits<'a> {
                 _ => (Notation::PLAIN, point().filter(|_| self.delimiter == b';')),
             },
         };
-        let doubt = doubtful.map(|cell| {
-            format!(
-                "{} is read as {}; {} or {} settles the decimal mark",
-                quote(cell),
-                notation.parse(cell).unwrap_or(f64::NAN),
-                DECIMAL.to("."),
-                DECIMAL.to(",")
-            )
-        });
-        (notation, doubt)
+        (notation, doubtful.map(|cell| doubt_about(cell, notation)))
     }
+}
+
+fn doubt_about(cell: &str, notation: Notation) -> String {
+    format!(
+        "{} is read as {}; {} or {} settles the decimal mark",
+        quote(cell),
+        notation.parse(cell).unwrap_or(f64::NAN),
+        DECIMAL.to("."),
+        DECIMAL.to(",")
+    )
 }
 
 /// A cell such as `1.250` in a column that also has `850` and no other kind of number, and whether

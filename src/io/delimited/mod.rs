@@ -98,8 +98,25 @@ impl Reader for Delimited {
                 )));
             }
         }
+        for &(column, _) in spelt
+            .iter()
+            .filter(|(_, reading)| *reading == Reading::Inferred)
+        {
+            let (field, name) = &self.layout.columns[column];
+            if let Some(Some(both)) = self.layout.twins.get(*field) {
+                let ([one, other], labels) = (
+                    both.each_ref().map(|text| quote(text)),
+                    CATEGORICAL.listing(&[name]),
+                );
+                table.warnings.push(Warning::input(format!(
+                    "column {} is read as numbers, so {one} and {other} are the same; if they are \
+                     labels, add {labels}",
+                    quote(name)
+                )));
+            }
+        }
         for (column, _) in table.columns.iter_mut().zip(is_text).filter(|(_, is)| *is) {
-            column.declared = Declared::Labels;
+            column.declared = Declared::LooseLabels;
         }
         Ok(table)
     }

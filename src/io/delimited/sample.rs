@@ -74,7 +74,9 @@ impl Sample {
                     .count();
                 numbers > 1 && 2 * numbers > cell.split_whitespace().count()
             };
-            cells().all(is_numbers) && cells().any(|cell| cell.contains("  "))
+            // Single spaces may as well part the groups of one number, or of a code.
+            let is_spread = |cell: &str| cell.contains("  ") || cell.matches('.').count() > 1;
+            cells().all(is_numbers) && cells().any(is_spread)
         };
         self.delimiter == b'\t' && (0..self.width).any(is_aligned)
     }

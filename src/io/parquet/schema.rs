@@ -65,7 +65,7 @@ pub fn fields(file: &File) -> ParquetResult<Vec<Field>> {
             _ => Kind::Nested,
         };
         // An index without a name is no part of the table at all.
-        if !name.starts_with("__index_level_") {
+        if !name.starts_with("__index_level_") && name != "__null_dask_index__" {
             fields.push(Field {
                 name: tidy(name).into(),
                 leaf: leaves.first().copied().unwrap_or_default(),

@@ -94,7 +94,7 @@ fn a_sheet_is_read_with_its_types() {
         for sheet in ["data", "2"] {
             let outcome = run(&format!("--sheet {sheet} --ignore day")).says("line 1 (\"Sales\")");
             assert_coefficients(
-                outcome,
+                outcome.says("so they are labels"),
                 &[("x", 2.0), ("postcode=10001", 3.0), ("postcode=94110", 0.0)],
             );
         }
@@ -105,6 +105,12 @@ fn a_sheet_is_read_with_its_types() {
         run("").exits(1).says("sheet \"Notes\"").says("--sheet");
     }
     super::fit(super::HOUSES, "--sheet 1").exits(2);
+}
+
+#[test]
+fn a_sheet_of_nothing_but_text_is_read_as_text_is() {
+    let outcome = with(&["all-text.xlsx"]).run("fit all-text.xlsx --json");
+    assert_coefficients(outcome, &[("rooms", 1200.5)]);
 }
 
 #[test]

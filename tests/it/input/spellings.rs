@@ -40,6 +40,31 @@ fn numbers_among_text_keep_their_spelling() {
 }
 
 #[test]
+fn two_spellings_of_a_number_get_a_warning() {
+    let of = |cells: [&str; 3]| fit(table("v,y", 12, |i| format!("{},{i}", cells[i % 3])), "");
+    for cells in [["3.1", "3.10", "3.2"], ["7", "07", "8"]] {
+        of(cells).says("are the same").says("--categorical v");
+    }
+    assert_eq!(of(["1", "1.0", "2"]).stderr, "");
+}
+
+#[test]
+fn an_infinity_hides_no_other_fault() {
+    let cell = |i: usize| {
+        if i == 4 {
+            "inf".into()
+        } else {
+            (i * i).to_string()
+        }
+    };
+    let text = table("id,ratio,x,y", 12, |i| {
+        format!("u{i},{},{i},{}", cell(i), 2 * i)
+    });
+    (fit(&text, "").exits(1).says("infinite on line 6")).says("--ignore id,ratio ");
+    assert_coefficients(fit(&text, "--ignore id,ratio"), &[("x", 2.0)]);
+}
+
+#[test]
 fn money_and_percentages_are_numbers() {
     let money = [
         "\"$1,234.50\",2469",
@@ -91,6 +116,11 @@ fn hundreds_beside_padded_groups_show_thousands() {
         let outcome = fit(text.replace('|', delimiter).replace('_', mark), "");
         assert_coefficients(outcome.says("is read as 1250"), &[("area", 0.1)]);
     }
+    let beside_points = "area,y\n855,85.5\n\"1,250\",125\n\"2,995\",299.5\n";
+    assert_coefficients(
+        fit(beside_points, "").says("is read as 1250"),
+        &[("area", 0.1)],
+    );
     fit("area\ty\n850\t85\n1.251\t125\n640\t64\n", "").says("is read as 1.251");
 }
 
@@ -119,7 +149,10 @@ fn new_rows_are_read_with_the_marks_of_the_fit() {
 fn compact_dates_are_dates() {
     let dates = |time| table("sold,y", 30, |i| format!("2021030{}{time},{i}", 1 + i % 3));
     fit(dates("T000000"), "").exits(1).says("holds dates");
-    fit(dates(""), "").exits(0).says("looks like dates");
+    fit(dates("_0930"), "").exits(1).says("holds dates");
+    for time in ["", "0930", "093015"] {
+        fit(dates(time), "").says("looks like dates");
+    }
 }
 
 #[test]
@@ -129,6 +162,12 @@ fn more_headers_are_skipped_aloud() {
     });
     let report = fit(poll, "").says("line 2 (\"Response\")").json();
     assert_eq!(report["classes"], serde_json::json!(["No", "Yes"]));
+    let short = "a,b\nResponse,Response\nu,Yes\nv,No\nu,No\nv,Yes\n";
+    assert_eq!(fit(short, "").json()["rows_used"], 4);
+    let choices = table("Colour,Buy\nRed,Response", 12, |i| {
+        ["Red,Yes", "Blue,No", "Red,No"][i % 3].into()
+    });
+    fit(choices, "--l2 1").says("a class of this row alone");
     let survey = table("Q1,Q2\nYour age?,Your pay?\n{QID1},{QID2}", 12, |i| {
         format!("{i},{}", 2 * i)
     });
@@ -152,6 +191,10 @@ fn tables_of_r_and_of_old_archives() {
             assert_coefficients(outcome, &[("x", 2.0), ("z", 0.0)]);
         }
     }
+    let spaced: String = (0..9)
+        .map(|i| format!("{}.0 {i}.0\t\"car {i}\"\n", 2 * i))
+        .collect();
+    assert_coefficients(fit(spaced, "--target 1 --ignore 3"), &[("2", 2.0)]);
     let cars: String = (0..9)
         .map(|i| format!("{}.0   {i}   {}\t\"car {i}\"\n", 2 * i, i % 3))
         .collect();
