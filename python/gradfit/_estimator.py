@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -23,7 +22,7 @@ from ._schema import Schema, learnt_of_columns, with_keys
 from ._settings import Backend, Options, Placement, Solver
 from ._target import Columns, Encoding, refuse_masked
 from ._times import in_unit, unit_of
-from ._warnings import WARNINGS, FitWarning
+from ._warnings import WARNINGS, FitWarning, warn
 
 PARAMETERS_DOC = """
     fit_intercept : bool, default=True
@@ -80,6 +79,7 @@ class Estimator(BaseEstimator):
     # With metadata routing, a search then hands these to each fit and each score.
     __metadata_request__fit: ClassVar = {"offset": True}
     __metadata_request__score: ClassVar = {"offset": True}
+    __metadata_request__predict: ClassVar = {"offset": True}
 
     def summary(self) -> str:
         """The fit's report as text, as the command line prints it."""
@@ -142,7 +142,7 @@ class Estimator(BaseEstimator):
         self._adopt(with_keys(fit.model, learnt), fit.summary)
         for warning in report["warnings"]:
             category = WARNINGS.get(warning["kind"], FitWarning)
-            warnings.warn(warning["message"], category, stacklevel=3)
+            warn(warning["message"], category)
         return self
 
     def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
@@ -206,7 +206,7 @@ class Estimator(BaseEstimator):
                 "Dask gives the rows of X in another order each time, so the predictions cannot "
                 "be paired with its other columns; persist() the frame first"
             )
-            warnings.warn(message, FitWarning, stacklevel=3)
+            warn(message)
         X, offset, exposure = together(as_frame(X), offset, exposure)
         check_terms(self._model, offset, exposure)
         schema = Schema.of(self._model)
@@ -237,7 +237,7 @@ class Estimator(BaseEstimator):
             X = X[fitted]
         elif fitted and labels and fitted != labels:
             message = "X's columns have other numbers than those of the fit, and are taken in order"
-            warnings.warn(message, FitWarning, stacklevel=4)
+            warn(message)
         is_loaded = not hasattr(self, "report_")
         if schema and is_loaded and schema.levels:
             # A loaded model takes its columns as they were, or else its features.

@@ -1,7 +1,6 @@
 """The ``cv`` of an estimator, as the folds or splits that the native code takes."""
 
 import numbers
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from . import _settings
 from ._rows import Rows
 from ._settings import Path, Splits
 from ._target import Columns, Encoding, check_length, refuse_masked
-from ._warnings import FitWarning
+from ._warnings import warn
 
 
 def with_folds(path: Path, cv: Any, rows: Rows, encoding: Encoding, groups: Any) -> Path:
@@ -47,7 +46,7 @@ def folds_for_classes(folds: int, rows: Rows, classes: NDArray[Any]) -> int:
             f"class {classes[sizes.argmin()]} has only {least:.0f} rows, "
             f"so {least:.0f} folds are used instead of {folds}"
         )
-        warnings.warn(message, FitWarning, stacklevel=6)
+        warn(message)
         return int(least)
     return folds
 

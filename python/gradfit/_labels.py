@@ -23,6 +23,12 @@ class Labels(Protocol):
         """For each row, the value of its class."""
 
 
+def rising_values(values: NDArray[Any]) -> NDArray[Any]:
+    """The distinct values. On some processors, NumPy sorts negative float16 numbers wrongly."""
+    wide = values.astype(np.float32) if values.dtype == np.float16 else values
+    return np.unique(wide).astype(values.dtype, copy=False)
+
+
 def labels_of(y: NDArray[Any], weights: Floats | None, threads: int | None) -> Labels:
     if y.dtype.kind in "biuf" and y.itemsize <= 8:
         return NumericLabels(y, weights, threads)
@@ -39,7 +45,7 @@ class NumericLabels:
         self.found_bits = [bits for bits, _ in tally]
         self.found_weights = [weight for _, weight in tally]
         self.found = np.array(self.found_bits, self.bits.dtype).view(y.dtype)
-        self.distinct = np.unique(self.found)
+        self.distinct = rising_values(self.found)
 
     def totals(self, classes: NDArray[Any]) -> Floats:
         indices = np.searchsorted(classes, self.found)
@@ -60,7 +66,7 @@ class SortedLabels:
         self.y, self.weights = y, weights
         self.used = slice(None) if weights is None else weights != 0
         try:
-            self.distinct = np.unique(y[self.used])
+            self.distinct = rising_values(y[self.used])
         except TypeError as error:
             raise ValueError(
                 "Unknown label type: y has missing values, or mixes text with numbers"

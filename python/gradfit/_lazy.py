@@ -1,12 +1,11 @@
 """Values that may be Dask collections. Dask is optional, and slow to import."""
 
 import sys
-import warnings
 from typing import Any
 
 import numpy as np
 
-from ._warnings import FitWarning
+from ._warnings import warn
 
 # The tasks that give a partition's rows in whatever order they arrive.
 UNORDERED = ("diskshuffle", "p2p")
@@ -48,11 +47,9 @@ def together(*values: Any, always: bool = False) -> list[Any]:
         return list(values)
     frames = [v for v in columns if is_lazy_frame(v)]
     if len(frames) < len(columns) and len(set(map(shuffles, columns))) > 1:
-        warnings.warn(
+        warn(
             "Dask shuffles these inputs separately, so their rows may not be paired; pass columns "
-            "of one frame as they are, or persist() the frame before taking arrays from it",
-            FitWarning,
-            stacklevel=4,
+            "of one frame as they are, or persist() the frame before taking arrays from it"
         )
     if not (always and len(frames) > 1) and not any(map(shuffles, frames)):
         return list(values)

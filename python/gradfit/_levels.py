@@ -1,12 +1,11 @@
 """The levels of a frame's column of categories or of text."""
 
 import re
-import warnings
 from typing import Any
 
 from ._lazy import is_dask
 from ._target import label_text
-from ._warnings import FitWarning
+from ._warnings import warn
 
 # Indicators are stored, so more would multiply a frame's size past use.
 MOST_LEVELS = 1000
@@ -76,7 +75,3 @@ def parse(text: str) -> float | None:
         return float(text)
     except ValueError:
         return None
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, FitWarning, stacklevel=4)

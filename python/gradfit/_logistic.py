@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _native, _settings
 from ._estimator import Estimator
-from ._labels import Floats
+from ._labels import Floats, rising_values
 from ._lazy import as_array
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._rows import Rows
@@ -60,7 +60,7 @@ class Logistic(ClassifierMixin, Estimator):
         return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def _encoding(self, rows: Rows, name: str) -> Encoding:
-        classes = np.unique(np.concatenate(rows.each_part(distinct_labels)))
+        classes = rising_values(np.concatenate(rows.each_part(distinct_labels)))
         if len(classes) > MOST_CLASSES:
             raise ValueError(
                 f"{name} has more than {MOST_CLASSES} distinct values, too many to be classes; "

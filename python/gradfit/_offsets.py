@@ -1,6 +1,5 @@
 """The terms that are added to each row's linear predictor."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from . import _native
 from ._lazy import as_array
 from ._target import masked_as_nan
 from ._times import in_unit
-from ._warnings import FitWarning
+from ._warnings import warn
 
 ROUTING = (
     "a search passes them to score only after sklearn.set_config(enable_metadata_routing=True)"
@@ -46,4 +45,4 @@ def check_terms(model: _native.Model, offset: Any, exposure: Any) -> None:
     if model.terms[1] and given != model.terms:
         fitted = "an offset and an exposure" if all(model.terms) else "an exposure alone"
         message = f"this model was fitted with {fitted}; an offset is the logarithm of an exposure"
-        warnings.warn(message, FitWarning, stacklevel=4)
+        warn(message)

@@ -1,6 +1,5 @@
 """Counts."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,13 +13,14 @@ from ._offsets import ROUTING
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._rows import Rows
 from ._target import Columns, Encoding
-from ._warnings import FitWarning
+from ._warnings import warn
 
 
 class Poisson(RegressorMixin, Estimator):
     _family = "poisson"
     __metadata_request__fit: ClassVar = {"exposure": True}
     __metadata_request__score: ClassVar = {"exposure": True}
+    __metadata_request__predict: ClassVar = {"exposure": True}
 
     def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
         """The expected count. If the fit had an exposure, pass one: 1 gives the rate."""
@@ -36,7 +36,7 @@ class Poisson(RegressorMixin, Estimator):
         X, y, sample_weight, offset, exposure = self._scored(X, y, sample_weight, offset, exposure)
         if offset is None and exposure is None and getattr(self, "_mean_exposure", None):
             message = f"each row is scored at the mean exposure, for want of their own; {ROUTING}"
-            warnings.warn(message, FitWarning, stacklevel=2)
+            warn(message)
             offset, exposure = (0.0 if all(self._model.terms) else None), self._mean_exposure
         counts = self.predict(X, offset=offset, exposure=exposure)
         return float(d2_tweedie_score(y, counts, sample_weight=sample_weight, power=1))

@@ -26,7 +26,9 @@ class Predictor:
     def __call__(self, X: Any, offset: Any = None) -> NDArray[Any]:
         X = as_matrix(X)
         data = _native.Dataset(X, [], "cpu", None, None)
-        return self.finish(data.linear_predictor(self.parameters, self.threads), offset)
+        # On a worker they came over the network, and need not be aligned.
+        parameters = np.require(self.parameters, requirements="A")
+        return self.finish(data.linear_predictor(parameters, self.threads), offset)
 
     def of_dataset(self, data: Dataset, offset: Any) -> NDArray[Any]:
         if data._view is None or not data._view.is_large():

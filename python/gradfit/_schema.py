@@ -141,7 +141,8 @@ class Schema:
         if str(values.dtype) == "category":
             values = values.cat.remove_unused_categories()
             # A missing value has the code -1.
-            return np.array([*map(place, values.cat.categories), missing], float)[values.cat.codes]
+            by_code = np.array([*map(place, values.cat.categories), missing], np.float64)
+            return np.asarray(by_code[values.cat.codes])
         rows = values.to_list() if hasattr(values, "to_list") else np.asarray(values).tolist()
         known = {label: place(label) for label in set(rows)}
         return np.fromiter(map(known.__getitem__, rows), np.float64, len(rows))

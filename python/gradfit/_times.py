@@ -1,12 +1,11 @@
 """Dates and durations as numbers, in a unit that is learnt at the fit."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
 from ._lazy import is_dask
-from ._warnings import FitWarning
+from ._warnings import warn
 
 LENGTHS = ("Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as")
 
@@ -20,7 +19,7 @@ def without_zone(values: Any) -> Any:
     is_foreign = not isinstance(dtype, np.dtype) and not is_dask(values)
     if is_foreign and (hasattr(dtype, "time_unit") or str(dtype) == "Date"):
         return np.asarray(values)
-    if is_foreign and hasattr(dtype, "pyarrow_dtype") and dtype.kind in "mM":
+    if is_foreign and hasattr(dtype, "pyarrow_dtype") and values.dtype.kind in "mM":
         return np.asarray(values.array.__arrow_array__())
     return values
 
@@ -54,7 +53,3 @@ def in_unit(name: str, values: Any, unit: str | None) -> Any:
     # Brought to a finer unit as integers, distant times would overflow.
     own, wanted = (np.ones((), f"timedelta64[{text.split()[0]}]")[()] for text in (found, length))
     return elapsed / own * (own / wanted) if own > wanted else elapsed / wanted
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, FitWarning, stacklevel=4)

@@ -1,4 +1,7 @@
-"""The categories of warnings."""
+"""The categories of warnings, and where they point."""
+
+import inspect
+import warnings
 
 from sklearn.exceptions import ConvergenceWarning
 
@@ -12,3 +15,11 @@ class SeparationWarning(ConvergenceWarning):
 
 
 WARNINGS = {"not_converged": ConvergenceWarning, "separation": SeparationWarning}
+
+
+def warn(message: str, category: type[Warning] = FitWarning) -> None:
+    """Warns at the line that called into this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("gradfit."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

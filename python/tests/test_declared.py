@@ -66,9 +66,10 @@ def test_a_categorical_column_is_labels(kind, command, tmp_path):
 @pytest.mark.parametrize("make", [*KINDS.values(), pl.from_pandas, pa.table])
 @pytest.mark.parametrize("dtype", ["string", object])
 def test_text_made_of_digits_is_labels(make, dtype):
-    X = make(STORES.astype({"store": str}).astype({"store": dtype}))
-    with pytest.warns(FitWarning, match="its digits are labels"):
+    with pytest.warns(FitWarning, match="its digits are labels") as caught:
+        X = make(STORES.astype({"store": str}).astype({"store": dtype}))
         model = LinearRegression().fit(X, SALES.to_numpy())
+    assert caught[0].filename == __file__
     expected = {"x": 2, "store=50": -3, "store=90": -3}
     assert model.report_["coefficients"] == pytest.approx(expected)
     assert_allclose(model.predict(X), SALES, atol=1e-9)
