@@ -2,10 +2,7 @@
 
 mod args;
 mod commands;
-mod compare;
 mod console;
-mod device_args;
-mod devices;
 mod files;
 mod plot;
 mod progress;
@@ -14,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{cv, fit, paper, predict, rates, score, synth};
+use crate::commands::{compare, cv, devices, fit, paper, predict, rates, score, synth};
 use crate::console::Status;
 
 const EXAMPLES: &str = "\

@@ -1,6 +1,7 @@
 //! The groups of options that several commands share.
 
 pub mod data;
+pub mod device;
 pub mod model;
 pub mod output;
 pub mod spelling;

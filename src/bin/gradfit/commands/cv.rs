@@ -10,10 +10,10 @@ use gradfit::{CrossValidation, FitOptions, Metric};
 
 use super::fitting::{self, Input};
 use crate::args::data::DataArgs;
+use crate::args::device::DeviceArgs;
 use crate::args::model::{HoldoutArgs, ModelArgs, SolverArgs, set};
 use crate::args::output::OutputArgs;
 use crate::console::{self, Status, usage};
-use crate::device_args::DeviceArgs;
 use crate::plot::{PlotFile, figures};
 
 const EXAMPLES: &str = "\

@@ -6,10 +6,10 @@ use gradfit::{Covariance, FitOptions};
 
 use super::fitting::{self, Input};
 use crate::args::data::DataArgs;
+use crate::args::device::DeviceArgs;
 use crate::args::model::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
 use crate::args::output::OutputArgs;
 use crate::console::{self, Status};
-use crate::device_args::DeviceArgs;
 use crate::plot::{PlotFile, figures};
 
 const EXAMPLES: &str = "\

@@ -1,6 +1,8 @@
 //! One module a command.
 
+pub mod compare;
 pub mod cv;
+pub mod devices;
 pub mod fit;
 mod fitting;
 pub mod paper;

@@ -13,8 +13,8 @@ use gradfit::ndarray::{ArrayView2, s};
 use serde_json::{Value, json};
 
 use crate::args::data::{FileArgs, OffsetArgs};
+use crate::args::device::DeviceArgs;
 use crate::console::{self, Status, usage};
-use crate::device_args::DeviceArgs;
 use crate::files;
 use crate::progress::Bar;
 

@@ -10,8 +10,8 @@ use gradfit::internal::output::{count, facts, metrics_json};
 use serde_json::json;
 
 use crate::args::data::{FileArgs, LabelArgs, OffsetArgs};
+use crate::args::device::DeviceArgs;
 use crate::console::{self, Status};
-use crate::device_args::DeviceArgs;
 use crate::progress::Bar;
 
 /// Report a model's metrics on labelled rows

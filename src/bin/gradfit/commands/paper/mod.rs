@@ -17,8 +17,8 @@ use gradfit::internal::output::{Align, Table, describe_device, fit_json};
 use gradfit::{Device, Fit, WarningKind};
 use serde_json::json;
 
+use crate::args::device::{Backend, DeviceArgs};
 use crate::console::{self, Status};
-use crate::device_args::{Backend, DeviceArgs};
 use crate::files;
 use crate::progress::Bar;
 use data::Examples;

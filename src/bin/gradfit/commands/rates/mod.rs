@@ -9,10 +9,10 @@ use serde_json::json;
 pub use trials::Trials;
 
 use crate::args::data::DataArgs;
+use crate::args::device::DeviceArgs;
 use crate::args::model::{ModelArgs, PenaltyArgs, set};
 use crate::commands::fitting::Input;
 use crate::console::{self, Status};
-use crate::device_args::DeviceArgs;
 use crate::files;
 use crate::plot::PlotFile;
 

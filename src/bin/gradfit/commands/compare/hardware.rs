@@ -6,7 +6,7 @@ use gradfit::internal::backend::{cpu, gpu::Gpu};
 use gradfit::internal::output::counted;
 use gradfit::{Device, DeviceInfo, DeviceKind};
 
-use crate::device_args::{Backend, DeviceArgs, HardwareArgs};
+use crate::args::device::{Backend, DeviceArgs, HardwareArgs};
 
 pub struct Hardware {
     pub processor: String,

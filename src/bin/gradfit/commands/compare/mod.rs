@@ -16,10 +16,10 @@ use clap::{Arg, Args, Command};
 use gradfit::{Family, FitOptions, Solver, Synthetic};
 
 use crate::args::data::DataArgs;
+use crate::args::device::DeviceArgs;
 use crate::args::model::{ModelArgs, PenaltyArgs, set};
 use crate::commands::synth::{RecipeArgs, parse_count};
 use crate::console::{self, Status, usage};
-use crate::device_args::DeviceArgs;
 use crate::files::check_outputs;
 use crate::plot::PlotFile;
 use crate::progress::Bar;

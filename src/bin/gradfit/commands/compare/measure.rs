@@ -7,7 +7,7 @@ use gradfit::{Device, Family, Solver};
 
 use super::results::{Group, Parts, Results, Run, Timing};
 use super::{CompareArgs, Hardware, Task, Workload};
-use crate::device_args::Backend;
+use crate::args::device::Backend;
 use crate::progress::Bar;
 
 pub struct Bench<'b> {
