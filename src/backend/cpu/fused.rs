@@ -16,6 +16,7 @@ use super::{CpuBackend, Record, products, wide};
 use crate::backend::{LossSums, Query, Sample, View};
 use crate::data::Block;
 use crate::math::line::{LANES, Line};
+use crate::math::simd::prefetch;
 
 /// From this many columns, a single output is summed without tiles.
 const WIDE_COLUMNS: usize = 512;
@@ -135,10 +136,37 @@ impl Terms<'_> {
         chosen.runs(x, narrow::RUN, ahead, |rows, _| {
             let run = Chosen { rows, ..chosen };
             dispatch!(source.level, s => narrow.predict(s, x, run, &mut self.eta, ahead));
-            self.weigh(rows);
+            if let Some(targets) = self.backend.problem.plain_targets(rows, self.views[0]) {
+                self.record.inspect(|record| record.write(rows, &self.eta));
+                dispatch!(source.level, s => self.weigh_plain(s, targets, narrow, ahead));
+            } else {
+                (rows.chunks(LANES)).for_each(|_| narrow.prefetch_group(ahead));
+                self.weigh(rows);
+            }
             let sums = &mut self.sums.gradient;
             dispatch!(source.level, s => narrow.accumulate(s, source, &self.eta, sums));
         });
+    }
+
+    /// [`Self::weigh`] with nothing but targets. In so short a loop, the groups' losses overlap.
+    #[inline(always)]
+    fn weigh_plain<S: Simd>(
+        &mut self,
+        simd: S,
+        targets: &[[f64; LANES]],
+        narrow: &Narrow,
+        ahead: &Lookahead,
+    ) {
+        let (loss, zero) = (self.backend.problem.loss, f64x8::splat(simd, 0.0));
+        let mut sum = self.sums.loss[0].load(simd);
+        for (y, eta) in targets.iter().zip(self.eta.chunks_exact_mut(1)) {
+            narrow.prefetch_group(ahead);
+            prefetch(y.as_ptr().addr() + 4 * size_of_val(targets));
+            sum += loss.losses(eta, f64x8::load_array_ref(simd, y), zero);
+        }
+        self.sums.loss[0].store(sum);
+        let weight = &mut self.sums.weight[0];
+        weight.store(weight.load(simd) + targets.len() as f64);
     }
 
     fn add_wide<T: Stored>(

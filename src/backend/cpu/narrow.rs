@@ -30,6 +30,8 @@ pub struct Narrow {
     /// Parameters over scales, and 0 where the last line repeats a column.
     factors: [Line; MOST_LINES],
     intercept: f64,
+    /// The cache lines in a row.
+    pace: usize,
     /// The centred rows of a run.
     staged: Vec<Line>,
 }
@@ -92,17 +94,18 @@ impl Narrow {
         for j in 0..L {
             (center[j], factors[j]) = (self.center[j].load(simd), self.factors[j].load(simd));
         }
-        // A little more than the rows take, so that prefetching gets ahead.
+        // Half of the rows' lines are asked for here, and the rest while the loss is computed.
         let pace = (L * LANES * size_of::<T>()).div_ceil(CACHE_LINE);
+        self.pace = pace;
         let groups = run
             .rows
             .chunks(LANES)
             .zip(self.staged.chunks_exact_mut(LANES * L));
         for ((rows, staged), eta) in groups.zip(eta) {
-            let mut cursor = ahead.take(LANES * pace + 2);
+            let mut cursor = ahead.take(LANES / 2 * pace);
             let mut sums = [zero; LANES];
             for (lane, sum) in sums.iter_mut().enumerate() {
-                (0..pace + usize::from(lane < 2)).for_each(|_| cursor.advance());
+                (0..pace * (lane % 2)).for_each(|_| cursor.advance());
                 let row = x.row(rows[lane.min(rows.len() - 1)] - run.first);
                 let row = &row.to_slice().unwrap_or_default()[..last + LANES];
                 for j in 0..L {
@@ -120,6 +123,14 @@ impl Narrow {
             }
             eta.store(sums[0] + self.intercept);
         }
+    }
+
+    /// Asks for the lines of a group of rows that `predict` has left, and one to get ahead.
+    #[inline(always)]
+    pub fn prefetch_group(&self, ahead: &Lookahead) {
+        let lines = LANES / 2 * self.pace + 1;
+        let mut cursor = ahead.take(lines);
+        (0..lines).for_each(|_| cursor.advance());
     }
 
     /// Adds `residual zᵀ` of the rows last predicted to `gradient`.

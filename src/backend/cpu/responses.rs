@@ -27,7 +27,7 @@ impl Responses {
         for (rows, group) in rows.chunks(LANES).zip(groups) {
             // Narrow rows would otherwise spend a third of their time here.
             if let (true, Ok(rows)) = (is_plain, <[usize; LANES]>::try_from(rows)) {
-                group.y = Line(rows.map(|row| response.target[row]));
+                group.y = Line(std::array::from_fn(|lane| response.target[rows[lane]]));
                 if problem.loss.is_quadratic() {
                     group.y.0 = group
                         .y
@@ -89,6 +89,17 @@ impl Problem<'_> {
     pub(super) fn has_own_column(&self, view: View) -> bool {
         let has_shares = matches!(self.resamples, Resamples::Shares(_));
         view.target.is_some() || has_shares && view.weights != Weights::All
+    }
+
+    /// The targets as they are stored, if these are whole groups of neighbours that need no more.
+    #[inline]
+    pub(super) fn plain_targets(&self, rows: &[usize], view: View) -> Option<&[[f64; LANES]]> {
+        let (response, first) = (self.response, *rows.first()?);
+        let gaps = (rows.iter().zip(first..)).fold(0, |gaps, (row, next)| gaps | (row ^ next));
+        let is_plain =
+            view == View::ALL && response.weights.is_none() && response.offsets.is_none();
+        (is_plain && gaps == 0 && !self.loss.is_quadratic() && rows.len().is_multiple_of(LANES))
+            .then(|| response.target[first..][..rows.len()].as_chunks().0)
     }
 
     /// Keeps the rows that have weight in any of these views.
