@@ -86,15 +86,6 @@ pub fn all(
     mut starting: impl FnMut(&str, usize, usize),
 ) -> Vec<Check> {
     let cases = cases::all(gpu);
-    let only = std::env::var("ONLY").unwrap_or_default();
-    let cases: Vec<Case> = cases
-        .into_iter()
-        .filter(|case| {
-            only.is_empty()
-                || only.split(',').any(|k| k == case.kernel)
-                    && [16, 128, 768, 1024].contains(&case.columns)
-        })
-        .collect();
     let run = |(index, case): (usize, &Case)| {
         starting(case.kernel, index, cases.len());
         let mut check = Check {

@@ -11,10 +11,3 @@ pub use device::handle::Gpu;
 pub use kernels::shape::Tuning;
 pub use rows::forecast::Forecast;
 pub use rows::stored::DeviceRows;
-
-pub(crate) fn knob(name: &str, default: u32) -> u32 {
-    std::env::var(name)
-        .ok()
-        .and_then(|v| v.parse().ok())
-        .unwrap_or(default)
-}

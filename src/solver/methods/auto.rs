@@ -144,9 +144,7 @@ fn newton_in_few_trips(
         let step = Curvature::borrowed(sampled, hessian).step(sampled, &point)?;
         let along = |length: f64| &point.theta + &step.direction * length;
         // A Newton step leaves far less than it gains, so this one ends within the noise.
-        if -sampled.first_order_change(&point, &along(1.0))
-            <= f64::from(crate::backend::gpu::knob("NOISE", 8)) * noise
-        {
+        if -sampled.first_order_change(&point, &along(1.0)) <= 8.0 * noise {
             return Ok(along(1.0));
         }
         let mut next = LossHessian::with_point(sampled, along(1.0), sampled.sample)?;

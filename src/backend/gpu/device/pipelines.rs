@@ -118,14 +118,6 @@ impl Pipelines {
         for (right, wrong) in &*lock(&self.faults) {
             source = source.replace(right, wrong);
         }
-        if let Ok(path) = std::env::var("SUBST") {
-            // KNOB
-            let pairs: Vec<(String, String)> =
-                serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap(); // KNOB
-            for (a, b) in pairs {
-                source = source.replace(&a, &b);
-            } // KNOB
-        } // KNOB
         let compiled = self
             .context
             .guarded(|| Ok(self.compile_source(kernel.entry_point(), source)));

@@ -82,12 +82,7 @@ impl Staging {
             return Ok(vec![notes]);
         }
         let mut notes = Vec::new();
-        let stage_rows = (self
-            .most_bytes
-            .min(u64::from(crate::backend::gpu::knob("STAGE", 64)) << 20)
-            as usize
-            / row_bytes)
-            .max(1);
+        let stage_rows = (self.most_bytes as usize / row_bytes).max(1);
         for first in (0..rows.count).step_by(stage_rows) {
             let bytes = (stage_rows.min(rows.count - first) * row_bytes) as u64;
             let buffer = self.mapped_buffer(context, meter, bytes)?;
@@ -147,7 +142,7 @@ where
     F: Fn(usize, &mut [f32], &mut Scratch, &mut N) + Sync,
 {
     let row_bytes = rows.width * size_of::<f32>();
-    let block_rows = (crate::backend::gpu::knob("BLOCK", 128) as usize * 1024 / row_bytes).max(1);
+    let block_rows = (BLOCK_BYTES / row_bytes).max(1);
     let task_rows = (2 * block_rows).max(TASK_ROWS);
     let tasks: Vec<_> = parts(mapped, task_rows * row_bytes).collect();
     let fill_task = |(values, scratch): &mut (Vec<f32>, Scratch), (task, mapped)| {

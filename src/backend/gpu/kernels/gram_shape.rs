@@ -68,10 +68,7 @@ impl GramShape {
 
     /// Tensor cores keep up with memory, so there a second read of the rows doubles the time.
     pub fn finds_own_roots(&self) -> bool {
-        self.diagonal.tensor_lanes.is_some()
-            && self.tiles() == 1
-            && self.loss.outputs == 1
-            && crate::backend::gpu::knob("OWN", 1) == 1
+        self.diagonal.tensor_lanes.is_some() && self.tiles() == 1 && self.loss.outputs == 1
     }
 
     pub fn needs_eta(&self) -> bool {

@@ -1,9 +1,9 @@
 //! The variants of the shaders, and the constants that make each.
 
 use super::job::HOLE;
+use super::product_tile::Tile;
 use super::shape::{Fused, Layout, Predict, THREADS};
 use super::source::{self, Source};
-use super::stages::Tile;
 use super::tiles::Tiles;
 use crate::family::{Family, Loss};
 

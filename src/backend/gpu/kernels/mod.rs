@@ -3,6 +3,7 @@
 pub mod gram_shape;
 pub mod job;
 pub mod kernel;
+pub mod product_tile;
 pub mod shape;
 pub mod source;
 pub mod stages;

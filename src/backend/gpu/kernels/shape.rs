@@ -78,7 +78,7 @@ impl Capacity {
             }
             DeviceKind::Discrete | DeviceKind::Virtual => {
                 capacity.is_roomy = !tuning.portable;
-                capacity.groups = crate::backend::gpu::knob("GROUPS", 1056);
+                capacity.groups = 1056;
                 capacity.bytes_per_second = 2e10;
                 capacity.multiplies_per_second = 4e11;
             }
@@ -156,9 +156,9 @@ impl Fused {
     fn one(vectors: u32, device: &Capacity) -> Option<Self> {
         // Every lane repeats the loss, so longer slices mean less arithmetic and more registers.
         let lanes = match vectors {
-            0..=16 => lanes_for(vectors, crate::backend::gpu::knob("SLICE1", 2)),
-            129.. if device.is_roomy => lanes_for(vectors, crate::backend::gpu::knob("SLICE3", 8)),
-            _ => lanes_for(vectors, crate::backend::gpu::knob("SLICE2", 4)),
+            0..=16 => lanes_for(vectors, 2),
+            129.. if device.is_roomy => lanes_for(vectors, 8),
+            _ => lanes_for(vectors, 4),
         };
         let slice = vectors.div_ceil(lanes);
         (lanes <= THREADS).then_some(Self {
@@ -167,7 +167,7 @@ impl Fused {
             lanes,
             slice,
             layout: Layout::One {
-                rows: crate::backend::gpu::knob("LOADS", 4).div_ceil(slice),
+                rows: 4u32.div_ceil(slice),
                 subgroups: lanes <= device.subgroup_lanes,
             },
         })
@@ -187,7 +187,7 @@ impl Fused {
         }
         // Rounding up lets one pipeline serve as the folds finish one by one.
         let wanted = if queries > 1 {
-            queries.next_multiple_of(crate::backend::gpu::knob("QROUND", 8))
+            queries.next_multiple_of(8)
         } else {
             1
         };

@@ -1,15 +1,11 @@
 //! A pass that reads the rows twice: linear predictors, their residuals, and the gradient.
 
 use super::kernel::{Kernel, RowLoss};
+use super::product_tile::Tile;
 use super::shape::{Capacity, Fused, MAX_GROUPS, Predict, THREADS, uses_in_pass};
 
-/// From this many planes and vec4s, a matrix product does better than a thread for each column.
-const TILED_PLANES: u32 = 16;
-const TILED_VECTORS: u32 = 8;
-/// From this many planes, it does better than a fused kernel too.
+/// From this many planes, a matrix product does better than a fused kernel.
 const UNFUSED_PLANES: u32 = 24;
-/// With fewer, most of a tensor tile would be padding.
-const TENSOR_PLANES: u32 = 48;
 
 /// What a pass sums.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,50 +15,6 @@ pub enum Goal {
     Product,
     /// The same on tensor cores, where they pay.
     HalfProduct,
-}
-
-/// The shape of `shared/tile_portable.wgsl` or `shared/tile_tensor.wgsl`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tile {
-    pub threads: u32,
-    pub depth: u32,
-    /// The vec4s of rows or columns, and of outputs.
-    pub long: u32,
-    pub broad: u32,
-    /// On tensor cores, the side of a fragment.
-    pub fragment: Option<u32>,
-}
-
-impl Tile {
-    fn new(vectors: u32, planes: u32, goal: Goal, device: &Capacity) -> Option<Self> {
-        let is_trusted = u64::from(vectors) * 24 <= device.iterations.into();
-        (planes >= TILED_PLANES && vectors >= TILED_VECTORS && is_trusted).then_some(())?;
-        let wants_tensor = goal == Goal::HalfProduct && planes >= TENSOR_PLANES;
-        if let Some((side, threads)) = device.tensor_cores().filter(|_| wants_tensor) {
-            return Some(Self {
-                threads,
-                depth: 2 * side,
-                long: 2 * side,
-                broad: 2 * side,
-                fragment: Some(side),
-            });
-        }
-        // With fewer threads, each holds more of the next stage in its registers.
-        let (least, depth) = if device.is_roomy { (8, 16) } else { (12, 8) };
-        let each = planes.div_ceil(planes.div_ceil(128));
-        let broad = each.div_ceil(4).next_multiple_of(4).max(least);
-        Some(Self {
-            threads: 8 * broad,
-            depth: crate::backend::gpu::knob("DEPTH", depth).min(device.workgroup_bytes >> 11),
-            long: 32,
-            broad,
-            fragment: None,
-        })
-    }
-
-    fn across(&self, planes: u32) -> u32 {
-        planes.div_ceil(4 * self.broad)
-    }
 }
 
 /// One dispatch of a pass.
@@ -90,6 +42,7 @@ pub struct Stages {
 impl Stages {
     pub fn new(vectors: u32, loss: RowLoss, queries: u32, goal: Goal, device: &Capacity) -> Self {
         let (planes, is_product) = (queries * loss.outputs, goal != Goal::Loss);
+        let may_round = goal == Goal::HalfProduct;
         let predicted = planes << u32::from(is_product);
         Self {
             vectors,
@@ -97,15 +50,14 @@ impl Stages {
             queries,
             is_product,
             thin: Predict::new(vectors, predicted, device),
-            predict_tile: Tile::new(vectors, predicted, goal, device),
-            gradient_tile: Tile::new(vectors, planes, goal, device),
+            predict_tile: Tile::new(vectors, predicted, may_round, device),
+            gradient_tile: Tile::new(vectors, planes, may_round, device),
         }
     }
 
     /// The kernel that does all of it in one read, if there is one and it is faster.
     pub fn fused(&self, device: &Capacity) -> Option<Fused> {
-        let least = crate::backend::gpu::knob("UNFUSED", UNFUSED_PLANES);
-        let is_tiled = self.gradient_tile.is_some() && self.planes() >= least;
+        let is_tiled = self.gradient_tile.is_some() && self.planes() >= UNFUSED_PLANES;
         Fused::new(self.vectors, self.loss.outputs, self.queries, device)
             .filter(|_| !self.is_product && !is_tiled)
     }
@@ -126,10 +78,7 @@ impl Stages {
     pub fn slots(&self, device: &Capacity) -> (u32, u32) {
         let across = self.gradient(1).grid[0];
         match self.gradient_tile {
-            Some(tile) => {
-                let groups = crate::backend::gpu::knob("TILEGROUPS", device.groups / 2);
-                ((groups / across).max(1), 4 * tile.depth)
-            }
+            Some(tile) => ((device.groups / 2 / across).max(1), 4 * tile.depth),
             None => (device.groups.div_ceil(across), 16),
         }
     }
@@ -173,8 +122,7 @@ impl Stages {
     }
 
     fn softmax_lanes(&self) -> u32 {
-        let most = crate::backend::gpu::knob("SOFTLANES", 16);
-        (self.loss.outputs / 16).next_power_of_two().min(most)
+        (self.loss.outputs / 16).next_power_of_two().min(16)
     }
 
     fn predict(&self, rows: u32) -> Stage {

@@ -58,11 +58,7 @@ impl Tiles {
     pub fn tensor(vectors: u32, diagonal: bool, device: &Capacity) -> Option<Self> {
         let (side, threads) = device.tensor_cores()?;
         let lanes = device.subgroup_lanes.clamp(1, 8);
-        let rows = if diagonal {
-            crate::backend::gpu::knob("TROWS", 2)
-        } else {
-            crate::backend::gpu::knob("TOROWS", 1)
-        };
+        let rows = if diagonal { 2 } else { 1 };
         Some(Self {
             diagonal,
             panels: vectors.div_ceil(2 * side),
@@ -104,8 +100,8 @@ impl Tiles {
     /// The most rows for one workgroup in one dispatch, which keeps float32 sums short.
     pub fn rows_per_group(&self) -> u64 {
         match self.tensor_lanes {
-            Some(_) => u64::from(crate::backend::gpu::knob("TTURNS", 128) * self.stage_rows),
-            None => u64::from(crate::backend::gpu::knob("HROWS", 1024) * self.teams),
+            Some(_) => u64::from(128 * self.stage_rows),
+            None => u64::from(1024 * self.teams),
         }
     }
 }

@@ -91,13 +91,6 @@ impl GramJob<'_> {
         }
         let sample = Sample::of(PROOF_ROWS, self.bound.row_count());
         let wanted = Self { sample, ..twin }.run(workspace)?.matrix;
-        if crate::backend::gpu::knob("DEBUG", 0) == 1 {
-            eprintln!(
-                "{:.1}\n{:.1?}",
-                wanted,
-                Self { sample, ..self }.run(workspace).map(|s| s.matrix)
-            );
-        } // KNOB
         let Ok(found) = Self { sample, ..self }.run(workspace) else {
             return Ok(false);
         };
@@ -166,8 +159,8 @@ impl GramJob<'_> {
         let slot_rows = LEAST_ROWS.max(main.stage_rows);
         let slot_width = count * main.width();
         let groups = match main.tensor_lanes {
-            Some(_) => crate::backend::gpu::knob("TGROUPS", device.groups / 4),
-            None => crate::backend::gpu::knob("HGROUPS", device.groups),
+            Some(_) => device.groups / 4,
+            None => device.groups,
         };
         let most_slots = (groups / (count - lesser).max(1)).clamp(1, budget.slots(slot_width));
         let most_slots = rows.div_ceil(slot_rows.into()).min(most_slots.into());

@@ -57,7 +57,7 @@ fn run_checks(args: &DevicesArgs) -> anyhow::Result<Status> {
     let starting = |kernel: &str, done, all| bar.show(kernel, done, Some(all));
     let checks = check::all(&gpu, ceilings.as_ref().ok().copied(), starting);
     let wrong = checks.iter().filter(|check| !check.passed).count();
-    if std::env::var("ONLY").is_err() && wrong == 0 && gpu.info().kind != DeviceKind::Software {
+    if wrong == 0 && gpu.info().kind != DeviceKind::Software {
         bar.show("measuring the rates for --backend auto", 0, None);
         Machine::learn(args.device.as_deref(), &gpu)?;
     }
