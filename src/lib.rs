@@ -63,7 +63,7 @@ pub use data::{Features, Response, Synthetic};
 pub use dataset::Dataset;
 pub use device::Device;
 pub use family::Family;
-pub use fit::{Fit, FitOptions, Report, Seconds, Solver, Verification};
+pub use fit::{Fit, FitOptions, PerColumn, Report, Seconds, Solver, Verification};
 pub use inference::{Covariance, Estimate, Inference};
 pub use metrics::Metrics;
 pub use model::Model;

@@ -14,12 +14,14 @@ pub mod predict;
 mod problem;
 pub mod reference;
 pub mod remote;
+mod subset;
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 pub use descent::{Batches, Descent, Penalty};
 pub use problem::{Observation, Problem, Resamples, Sample, View, Weights};
+pub use subset::Subset;
 
 use crate::Result;
 
@@ -174,6 +176,21 @@ pub trait ExactBackend: Backend {
 
     /// How the rows' margins change when the parameters move by `direction.theta`.
     fn margins(&self, direction: &Query) -> Result<MarginRange>;
+
+    /// The loss, its gradient in at least the subset's columns, and some rows of the Hessian
+    /// among the subset's parameters. As given here, it cuts them from the sums of all columns.
+    fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
+        let Subset { query, .. } = subset;
+        let losses = self.losses(std::slice::from_ref(query), Sample::ALL)?.pop();
+        let hessian = self.gram(Gram::Hessian, query, Sample::ALL, Precision::Double)?;
+        let losses = losses.unwrap_or_else(|| LossSums::zero(query.theta.dim()));
+        Ok((losses, subset.cut(&hessian.matrix)))
+    }
+
+    /// Products among the rows do not merge, so only a backend that holds them all has those.
+    fn held_rows(&self) -> Option<cpu::HeldRows<'_>> {
+        None
+    }
 }
 
 /// A row's curvature, raised where `residual / sqrt(curvature)` would swamp a QR factorisation.

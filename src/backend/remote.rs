@@ -4,7 +4,7 @@ use ndarray::{Array2, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
+    Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample, Subset,
 };
 use crate::math::linalg;
 use crate::{Error, Result};
@@ -18,6 +18,7 @@ pub enum Request {
     TriangularFactor(Gram, Query),
     Products(Gram, Query, Sample, Array2<f64>),
     Margins(Query),
+    Subset(Subset),
 }
 
 /// What the call returned.
@@ -27,6 +28,7 @@ pub enum Reply {
     Gram(GramSums),
     TriangularFactor(Array2<f64>),
     Margins(MarginRange),
+    Subset((LossSums, Array2<f64>)),
 }
 
 impl Request {
@@ -47,6 +49,7 @@ impl Request {
                 Reply::Gram(exact.products(*kind, query, *sample, vectors)?)
             }
             Self::Margins(direction) => Reply::Margins(exact.margins(direction)?),
+            Self::Subset(subset) => Reply::Subset(exact.subset_sums(subset)?),
         })
     }
 }
@@ -64,6 +67,10 @@ impl Reply {
                 *all = linalg::triangular_factor(stacked.map_err(|_| wrong_reply())?.view());
             }
             (Self::Margins(all), Self::Margins(more)) => all.merge(more),
+            (Self::Subset(all), Self::Subset(more)) => {
+                all.0.merge(&more.0);
+                all.1 += &more.1;
+            }
             _ => return Err(wrong_reply()),
         }
         Ok(())
@@ -146,6 +153,13 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
         match (self.send)(Request::Margins(direction.clone()))? {
             Reply::Margins(range) => Ok(range),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
+        match (self.send)(Request::Subset(subset.clone()))? {
+            Reply::Subset(sums) => Ok(sums),
             _ => Err(wrong_reply()),
         }
     }

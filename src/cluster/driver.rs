@@ -70,6 +70,7 @@ pub fn cross_validate(
     );
     let tests = Tests {
         census,
+        parts: None,
         tally: &|fold, thetas, ranked| cluster.tally(Some(fold), thetas, ranked),
     };
     let score = &|plan: &Plan, solved| cluster.score(plan, solved);

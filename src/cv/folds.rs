@@ -52,6 +52,11 @@ impl Splits {
         let count = settings.folds.count(dealt.used_rows().count())?;
         let folds = match (&settings.folds, &settings.groups) {
             (Folds::Splits(splits), _) => return Self::listed(response, splits),
+            (Folds::EachRow, _) => {
+                let mut folds = vec![0; rows];
+                (response.used_rows().zip(0..)).for_each(|(row, fold)| folds[row] = fold);
+                folds
+            }
             (Folds::Given(folds), _) => {
                 check_length("folds", folds.len()).map(|()| folds.clone())?
             }
@@ -158,6 +163,10 @@ impl Splits {
             fold_of_row: Vec::new(),
             tested: vec![self.tested.swap_remove(split)],
         }
+    }
+
+    pub fn tested(&self) -> &[Part] {
+        &self.tested
     }
 
     pub fn resamples(&self) -> Resamples<'_> {

@@ -4,18 +4,43 @@
 //! thread answers them in a fixed order, so the results do not depend on timing.
 
 use std::cell::Cell;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread;
+use std::time::Duration;
 
 use crate::backend::remote::{Remote, Reply, Request};
 use crate::backend::{Backend, Precision, Query, Sample};
 use crate::fit::Backends;
-use crate::{Error, Result};
+use crate::progress::Observer;
+use crate::{Error, Progress, Result};
+
+/// How long a fit may compute by itself before there is a chance to cancel.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// One fit. Its observer stops it once the whole run has been cancelled.
+pub type Work<'w, S> = dyn Fn(&mut S, Backends<'_>, &mut Observer<'_>) -> Result<()> + Sync + 'w;
 
 /// The server's end of one fit's connection. A request names the precision of its backend.
 struct Line {
     requests: Receiver<(Precision, Request)>,
     replies: Sender<Reply>,
+}
+
+impl Line {
+    /// The next request, or `None` once the fit has ended.
+    fn receive(
+        &self,
+        between: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Option<(Precision, Request)>> {
+        loop {
+            match self.requests.recv_timeout(PATIENCE) {
+                Err(RecvTimeoutError::Timeout) => between()?,
+                request => return Ok(request.ok()),
+            }
+        }
+    }
 }
 
 /// Calls `work` on every state at once. `between` runs after each shared pass, and may cancel.
@@ -24,9 +49,10 @@ pub fn run<S: Send>(
     states: &mut [S],
     passes: &Cell<f64>,
     between: &mut dyn FnMut() -> Result<()>,
-    work: &(dyn Fn(&mut S, Backends<'_>) -> Result<()> + Sync),
+    work: &Work<'_, S>,
 ) -> Result<()> {
     let search_precision = backends.search.precision();
+    let has_ended = &AtomicBool::new(false);
     thread::scope(|scope| {
         let (mut lines, mut workers) = (Vec::new(), Vec::new());
         for state in states {
@@ -48,14 +74,18 @@ pub fn run<S: Send>(
                     exact: &remote(Precision::Double),
                     device: None,
                 };
-                work(state, backends)
+                let observer = &mut |_: &Progress| match has_ended.load(Relaxed) {
+                    true => ControlFlow::Break(()),
+                    false => ControlFlow::Continue(()),
+                };
+                work(state, backends, observer)
             };
             let worker = thread::Builder::new().spawn_scoped(scope, fit);
             workers.push(
                 worker.map_err(|cause| Error::Limit(format!("cannot start a thread: {cause}")))?,
             );
         }
-        serve(backends, lines, passes, between)?;
+        serve(backends, lines, passes, between).inspect_err(|_| has_ended.store(true, Relaxed))?;
         let resume = |panic| std::panic::resume_unwind(panic);
         workers
             .into_iter()
@@ -78,12 +108,19 @@ fn serve(
     loop {
         let mut waiting: Vec<(&Line, Precision, Vec<Query>)> = Vec::new();
         for line in &lines {
-            while let Ok((precision, request)) = line.requests.recv() {
+            while let Some((precision, request)) = line.receive(between)? {
                 if let Request::Losses(queries, Sample::ALL) = request {
                     waiting.push((line, precision, queries));
                     break;
                 }
-                passes.update(|passes| passes + 1.0);
+                let share = match &request {
+                    Request::Subset(subset) => {
+                        subset.parameters.len() as f64 / subset.query.theta.len() as f64
+                    }
+                    _ => 1.0,
+                };
+                passes.update(|passes| passes + share);
+                between()?;
                 _ = line
                     .replies
                     .send(request.answer(backend(precision), backends.exact)?);

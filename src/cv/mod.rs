@@ -1,5 +1,6 @@
 //! Cross-validation along a path of penalties. Folds are row weights, never copies.
 
+mod few_rows;
 mod folds;
 mod lockstep;
 mod options;
@@ -11,6 +12,7 @@ mod scores;
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 pub use folds::{Census, Dealing, Splits};
 pub use options::{CrossValidation, CvFit, Metric, PathPoint};
@@ -21,6 +23,7 @@ use crate::backend::Resamples;
 use crate::base::settings::PENALTIES;
 use crate::fit::{Backends, LocalRows, PathShape, Place, Plan, Solved, Stopwatch};
 use crate::progress::Observer;
+use crate::solver::row_space::Kernel;
 use crate::{Dataset, Fit, Progress, Response, Result, Warning, WarningKind};
 
 impl CrossValidation {
@@ -63,6 +66,7 @@ impl CrossValidation {
                     observer: &mut Observer<'_>| {
             let tests = Tests {
                 census: &census,
+                parts: Some(splits.tested()),
                 tally: &|split, thetas, ranked| {
                     Ok(splits.tally(&rows.problem(), split, &thetas, ranked))
                 },
@@ -101,11 +105,12 @@ impl CrossValidation {
         stopwatch: &mut Stopwatch,
         observer: &mut Observer<'_>,
     ) -> Result<CvFit> {
-        let metric = self.metric.unwrap_or(Metric::of(self.options.loss())[0]);
+        let metric = self.chosen_metric();
         let search = self.search(plan, tests, metric, plan.usable(backends), observer)?;
         let best = best_of(&search.path, metric);
         let plan = Plan {
             options: self.options_at(search.path[best].penalty),
+            kernel: search.kernel.clone(),
             ..plan.clone()
         };
         let mut solved = plan.solve(backends, stopwatch, observer)?;
@@ -136,6 +141,18 @@ impl CrossValidation {
         };
         penalties.sort_by(|a, b| b.total_cmp(a));
         penalties.dedup();
+        let passes = &Cell::new(1.0);
+        if self.l1_ratio == 0.0 {
+            let (rows, path) = ((backends.exact, passes), (&penalties[..], metric));
+            if let Some((path, kernel)) = few_rows::score_path(plan, rows, tests, path, observer)? {
+                return Ok(Search {
+                    path,
+                    passes: passes.get(),
+                    redone_on_cpu: false,
+                    kernel: Some(kernel),
+                });
+            }
+        }
         let split = |&penalty: &f64| {
             let options = self.options_at(penalty);
             (options.l1, options.l2)
@@ -144,7 +161,7 @@ impl CrossValidation {
             plan,
             penalties: &penalties.iter().map(split).collect::<Vec<_>>(),
             folds: tests.census.tested_rows.len(),
-            passes: &Cell::new(1.0),
+            passes,
         };
         let mut paths = path.fit(backends, observer)?;
         let redone_on_cpu = paths.iter().any(|path| path.refuted);
@@ -156,6 +173,7 @@ impl CrossValidation {
             path: scores::score_path(plan, tests, &paths, &penalties, metric)?,
             passes: path.passes.get(),
             redone_on_cpu,
+            kernel: None,
         })
     }
 }
@@ -165,6 +183,7 @@ struct Search {
     path: Vec<PathPoint>,
     passes: f64,
     redone_on_cpu: bool,
+    kernel: Option<Arc<Kernel>>,
 }
 
 /// A score as a loss: the lower the better, and NaN worst of all.

@@ -43,6 +43,7 @@ pub struct CrossValidation {
 #[derive(Clone, Debug)]
 pub(super) enum Folds {
     Count(usize),
+    EachRow,
     Given(Vec<u32>),
     /// The rows to fit and the rows to score, for each split.
     Splits(Vec<(Vec<usize>, Vec<usize>)>),
@@ -53,6 +54,7 @@ impl Folds {
     pub fn count(&self, rows: usize) -> Result<usize> {
         let count = match self {
             Self::Count(count) => *count,
+            Self::EachRow => rows,
             Self::Given(folds) => folds.iter().max().map_or(0, |&last| last as usize + 1),
             Self::Splits(splits) if !splits.is_empty() => return Ok(splits.len()),
             Self::Splits(_) => 0,
@@ -88,6 +90,13 @@ impl CrossValidation {
     /// The number of folds.
     pub fn folds(mut self, count: usize) -> Self {
         self.folds = Folds::Count(count);
+        self
+    }
+
+    /// A fold for each row. A linear fit is then scored by its deviance, the mean squared error,
+    /// and a ridge path of more columns than rows costs no more than five folds would.
+    pub fn leave_one_out(mut self) -> Self {
+        self.folds = Folds::EachRow;
         self
     }
 
@@ -144,6 +153,8 @@ impl CrossValidation {
         let fault = if self.options.is_penalised() {
             "cross-validation chooses l1 and l2 itself; give it penalties and an l1 ratio instead"
                 .into()
+        } else if matches!(self.folds, Folds::EachRow) && self.groups.is_some() {
+            "leaving one row out would divide the groups; ask for a number of folds".into()
         } else if !(0.0..=1.0).contains(&self.l1_ratio) {
             format!("the l1 ratio must be from 0 to 1, not {}", self.l1_ratio)
         } else if let Some(bad) = given.iter().find(|p| !(p.is_finite() && **p >= 0.0)) {
@@ -169,10 +180,19 @@ impl CrossValidation {
         match (&self.folds, &self.groups) {
             (Folds::Count(_), None) => self.folds.count(rows),
             _ => Err(Error::Options(
-                "groups and given splits need the rows in one process; ask for a number of folds"
+                "groups, given splits and leaving one out need the rows in one process; ask for a number of folds"
                     .into(),
             )),
         }
+    }
+
+    pub(super) fn chosen_metric(&self) -> Metric {
+        let loss = self.options.loss();
+        // The mean of single rows' RMSE would be their MAE.
+        self.metric.unwrap_or(match self.folds {
+            Folds::EachRow if loss.is_quadratic() => Metric::Deviance,
+            _ => Metric::of(loss)[0],
+        })
     }
 
     pub(super) fn options_at(&self, penalty: f64) -> FitOptions {

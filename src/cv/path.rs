@@ -1,7 +1,6 @@
 //! Fitting every fold at every penalty, each from the one before.
 
 use std::cell::Cell;
-use std::ops::ControlFlow;
 
 use ndarray::Array2;
 
@@ -10,10 +9,12 @@ use super::quadratic::{Quadratic, QuadraticBackend};
 use crate::backend::{Backend, LossSums, Precision, Sample, View};
 use crate::fit::{Backends, Plan};
 use crate::progress::Observer;
+use crate::solver::kinks::Kinks;
 use crate::solver::methods::auto;
 use crate::solver::steps::{Curvature, LossHessian};
+use crate::solver::working_set::{Block, WorkingSets};
 use crate::solver::{Level, Objective, Space, largest, verify};
-use crate::{Progress, Result, Stage, StopReason};
+use crate::{Progress, Result, Solver, Stage, StopReason};
 
 /// The most folds that share a pass. More gain little, and each holds a thread and a Hessian.
 pub const FOLDS_AT_ONCE: usize = 10;
@@ -31,6 +32,7 @@ pub struct FoldPath {
     /// The last evaluation. Its sums do not depend on the penalty, so it starts the next fit too.
     last: Option<(Array2<f64>, LossSums)>,
     quadratic: Option<Quadratic>,
+    block: Block,
     /// Whether the CPU found a float32 fit further off than the GPU believed.
     pub refuted: bool,
 }
@@ -65,26 +67,46 @@ impl Path<'_> {
                 let (space, _) = self.plan.space(l1, l2, &sums)?;
                 let objective = self.plan.objective(sums, &space, View::ALL);
                 let is_last = index + 1 == self.penalties.len();
-                let step = Step {
+                let mut step = Step {
                     plan: self.plan,
                     space: &space,
-                    hessian: shared.near_next_fit(self.plan, &objective, &paths, is_last)?,
+                    hessian: None,
                     is_last,
                 };
+                let kinks = self
+                    .has_working_sets(l1, l2)
+                    .then(|| self.plan.kinks(&space))
+                    .transpose()?;
+                if kinks.is_none() {
+                    step.hessian = shared.near_next_fit(self.plan, &objective, &paths, is_last)?;
+                }
+                let relaxation = (self.penalties[index.saturating_sub(1)].0 / l1 - 1.0).min(1.0);
                 let between = &mut || progress.tell(observer);
-                let work = &|path: &mut FoldPath, backends: Backends<'_>| step.take(path, backends);
+                let work: &lockstep::Work<'_, FoldPath> = &|path, backends, observer| match &kinks {
+                    Some(kinks) => {
+                        step.take_by_working_sets(path, backends, (kinks, relaxation), observer)
+                    }
+                    None => step.take(path, backends, observer),
+                };
                 lockstep::run(backends, &mut paths, self.passes, between, work)?;
                 progress.done += 1;
             }
-            paths.iter_mut().for_each(|path| path.quadratic = None);
+            for path in &mut paths {
+                (path.quadratic, path.block) = Default::default();
+            }
             done.extend(paths);
         }
         Ok(done)
     }
 
+    fn has_working_sets(&self, l1: f64, l2: f64) -> bool {
+        self.plan.has_working_sets(Solver::Auto, l1, l2)
+    }
+
     fn start(&self, backends: Backends<'_>, folds: &[u32]) -> Result<Vec<FoldPath>> {
         let mut quadratics = Vec::new().into_iter();
-        if self.plan.has_quadratic_path() {
+        let (l1, l2) = self.penalties[0];
+        if self.plan.has_quadratic_path() && !self.has_working_sets(l1, l2) {
             let width = self.plan.shape().1;
             quadratics =
                 Quadratic::of_training_rows(backends, folds, width, self.passes)?.into_iter();
@@ -94,6 +116,7 @@ impl Path<'_> {
             fits: Vec::new(),
             last: None,
             quadratic: quadratics.next(),
+            block: Block::default(),
             refuted: false,
         };
         Ok(folds.iter().map(start).collect())
@@ -151,7 +174,46 @@ struct Step<'a> {
 }
 
 impl Step<'_> {
-    fn take(&self, path: &mut FoldPath, backends: Backends<'_>) -> Result<()> {
+    fn take_by_working_sets(
+        &self,
+        path: &mut FoldPath,
+        backends: Backends<'_>,
+        (kinks, relaxation): (&Kinks, f64),
+        observer: &mut Observer<'_>,
+    ) -> Result<()> {
+        let (plan, space, uncounted) = (self.plan, self.space, Cell::new(0.0));
+        let mut sums = plan.sums(backends, &uncounted);
+        // A device only chooses the working sets, and the weakest penalty's check vouches for it.
+        sums.exact
+            .take_if(|_| !self.is_last && backends.search.precision() < Precision::Double);
+        let objective = plan.objective(sums, space, View::kept(path.fold));
+        let start = match path.last.take() {
+            Some((theta, sums)) if space.is_penalised() => space.point(space.pack(&theta), sums),
+            _ => {
+                path.block = Block::default();
+                objective.at(kinks.clamp(space.pack(&plan.baseline())))?
+            }
+        };
+        let problem = WorkingSets {
+            objective,
+            rows: backends.exact,
+            kinks,
+            relaxation,
+        };
+        let (run, verdict) = problem.minimise(start, &mut path.block, plan.limits(), observer)?;
+        path.last = Some((space.unpack(&run.last.theta), run.last.sums));
+        path.refuted |= verdict.is_some_and(|verdict| verdict.mismatch.is_some());
+        path.fits
+            .push((space.unpack(&run.theta), run.stop == StopReason::Converged));
+        Ok(())
+    }
+
+    fn take(
+        &self,
+        path: &mut FoldPath,
+        backends: Backends<'_>,
+        observer: &mut Observer<'_>,
+    ) -> Result<()> {
         let (plan, space) = (self.plan, self.space);
         let reduced = path.quadratic.as_ref().map(|quadratic| QuadraticBackend {
             quadratic,
@@ -175,8 +237,7 @@ impl Step<'_> {
             Some(hessian) => Curvature::borrowed(&objective, hessian.clone()),
             None => Curvature::unknown(&objective),
         };
-        let silent = &mut |_: &Progress| ControlFlow::Continue(());
-        let mut run = auto::resume(&objective, start, curvature, plan.limits(), silent)?;
+        let mut run = auto::resume(&objective, start, curvature, plan.limits(), observer)?;
         path.last = Some((space.unpack(&run.last.theta), run.last.sums.clone()));
 
         let close = run
@@ -185,7 +246,7 @@ impl Step<'_> {
         // The weakest penalty is the worst conditioned, so its check vouches for the others.
         if objective.precision() == Precision::Single && (self.is_last || !close) {
             let claimed = run.theta.clone();
-            let verdict = verify::verify(&objective, &mut run, true, plan.options.tol, silent)?;
+            let verdict = verify::verify(&objective, &mut run, true, plan.options.tol, observer)?;
             let moved = largest(&(&run.theta - &claimed)) / largest(&claimed).max(1.0);
             path.refuted |= verdict.is_some_and(|verdict| verdict.mismatch.is_some())
                 || close && moved > 10.0 * CLOSE_ENOUGH.max(plan.options.tol);

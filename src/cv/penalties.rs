@@ -3,23 +3,24 @@
 use ndarray::s;
 
 use crate::Result;
-use crate::backend::{Backend, Query, Sample, View};
+use crate::backend::{ExactBackend, Query, Sample, View};
 use crate::fit::Plan;
 
 /// `count` penalties, evenly spaced in their logarithm, the strongest first.
 pub fn default_path(
     plan: &Plan,
-    backend: &dyn Backend,
+    backend: &dyn ExactBackend,
     l1_ratio: f64,
     count: usize,
 ) -> Result<Vec<f64>> {
+    let factors = &plan.restraints.factors;
     let columns: Vec<usize> = (0..plan.names.len())
-        .filter(|&j| !plan.is_inert(j))
+        .filter(|&j| !plan.is_inert(j) && factors[j] > 0.0)
         .collect();
     // Each column's spread in the units that are penalised.
     let mut spreads: Vec<f64> = columns
         .iter()
-        .map(|&j| 1.0 / plan.penalised_unit(j))
+        .map(|&j| 1.0 / plan.penalised_unit(j) / factors[j].sqrt())
         .collect();
     spreads.sort_by(f64::total_cmp);
     let narrowest = spreads.first().copied().unwrap_or(1.0);
@@ -37,7 +38,7 @@ pub fn default_path(
     let mut weakest = 0.01 * bend * narrowest * narrowest / rows / (1.0 - l1_ratio);
     if l1_ratio > 0.0 {
         let query = Query {
-            theta: plan.baseline(),
+            theta: plan.flattened(backend)?,
             view: View::ALL,
         };
         let mut steepest = 0.0f64;
@@ -47,7 +48,7 @@ pub fn default_path(
                     .gradient
                     .slice(s![.., j + 1])
                     .fold(0.0, |top, g| g.abs().max(top));
-                steepest = steepest.max(slope / sums.weight / plan.penalised_unit(j));
+                steepest = steepest.max(slope / sums.weight / plan.penalised_unit(j) / factors[j]);
             }
         }
         let all_zero = steepest * plan.frame.target_scale / l1_ratio;

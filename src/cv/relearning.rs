@@ -67,6 +67,7 @@ impl CrossValidation {
             path: cv.path,
             passes,
             redone_on_cpu: false,
+            kernel: None,
         };
         fit.report.passes += search.passes;
         fit.report.seconds.total = started.elapsed().as_secs_f64();

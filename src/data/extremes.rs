@@ -1,6 +1,7 @@
 //! Cells so far from the rest of their column that they alone make its spread, as a marker of
 //! missing values such as -9999999999 does.
 
+use ndarray::{Axis, Zip};
 use serde::{Deserialize, Serialize};
 
 use super::features::{Block, Features, Scratch};
@@ -157,7 +158,26 @@ impl Suspect {
                 fence,
             })
         };
-        (0..features.columns()).filter_map(examine).collect()
+        // Of two cells that are far apart, one is far from the median. That clears most columns.
+        let gaps: Vec<f64> = (0..features.columns())
+            .map(|column| 2.0 * moments.population_sd(column) / (0.3 * DOMINANCE))
+            .collect();
+        let mut wide_pairs = vec![0; gaps.len()];
+        for pair in glance
+            .axis_chunks_iter(Axis(0), 2)
+            .filter(|pair| pair.nrows() == 2)
+        {
+            let cells = Zip::from(&mut wide_pairs)
+                .and(pair.row(0))
+                .and(pair.row(1))
+                .and(&gaps);
+            cells.for_each(|count, a, b, gap| *count += usize::from((a - b).abs() > *gap));
+        }
+        let is_open = |&column: &usize| wide_pairs[column] < rows.len() / 4 + 2;
+        (0..features.columns())
+            .filter(is_open)
+            .filter_map(examine)
+            .collect()
     }
 
     fn measure(&self, row: usize, value: f64, weight: f64) -> Distances {

@@ -34,6 +34,11 @@ pub trait RowSource: Send + Sync {
         None
     }
 
+    /// All the rows in any memory order, even one in which a row is not contiguous.
+    fn whole(&self) -> Option<Block<'_>> {
+        self.resident()
+    }
+
     /// The recipe of generated rows, which a device can follow in place of an upload.
     fn generator(&self) -> Option<&Generator> {
         None
@@ -146,6 +151,10 @@ where
 
     fn resident(&self) -> Option<Block<'_>> {
         Block::borrowed(self.view())
+    }
+
+    fn whole(&self) -> Option<Block<'_>> {
+        Some(Element::block(self.view()))
     }
 }
 

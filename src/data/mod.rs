@@ -1,5 +1,6 @@
 //! The rows of a fit: features, responses, their statistics and their scaling.
 
+mod columns;
 mod extremes;
 mod features;
 mod frame;

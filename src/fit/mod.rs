@@ -1,11 +1,14 @@
 //! Options in, model and report out: summarise, plan, solve, verify, score.
 
 mod expected;
-
+mod few_rows;
+mod kinked;
 mod local;
 mod options;
+mod per_column;
 mod plan;
 mod report;
+mod restraints;
 mod scoring;
 mod solve;
 mod stopwatch;
@@ -17,6 +20,7 @@ use std::ops::ControlFlow;
 pub use expected::PathShape;
 pub use local::{LocalRows, Place};
 pub use options::{FitOptions, Solver};
+pub use per_column::PerColumn;
 pub use plan::Plan;
 pub use report::{Fit, Report, Seconds, Verification};
 pub use solve::{Backends, Solved};

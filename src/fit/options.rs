@@ -5,6 +5,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::PerColumn;
+use crate::base::settings::{LEAST_NORM, LOWER_BOUNDS, PENALTY_FACTORS, SOLVER, UPPER_BOUNDS};
 use crate::family::Loss;
 use crate::{Covariance, Error, Family, Result};
 
@@ -37,6 +39,10 @@ pub struct FitOptions {
     pub(crate) family: Family,
     pub(crate) l1: f64,
     pub(crate) l2: f64,
+    pub(crate) penalty_factors: PerColumn,
+    pub(crate) lower_bounds: PerColumn,
+    pub(crate) upper_bounds: PerColumn,
+    pub(crate) least_norm: bool,
     pub(crate) intercept: bool,
     pub(crate) standardize: bool,
     pub(crate) reference_class: Option<String>,
@@ -61,6 +67,10 @@ impl FitOptions {
             family,
             l1: 0.0,
             l2: 0.0,
+            penalty_factors: PerColumn::default(),
+            lower_bounds: PerColumn::default(),
+            upper_bounds: PerColumn::default(),
+            least_norm: false,
             intercept: true,
             standardize: false,
             reference_class: None,
@@ -87,6 +97,31 @@ impl FitOptions {
     /// The ridge penalty. scikit-learn's `C` is `1 / (l2 * sum of weights)`.
     pub fn l2(self, l2: f64) -> Self {
         Self { l2, ..self }
+    }
+
+    /// What each column's `l1` and `l2` are multiplied by: 1 by default, and 0 for no penalty.
+    pub fn penalty_factors(mut self, factors: impl Into<PerColumn>) -> Self {
+        self.penalty_factors = factors.into();
+        self
+    }
+
+    /// The least that each coefficient may be, in the data's own units. With 0, none is negative.
+    /// The intercept has no bounds. A multinomial fit with bounds has a reference class.
+    pub fn lower_bounds(mut self, bounds: impl Into<PerColumn>) -> Self {
+        self.lower_bounds = bounds.into();
+        self
+    }
+
+    /// The most that each coefficient may be.
+    pub fn upper_bounds(mut self, bounds: impl Into<PerColumn>) -> Self {
+        self.upper_bounds = bounds.into();
+        self
+    }
+
+    /// Whether an unpenalised linear fit that has many solutions returns the one of least `|w|²`,
+    /// which is the limit of a vanishing ridge. By default, redundant columns get 0.
+    pub fn least_norm(self, least_norm: bool) -> Self {
+        Self { least_norm, ..self }
     }
 
     /// Whether to fit an intercept.
@@ -234,8 +269,44 @@ impl FitOptions {
         ];
         match faults.into_iter().find(|(fault, _)| *fault) {
             Some((_, message)) => Err(Error::Options(message.into())),
-            None => Ok(()),
+            None => self.validate_restraints(),
         }
+    }
+
+    fn validate_restraints(&self) -> Result<()> {
+        let (lower, upper) = (|| self.lower_bounds.values(), || self.upper_bounds.values());
+        let has_bounds = lower().chain(upper()).any(f64::is_finite);
+        let mut factors = self.penalty_factors.values();
+        let is_restrained = self.is_penalised() || has_bounds;
+        let fault = if let Some(bad) =
+            factors.find(|factor| !(factor.is_finite() && *factor >= 0.0))
+        {
+            format!("{PENALTY_FACTORS} takes finite numbers, 0 or more, not {bad}")
+        } else if let Some(bad) = lower().find(|&bound| bound.is_nan() || bound == f64::INFINITY) {
+            format!("{LOWER_BOUNDS} takes numbers or -inf, not {bad}")
+        } else if let Some(bad) =
+            upper().find(|&bound| bound.is_nan() || bound == f64::NEG_INFINITY)
+        {
+            format!("{UPPER_BOUNDS} takes numbers or inf, not {bad}")
+        } else if has_bounds && !matches!(self.solver, Solver::Auto | Solver::Newton) {
+            format!(
+                "{} takes no bounds; use {}",
+                self.solver,
+                SOLVER.to(Solver::Auto)
+            )
+        } else if has_bounds && self.covariance.is_some() {
+            "standard errors are not valid for a fit with bounds".into()
+        } else if self.least_norm && (is_restrained || !self.loss().is_quadratic()) {
+            format!("{LEAST_NORM} applies only to a linear fit with no penalty and no bounds")
+        } else if self.least_norm && (self.solver != Solver::Auto || self.covariance.is_some()) {
+            format!(
+                "{LEAST_NORM} needs {}, and has no standard errors",
+                SOLVER.to(Solver::Auto)
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::Options(fault))
     }
 }
 

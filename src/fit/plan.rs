@@ -1,12 +1,16 @@
 //! The coordinates that a fit is solved in, and the way there and back.
 
+use std::sync::Arc;
+
 use ndarray::Array2;
 
+use super::restraints::Restraints;
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
 use crate::base::wording::{quote, quote_all};
 use crate::data::{Extreme, Frame, Moments};
 use crate::family::Totals;
+use crate::solver::row_space::Kernel;
 use crate::table::LabelIndex;
 use crate::{Error, Response, Result};
 
@@ -21,6 +25,9 @@ pub struct Plan {
     pub options: FitOptions,
     pub summary: Summary,
     pub names: Vec<String>,
+    pub restraints: Restraints,
+    /// The rows' inner products, where a cross-validation has measured them already.
+    pub kernel: Option<Arc<Kernel>>,
     /// The response's name and classes, with no rows.
     pub labels: Response<'static>,
     pub outputs: usize,
@@ -52,6 +59,8 @@ impl Plan {
         }
         Ok(Self {
             options: options.clone(),
+            restraints: Restraints::new(options, &names)?,
+            kernel: None,
             labels: response.select(&[]),
             reference: find_reference(options, response)?,
             dense: needs_hessian || parameters <= DENSE_LIMIT,
@@ -105,12 +114,14 @@ impl Plan {
 
     /// The penalty in the frame, where the objective is the user's over `target_scale²`.
     pub fn penalty(&self, l1: f64, l2: f64) -> Penalty {
-        let unit = |j: usize| {
-            j.checked_sub(1)
-                .map_or(0.0, |column| self.penalised_unit(column))
-        };
-        let each = |value: &dyn Fn(f64) -> f64| {
-            Array2::from_shape_fn(self.shape(), |(_, j)| value(unit(j)).min(1e300))
+        let each = |strength: f64, value: &dyn Fn(f64, f64) -> f64| {
+            let of_column = |column: usize| match strength * self.restraints.factors[column] {
+                0.0 => 0.0,
+                strength => value(strength, self.penalised_unit(column)).min(1e300),
+            };
+            Array2::from_shape_fn(self.shape(), |(_, j)| {
+                j.checked_sub(1).map_or(0.0, of_column)
+            })
         };
         // A softmax ignores a shift of every class, so the reference is held at 0 wherever no
         // penalty is to settle that shift.
@@ -118,8 +129,8 @@ impl Plan {
             self.outputs > 1 && output == self.reference && (j == 0 || self.has_reference(l1 + l2))
         };
         Penalty {
-            l1: each(&|unit| l1 * unit / self.frame.target_scale),
-            l2: each(&|unit| l2 * unit * unit),
+            l1: each(l1, &|l1, unit| l1 * unit / self.frame.target_scale),
+            l2: each(l2, &|l2, unit| l2 * unit * unit),
             free: Array2::from_shape_fn(self.shape(), |(output, j)| match j {
                 _ if is_reference(output, j) => false,
                 0 => self.options.intercept,
@@ -130,7 +141,8 @@ impl Plan {
 
     /// Whether all of one class's parameters are held at 0, under penalties of this sum.
     pub fn has_reference(&self, penalty: f64) -> bool {
-        self.outputs > 1 && (penalty == 0.0 || self.options.reference_class.is_some())
+        let is_needed = penalty == 0.0 || self.restraints.has_bounds();
+        self.outputs > 1 && (is_needed || self.options.reference_class.is_some())
     }
 
     /// All parameters at zero in the data's own units.

@@ -87,8 +87,10 @@ impl Plan {
     /// The free parameters under a penalty. With none, redundant columns are held at 0.
     pub fn space(&self, l1: f64, l2: f64, sums: &Sums<'_>) -> Result<(Space, Vec<Redundant>)> {
         let mut penalty = self.penalty(l1, l2);
-        let redundant = if l1 + l2 == 0.0 && self.can_screen() {
-            self.screen(&mut penalty, sums)?
+        let is_loose = |j: usize| j == 0 || self.restraints.leaves_free(j - 1, l1 + l2);
+        let has_loose = (1..self.shape().1).any(is_loose) && !self.options.least_norm;
+        let redundant = if has_loose && self.can_screen() {
+            self.screen(&mut penalty, is_loose, sums)?
         } else {
             Vec::new()
         };
@@ -105,11 +107,18 @@ impl Plan {
         self.dense || self.outputs > 1 && self.names.len() < 1000
     }
 
-    fn screen(&self, penalty: &mut Penalty, sums: &Sums<'_>) -> Result<Vec<Redundant>> {
+    fn screen(
+        &self,
+        penalty: &mut Penalty,
+        is_loose: impl Fn(usize) -> bool,
+        sums: &Sums<'_>,
+    ) -> Result<Vec<Redundant>> {
         let free = penalty
             .free
             .index_axis(Axis(0), (self.reference + 1) % self.outputs);
-        let columns: Vec<usize> = (0..free.len()).filter(|&j| free[j]).collect();
+        let columns: Vec<usize> = (0..free.len())
+            .filter(|&j| free[j] && is_loose(j))
+            .collect();
         let moments = self.moments();
         let size = |j: usize| moments.mean[j].hypot(moments.population_sd(j)) / self.frame.scale[j];
         let sizes: Vec<f64> = [1.0]
@@ -145,20 +154,15 @@ impl Plan {
         Progress::starting(Stage::Prepare).tell(observer)?;
         let (space, redundant) = self.space(options.l1, options.l2, &sums)?;
         let objective = self.objective(sums, &space, View::ALL);
-        let search = self.search(&objective, observer);
-        let mut search = search.map_err(|error| self.with_own_objective(error))?;
-        stopwatch.lap(|seconds| &mut seconds.solve);
-
+        let (mut search, mut verdict) = self.find(&objective, backends, stopwatch, observer)?;
         let run = &mut search.run;
-        let correct = !matches!(options.solver, Solver::Gd | Solver::Sgd);
-        let mut verdict = verify::verify(&objective, run, correct, options.tol, observer)?;
         if let Some(verdict) = verdict.as_mut().filter(|_| backends.device.is_some()) {
             verdict.finished_on_cpu |= objective.precision() == Precision::Double;
         }
         stopwatch.lap(|seconds| &mut seconds.verify);
 
         let theta = self.with_centred_intercepts(space.unpack(&run.theta));
-        let parameters = self.with_centred_intercepts(self.frame.in_own_units(&theta));
+        let parameters = self.with_centred_intercepts(self.in_own_units(&theta));
         if !(run.value().is_finite() && parameters.iter().all(|value| value.is_finite())) {
             return Err(Error::Data(
                 "the objective overflows; check for extreme values in the target and the offsets"
@@ -230,11 +234,48 @@ impl Plan {
             parameters,
             run.stop,
         );
+        let is_restrained =
+            options.is_penalised() || options.least_norm || self.restraints.has_bounds();
         Ok(Solved {
             fit: Fit { model, report },
             theta,
-            parameters: (!options.is_penalised()).then_some(space.size()),
+            parameters: (!is_restrained).then_some(space.size()),
         })
+    }
+
+    /// Searches by whichever method suits the plan, and verifies the result.
+    fn find(
+        &self,
+        objective: &Objective<'_>,
+        backends: Backends<'_>,
+        stopwatch: &mut Stopwatch,
+        observer: &mut Observer<'_>,
+    ) -> Result<(Search, Option<verify::Verdict>)> {
+        let options = &self.options;
+        let own = if self.has_working_sets(options.solver, options.l1, options.l2) {
+            Some(self.solve_by_working_sets(objective, backends.exact, observer)?)
+        } else {
+            let run = self.solve_in_row_space(objective, backends, observer)?;
+            run.map(|run| (run, Some(verify::Verdict::default())))
+        };
+        if let Some((run, verdict)) = own {
+            stopwatch.lap(|seconds| &mut seconds.solve);
+            let (learning_rate, stability_limit) = (None, None);
+            return Ok((
+                Search {
+                    run,
+                    learning_rate,
+                    stability_limit,
+                },
+                verdict,
+            ));
+        }
+        let search = self.search(objective, observer);
+        let mut search = search.map_err(|error| self.with_own_objective(error))?;
+        stopwatch.lap(|seconds| &mut seconds.solve);
+        let correct = !matches!(options.solver, Solver::Gd | Solver::Sgd);
+        let verdict = verify::verify(objective, &mut search.run, correct, options.tol, observer)?;
+        Ok((search, verdict))
     }
 
     pub fn limits(&self) -> Limits {

@@ -52,7 +52,8 @@ pub fn about_columns(plan: &Plan, redundant: &[Redundant], screened: bool) -> Ve
             list(inert.iter().map(|&j| name(j + 1)))
         )),
     }
-    let too_few_rows = !plan.options.is_penalised() && columns >= plan.summary.rows_used;
+    let is_settled = plan.options.is_penalised() || plan.options.least_norm;
+    let too_few_rows = !is_settled && columns >= plan.summary.rows_used;
     let (detailed, rest) = redundant.split_at(if too_few_rows {
         0
     } else {

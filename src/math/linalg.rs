@@ -1,4 +1,4 @@
-//! Dense linear algebra on small matrices. The only module that names faer.
+//! Dense linear algebra on small matrices.
 
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Col, Mat, MatRef, Side};
@@ -111,6 +111,18 @@ impl Cholesky {
 /// The condition number of a symmetric matrix at unit diagonal: infinite if it is singular.
 pub fn condition(matrix: ArrayView2<'_, f64>) -> f64 {
     Cholesky::new(matrix, f64::MAX, 1.0).map_or(f64::INFINITY, |factor| factor.condition)
+}
+
+/// The rising eigenvalues of a symmetric matrix, and its eigenvectors as the columns of a row-major
+/// array. `None` if the matrix is not finite.
+pub fn eigen(
+    size: usize,
+    entry: impl Fn(usize, usize) -> f64,
+) -> Option<(Array1<f64>, Array2<f64>)> {
+    let matrix = Some(Mat::from_fn(size, size, entry)).filter(|matrix| matrix.is_all_finite());
+    let found = matrix?.self_adjoint_eigen(Side::Lower).ok()?;
+    let values = found.S().column_vector().iter().copied().collect();
+    Some((values, from_faer(found.U())))
 }
 
 /// The inverse of an upper triangular matrix.

@@ -1,5 +1,7 @@
 //! Linear algebra, vector functions, distributions and random numbers.
 
+pub mod factor;
+pub mod inner_products;
 pub mod linalg;
 pub mod line;
 pub mod random;

@@ -71,7 +71,7 @@ impl Tally {
             .collect()
     }
 
-    fn of(loss: Loss, eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Self {
+    pub fn of(loss: Loss, eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Self {
         let firsts = (0..eta.nrows()).into_par_iter().step_by(BLOCK_ROWS);
         let blocks: Vec<Self> = firsts
             .map(|first| Self::of_block(loss, eta, first, response))

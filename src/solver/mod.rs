@@ -1,13 +1,16 @@
 //! Minimising an objective, which shows rows only through a backend's sums.
 
 pub mod checks;
+pub mod kinks;
 mod level;
 pub mod methods;
 mod objective;
+pub mod row_space;
 mod shift;
 pub mod steps;
 mod stop;
 pub mod verify;
+pub mod working_set;
 
 pub use level::Level;
 pub use objective::{Objective, Point, Space, Sums};

@@ -135,7 +135,7 @@ fn measure(objective: &Objective<'_>, run: &mut Outcome, tol: f64) -> Result<()>
 }
 
 /// Corrections would hide a broken shader or driver, so the two evaluations are compared first.
-fn mismatch(device: &Point, exact: &Point) -> Option<f64> {
+pub(super) fn mismatch(device: &Point, exact: &Point) -> Option<f64> {
     let gradient_gap = largest(&(&device.gradient - &exact.gradient));
     let gap = gradient_gap + (device.value - exact.value).abs();
     let rounding = 1e-4 * (1.0 + exact.theta.abs().sum()) * (1.0 + exact.value.abs());

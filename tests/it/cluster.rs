@@ -12,7 +12,7 @@ use ndarray::{Array2, s};
 
 use crate::fitting::{FAMILIES, assert_close, devices, generate, parameters, warning};
 
-fn response(family: Family, y: &[f64]) -> Response<'static> {
+pub fn response(family: Family, y: &[f64]) -> Response<'static> {
     let response = Response::new(y.to_vec());
     match family.loss().outputs(3) {
         _ if !family.has_classes() => response,
@@ -22,7 +22,7 @@ fn response(family: Family, y: &[f64]) -> Response<'static> {
 }
 
 /// Partitions of the rows between these ends.
-fn exchange(
+pub fn exchange(
     family: Family,
     (x, y): &(Array2<f64>, Vec<f64>),
     ends: &[usize],

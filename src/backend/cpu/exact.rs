@@ -11,6 +11,7 @@ use super::tile::Panel;
 use super::{CpuBackend, products};
 use crate::Result;
 use crate::backend::{ExactBackend, Gram, GramSums, MarginRange, Query, Sample, working_curvature};
+use crate::backend::{LossSums, Subset};
 use crate::math::line::{LANES, Line};
 
 /// A factor beyond this size is large enough that few should exist at once.
@@ -117,6 +118,14 @@ impl ExactBackend for CpuBackend<'_> {
         let rows = Rows::sampled(Sample::ALL, self.problem.features.rows());
         let least = least_rows(direction.theta.len());
         Ok(rows.reduce(least, &task, &|all, part| all.merge(&part)))
+    }
+
+    fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
+        Ok(super::subset::sums(&self.problem, subset))
+    }
+
+    fn held_rows(&self) -> Option<super::HeldRows<'_>> {
+        Some(super::HeldRows::new(self))
     }
 }
 

@@ -10,6 +10,7 @@ mod exact;
 
 mod fused;
 mod gram;
+mod held;
 mod householder;
 mod lookahead;
 mod moments;
@@ -20,6 +21,7 @@ mod record;
 mod responses;
 mod schedule;
 mod stored;
+mod subset;
 mod syrk;
 mod tile;
 mod wide;
@@ -31,6 +33,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 pub use bandwidth::read_bandwidth;
+pub use held::HeldRows;
 pub use moments::{MomentSums, moments, sample_moments};
 pub use record::Record;
 

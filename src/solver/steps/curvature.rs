@@ -179,7 +179,7 @@ impl Curvature {
             if !space.shift_groups.is_empty() {
                 shift::pin(matrix.to_mut(), space.shift_groups.iter().filter(is_smooth));
             }
-            return Ok(proximal::step(&matrix, point, &space.l1, self.level));
+            return Ok(proximal::step(&matrix, point, &space.l1));
         }
         Ok(hessian.factor.as_ref().map(|factor| {
             let direction = hessian.secants.step(&point.gradient, |g| factor.solve(g));

@@ -5,7 +5,7 @@ mod curvature;
 pub mod far_cells;
 mod hessian;
 pub mod line_search;
-mod proximal;
+pub mod proximal;
 mod qr;
 pub mod secants;
 mod singular;

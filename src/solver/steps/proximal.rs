@@ -1,100 +1,313 @@
-//! The Newton step with an L1 penalty: the exact minimum of a quadratic model plus the penalty.
+//! The Newton step with an L1 penalty or bounds: the exact minimum of a quadratic model with kinks.
+//!
+//! An active-set method. The parameters that no kink holds are the members of a Cholesky factor.
+//! They walk towards their joint minimum, and each that meets a kink on the way leaves the factor.
+//! Then those that pull hardest at their kinks join it. Unlike coordinate descent, this is not
+//! slowed by correlated columns, and it ends on the exact minimum.
 
-use ndarray::{Array1, Array2};
+use fearless_simd::{Level, dispatch};
+use ndarray::{Array1, Array2, ArrayView2};
 
-use crate::backend::Penalty;
-use crate::solver::{Level, Point};
+use crate::Result;
+use crate::math::factor::{BLOCK, Factor, add_multiple};
+use crate::solver::Point;
+use crate::solver::kinks::{Kinks, Piece};
 
-const MAX_ROUNDS: usize = 200;
-const MAX_SWEEPS: usize = 100;
+/// This bounds the work of one iteration. A step that is cut short still leads downhill.
+const MAX_ROUNDS: usize = 60;
+const LEAST_BATCH: usize = 16;
+/// A column of which the members leave less than this share is their combination, within rounding.
+const DEPENDENT: f64 = 1e-14;
+/// One that is this close to them joins only as the first of a batch.
+const NEARLY_DEPENDENT: f64 = 1e-8;
+/// A pull of up to this many roundings on a dependent column is a tie between two optima.
+const TIE: f64 = 1e3;
 
-/// A candidate for the minimum, with the model's gradient there.
-struct Candidate<'a> {
-    hessian: &'a Array2<f64>,
-    l1: &'a Array1<f64>,
-    theta: Array1<f64>,
-    gradient: Array1<f64>,
+/// A quadratic with kinks, about some parameters.
+pub struct Model<'m> {
+    /// Row-major.
+    pub hessian: ArrayView2<'m, f64>,
+    /// What is added to its diagonal.
+    pub ridge: &'m Array1<f64>,
+    pub kinks: &'m Kinks,
+    pub theta: &'m Array1<f64>,
+    pub gradient: &'m Array1<f64>,
+    /// The size of a typical residual, which the gradient's rounding follows.
+    pub residual: f64,
 }
 
-/// The step, and the condition number of the parameters that it leaves active.
-///
-/// Coordinate descent finds the signs cheaply, but closes in slowly on correlated columns. A solve
-/// on the active set is exact once the signs are right. The two take turns until they agree.
-pub fn step(
-    hessian: &Array2<f64>,
-    point: &Point,
-    l1: &Array1<f64>,
-    level: Level,
-) -> Option<(Array1<f64>, f64)> {
-    let mut candidate = Candidate {
-        hessian,
-        l1,
-        theta: point.theta.clone(),
-        gradient: point.gradient.clone(),
+/// Where a model is least.
+pub struct Minimum {
+    pub theta: Array1<f64>,
+    /// The change of the gradient on the way there.
+    pub bent: Array1<f64>,
+    /// If not, `theta` is only lower than the start.
+    pub is_reached: bool,
+    /// Whether a dependent column could take over from others at no cost.
+    pub is_tied: bool,
+}
+
+/// The step by a Hessian of all the parameters, and the condition number of those it leaves
+/// active: infinite where the minimum is not unique, and NaN where it was not reached.
+pub fn step(hessian: &Array2<f64>, point: &Point, l1: &Array1<f64>) -> Option<(Array1<f64>, f64)> {
+    hessian
+        .iter()
+        .all(|value| value.is_finite())
+        .then_some(())?;
+    let hessian = hessian.as_standard_layout();
+    let model = Model {
+        hessian: hessian.view(),
+        ridge: &Array1::zeros(l1.len()),
+        kinks: &Kinks::unbounded(l1),
+        theta: &point.theta,
+        gradient: &point.gradient,
+        residual: 1.0,
     };
-    for _ in 0..MAX_ROUNDS {
-        let _settled = (0..MAX_SWEEPS).any(|_| !candidate.sweep());
-        let condition = candidate.solve_active(level)?;
-        if candidate.zeros_are_optimal() {
-            return Some((candidate.theta - &point.theta, condition));
-        }
-    }
-    Some((candidate.theta - &point.theta, f64::INFINITY))
+    let factor = &mut Factor::default();
+    let minimum = model.minimise(factor, &mut || Ok(())).ok()?;
+    let condition = match model.condition(factor) {
+        _ if !minimum.is_reached => f64::NAN,
+        condition if minimum.is_tied || condition * DEPENDENT > 1.0 => f64::INFINITY,
+        condition => condition,
+    };
+    Some((minimum.theta - &point.theta, condition))
 }
 
-impl Candidate<'_> {
-    fn set(&mut self, j: usize, value: f64) {
-        if value != self.theta[j] {
-            let change = value - self.theta[j];
-            self.gradient.scaled_add(change, &self.hessian.row(j));
-            self.theta[j] = value;
-        }
+impl Model<'_> {
+    /// `factor` is empty, or is what a model with the same curvature left. `tick` may cancel.
+    pub fn minimise(
+        &self,
+        factor: &mut Factor,
+        tick: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Minimum> {
+        let size = self.theta.len();
+        let piece = |j| self.kinks.piece(j, self.theta[j], self.gradient[j]);
+        let mut search = Search {
+            model: self,
+            factor,
+            tick,
+            theta: self.theta.clone(),
+            bent: Array1::zeros(size),
+            pieces: (0..size).map(piece).collect(),
+            is_refused: vec![false; size],
+            is_tied: false,
+        };
+        let is_reached = search.run()?;
+        Ok(Minimum {
+            theta: search.theta,
+            bent: search.bent,
+            is_reached,
+            is_tied: search.is_tied,
+        })
     }
 
-    /// Minimises over each parameter in turn. Returns whether any sign changed.
-    fn sweep(&mut self) -> bool {
-        let mut changed = false;
-        for j in 0..self.theta.len() {
-            let (old, bend) = (self.theta[j], self.hessian[[j, j]]);
-            if bend > 0.0 {
-                let new = Penalty::shrink(old - self.gradient[j] / bend, self.l1[j] / bend);
-                changed |= self.l1[j] > 0.0 && new != old && new * old <= 0.0;
-                self.set(j, new);
+    pub fn condition(&self, factor: &Factor) -> f64 {
+        factor.condition(|j| self.diagonal(j))
+    }
+
+    fn diagonal(&self, j: usize) -> f64 {
+        // A parameter whose rows have lost all curvature still has to reach its kink.
+        (self.hessian[[j, j]] + self.ridge[j]).max(1e-200)
+    }
+
+    fn entry(&self, i: usize, j: usize) -> f64 {
+        if i == j {
+            self.diagonal(j)
+        } else {
+            self.hessian[[i, j]]
+        }
+    }
+}
+
+struct Search<'s, 'm> {
+    model: &'s Model<'m>,
+    factor: &'s mut Factor,
+    tick: &'s mut dyn FnMut() -> Result<()>,
+    theta: Array1<f64>,
+    bent: Array1<f64>,
+    /// Up to date for the factor's members.
+    pieces: Vec<Piece>,
+    /// Those that pull by no more than rounding explains, and are dependent.
+    is_refused: Vec<bool>,
+    is_tied: bool,
+}
+
+/// A parameter outside the factor that would lower the model by moving.
+struct Puller {
+    index: usize,
+    /// The root of what it would gain alone.
+    gain: f64,
+    is_clear: bool,
+}
+
+impl Search<'_, '_> {
+    /// Returns whether it reached the minimum.
+    fn run(&mut self) -> Result<bool> {
+        self.start()?;
+        self.walk()?;
+        let mut batch = LEAST_BATCH.max(self.theta.len() / 8);
+        for _ in 0..MAX_ROUNDS {
+            let (pullers, before) = (self.pullers(), self.factor.members().len());
+            let Some((first, was_dependent)) = self.admit(&pullers, batch) else {
+                return Ok(true);
+            };
+            let (joined, from) = (self.factor.members().len() - before, self.theta.clone());
+            let left = self.walk()?;
+            let is_lost = !self.theta.iter().all(|value| value.is_finite());
+            // Nothing stopped a move along a direction that has no measurable curvature.
+            if is_lost || was_dependent && left == 0 {
+                self.factor.clear();
+                self.theta = from;
+                return Ok(false);
+            }
+            if self.theta[first.index] == from[first.index] && joined == 1 {
+                if first.is_clear {
+                    return Ok(false);
+                }
+                self.is_refused[first.index] = true;
+            }
+            batch = match left {
+                _ if self.theta == from => 1,
+                _ if 4 * left <= 3 * joined => 2 * batch,
+                _ => (batch / 2).max(LEAST_BATCH),
+            }
+            .min(self.theta.len());
+        }
+        Ok(false)
+    }
+
+    /// Makes the parameters that no kink holds the members, as far as they are independent.
+    fn start(&mut self) -> Result<()> {
+        let model = self.model;
+        let is_held = |j: usize| model.kinks.holds(j, model.theta[j]);
+        let unused = &mut vec![0.0; self.factor.members().len()];
+        for place in (0..unused.len()).rev() {
+            if is_held(self.factor.members()[place]) {
+                self.factor.remove(place, unused);
             }
         }
-        changed
+        let resting: Vec<usize> = self.outsiders().filter(|&j| !is_held(j)).collect();
+        self.factor
+            .reserve(self.factor.members().len() + resting.len());
+        for block in resting.chunks(BLOCK) {
+            (self.tick)()?;
+            let admit = |j, square| (square > DEPENDENT * model.diagonal(j)).then_some(square);
+            self.factor.extend(block, |i, j| model.entry(i, j), admit);
+        }
+        self.is_tied = self.outsiders().any(|j| !is_held(j));
+        Ok(())
     }
 
-    /// Goes to the minimum over the non-zero parameters, dropping each that reaches 0 on the way.
-    fn solve_active(&mut self, level: Level) -> Option<f64> {
+    fn outsiders(&self) -> impl Iterator<Item = usize> + use<> {
+        let mut is_member = vec![false; self.theta.len()];
+        (self.factor.members().iter()).for_each(|&j| is_member[j] = true);
+        (0..is_member.len()).filter(move |&j| !is_member[j])
+    }
+
+    fn slope(&self, j: usize) -> f64 {
+        self.model.gradient[j] + self.bent[j]
+    }
+
+    /// The strongest first.
+    fn pullers(&self) -> Vec<Puller> {
+        let model = self.model;
+        let spread = |j: usize| model.hessian[[j, j]].abs().sqrt();
+        let moved = |j: usize| spread(j) * (self.theta[j] - model.theta[j]).abs();
+        let terms = model.residual + (0..self.theta.len()).map(moved).sum::<f64>();
+        let puller = |j: usize| {
+            let pull = model.kinks.pull(j, self.theta[j], self.slope(j));
+            let rounding = 1e-12 * model.kinks.l1[j] + 2.0 * f64::EPSILON * spread(j) * terms;
+            (pull > rounding && !self.is_refused[j]).then(|| Puller {
+                index: j,
+                gain: pull / model.diagonal(j).sqrt(),
+                is_clear: pull > TIE * rounding,
+            })
+        };
+        let mut pullers: Vec<Puller> = self.outsiders().filter_map(puller).collect();
+        pullers.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+        pullers
+    }
+
+    /// Lets up to `batch` pullers join. Returns the first that did, and whether it is dependent.
+    ///
+    /// A dependent column joins alone, with a token pivot. The walk then trades it for others, in
+    /// a direction that changes no prediction, until one of them meets a kink.
+    fn admit<'p>(&mut self, pullers: &'p [Puller], batch: usize) -> Option<(&'p Puller, bool)> {
+        let (model, mut first) = (self.model, None);
+        for part in pullers.chunks(batch) {
+            for &Puller { index, .. } in part {
+                self.pieces[index] = model
+                    .kinks
+                    .piece(index, self.theta[index], self.slope(index));
+            }
+            let mut in_turn = part.iter();
+            let admit = |j: usize, square: f64| {
+                let (puller, share) = (in_turn.next()?, square / model.diagonal(j));
+                match first {
+                    Some((_, true)) => None,
+                    Some(_) => (share > NEARLY_DEPENDENT).then_some(square),
+                    None if puller.is_clear || share > NEARLY_DEPENDENT => {
+                        first = Some((puller, share <= DEPENDENT));
+                        Some(square.max(DEPENDENT * model.diagonal(j)))
+                    }
+                    None => {
+                        (self.is_refused[j], self.is_tied) = (true, true);
+                        None
+                    }
+                }
+            };
+            let candidates: Vec<usize> = part.iter().map(|puller| puller.index).collect();
+            self.factor
+                .extend(&candidates, |i, j| model.entry(i, j), admit);
+            if first.is_some() {
+                break;
+            }
+        }
+        first
+    }
+
+    /// Goes to the members' minimum. Returns how many left on the way.
+    fn walk(&mut self) -> Result<usize> {
+        let members = self.factor.members();
+        let downhill = |&j: &usize| -self.slope(j) - self.pieces[j].slope;
+        let before = members.len();
+        let mut halfway = self.factor.forward(members.iter().map(downhill).collect());
         loop {
-            let is_active = |&j: &usize| self.theta[j] != 0.0 || self.l1[j] == 0.0;
-            let active: Vec<usize> = (0..self.theta.len()).filter(is_active).collect();
-            let block = Array2::from_shape_fn((active.len(), active.len()), |(a, b)| {
-                self.hessian[[active[a], active[b]]]
-            });
-            let factor = level.factorise(&block)?;
-            let downhill = |&j: &usize| -self.gradient[j] - self.l1[j].copysign(self.theta[j]);
-            let step = factor.solve(&active.iter().map(downhill).collect());
-
-            let crossings = active.iter().zip(&step).filter_map(|(&j, &change)| {
-                let share = -self.theta[j] / change;
-                (self.l1[j] > 0.0 && share > 0.0 && share <= 1.0).then_some((j, share))
-            });
-            let first = crossings.min_by(|a, b| a.1.total_cmp(&b.1));
-            let share = first.map_or(1.0, |(_, share)| share);
-            for (&j, change) in active.iter().zip(step) {
-                self.set(j, self.theta[j] + share * change);
+            (self.tick)()?;
+            let (members, step) = (self.factor.members(), self.factor.backward(halfway.clone()));
+            let end = |(&j, &change): (&usize, &f64)| self.pieces[j].end(self.theta[j], change);
+            let ends: Vec<(f64, f64)> = members.iter().zip(&step).map(end).collect();
+            let share = ends.iter().fold(1.0, |least, end| end.1.min(least));
+            for ((&j, change), &(end, reach)) in members.iter().zip(step).zip(&ends) {
+                let Piece { low, high, .. } = self.pieces[j];
+                let moved = (self.theta[j] + share * change).clamp(low, high);
+                self.theta[j] = if reach <= share { end } else { moved };
             }
-            match first {
-                Some((j, _)) => self.set(j, 0.0),
-                None => return Some(factor.condition),
+            halfway.iter_mut().for_each(|rest| *rest *= 1.0 - share);
+            for place in (0..ends.len())
+                .rev()
+                .filter(|&place| ends[place].1 <= share)
+            {
+                self.factor.remove(place, &mut halfway);
+            }
+            if share == 1.0 {
+                self.bend();
+                return Ok(before - self.factor.members().len());
             }
         }
     }
 
-    fn zeros_are_optimal(&self) -> bool {
-        let pulled = |j: usize| self.gradient[j].abs() > self.l1[j] * (1.0 + 1e-9) + 1e-15;
-        !(0..self.theta.len()).any(|j| self.theta[j] == 0.0 && self.l1[j] > 0.0 && pulled(j))
+    /// Measures the gradient's change from the start, so that no rounding piles up.
+    fn bend(&mut self) {
+        let step = &self.theta - self.model.theta;
+        self.bent = &step * self.model.ridge;
+        let bent = self.bent.as_slice_mut().unwrap_or_default();
+        dispatch!(Level::new(), _simd => {
+            for (row, &change) in self.model.hessian.outer_iter().zip(&step) {
+                if change != 0.0 {
+                    add_multiple(bent, change, row.to_slice().unwrap_or_default());
+                }
+            }
+        });
     }
 }

@@ -3,4 +3,5 @@
 pub mod data;
 pub mod model;
 pub mod output;
+pub mod restraints;
 pub mod spelling;

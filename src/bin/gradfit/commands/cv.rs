@@ -9,6 +9,7 @@ use super::fitting::{self, Input};
 use crate::args::data::DataArgs;
 use crate::args::model::{HoldoutArgs, ModelArgs, SolverArgs, set};
 use crate::args::output::OutputArgs;
+use crate::args::restraints::RestraintArgs;
 use crate::console::{self, Status, usage};
 use crate::device_args::DeviceArgs;
 use crate::plot::{PlotFile, figures};
@@ -29,6 +30,8 @@ pub struct CvArgs {
     path: PathArgs,
     #[command(flatten)]
     model: ModelArgs,
+    #[command(flatten)]
+    restraints: RestraintArgs,
     #[command(flatten)]
     holdout: HoldoutArgs,
     #[command(flatten)]
@@ -57,6 +60,9 @@ struct PathArgs {
     /// Test each fold on later rows than it is fitted to, in the order of the file
     #[arg(long, conflicts_with_all = ["group", "holdout"])]
     time_splits: bool,
+    /// A fold for each row, which for a ridge on wide data costs no more than five
+    #[arg(long, conflicts_with_all = ["folds", "group", "time_splits"])]
+    leave_one_out: bool,
     /// The lasso's share of the penalty: 0 is ridge, 1 is lasso
     #[arg(
         long,
@@ -86,13 +92,18 @@ struct PathArgs {
 
 impl CvArgs {
     fn apply(&self, options: FitOptions) -> FitOptions {
-        self.holdout.apply(self.solver.apply(options))
+        self.holdout
+            .apply(self.solver.apply(self.restraints.apply(options)))
     }
 
     fn plan(&self, options: FitOptions) -> CrossValidation {
         let path = &self.path;
         let plan = CrossValidation::new(self.apply(options));
-        let plan = plan.folds(path.folds).l1_ratio(path.l1_ratio);
+        let plan = match path.leave_one_out {
+            true => plan.leave_one_out(),
+            false => plan.folds(path.folds),
+        };
+        let plan = plan.l1_ratio(path.l1_ratio);
         let plan = set(plan, path.penalties.clone(), CrossValidation::penalties);
         set(plan, path.path_length, CrossValidation::path_length)
     }

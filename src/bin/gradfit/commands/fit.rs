@@ -8,6 +8,7 @@ use super::fitting::{self, Input};
 use crate::args::data::DataArgs;
 use crate::args::model::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
 use crate::args::output::OutputArgs;
+use crate::args::restraints::RestraintArgs;
 use crate::console::{self, Status};
 use crate::device_args::DeviceArgs;
 use crate::plot::{PlotFile, figures};
@@ -29,6 +30,11 @@ pub struct FitArgs {
     model: ModelArgs,
     #[command(flatten)]
     penalty: PenaltyArgs,
+    #[command(flatten)]
+    restraints: RestraintArgs,
+    /// Of the many best fits of too many or redundant columns, take that of least |w|^2
+    #[arg(long)]
+    least_norm: bool,
     #[command(flatten)]
     holdout: HoldoutArgs,
     /// Report standard errors, z or t, p-values and 95% intervals
@@ -53,6 +59,7 @@ pub struct FitArgs {
 
 impl FitArgs {
     fn apply(&self, options: FitOptions) -> FitOptions {
+        let options = self.restraints.apply(options).least_norm(self.least_norm);
         let options = self
             .holdout
             .apply(self.solver.apply(self.penalty.apply(options)));
