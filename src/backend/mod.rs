@@ -14,12 +14,14 @@ pub mod predict;
 mod problem;
 pub mod reference;
 pub mod remote;
+mod subset;
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 pub use descent::{Batches, Descent, Penalty};
 pub use problem::{Observation, Problem, Resamples, Sample, View, Weights};
+pub use subset::Subset;
 
 use crate::Result;
 
@@ -110,6 +112,40 @@ pub trait Backend {
         ))
     }
 
+    /// The Hessian of the summed loss at `query.theta`, times `vector`, in one read of the rows.
+    /// `vector` and the result's `matrix` are shaped like `theta`, and no entry of `vector` is far
+    /// above 1. A low `precision` allows, but does not demand, such products.
+    ///
+    /// Conjugate gradients ask for many in a row with one `query`, which is usually the last that
+    /// [`Self::losses`] saw, so it pays to keep each row's curvature. As given here, it takes
+    /// central differences of the gradient.
+    fn hessian_product(
+        &self,
+        query: &Query,
+        vector: &Array2<f64>,
+        sample: Sample,
+        _precision: Precision,
+    ) -> Result<GramSums> {
+        let reach = match self.precision() {
+            Precision::Half | Precision::Single => 2e-2,
+            Precision::Double => 1e-5,
+        };
+        let h = reach / vector.pow2().sum().sqrt().max(f64::MIN_POSITIVE);
+        let queries = [h, -h].map(|h| Query {
+            theta: &query.theta + vector * h,
+            view: query.view,
+        });
+        let mut product = GramSums {
+            matrix: Array2::zeros(vector.dim()),
+            ..GramSums::zero(0)
+        };
+        for (sums, h) in self.losses(&queries, sample)?.into_iter().zip([h, -h]) {
+            product.weight = sums.weight;
+            product.matrix.scaled_add(0.5 / h, &sums.gradient);
+        }
+        Ok(product)
+    }
+
     /// Takes a run of descent steps from `theta`, which it updates.
     ///
     /// For [`Batches::All`] it returns the objective before each step, and otherwise nothing.
@@ -140,6 +176,21 @@ pub trait ExactBackend: Backend {
 
     /// How the rows' margins change when the parameters move by `direction.theta`.
     fn margins(&self, direction: &Query) -> Result<MarginRange>;
+
+    /// The loss, its gradient in at least the subset's columns, and some rows of the Hessian
+    /// among the subset's parameters. As given here, it cuts them from the sums of all columns.
+    fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
+        let Subset { query, .. } = subset;
+        let losses = self.losses(std::slice::from_ref(query), Sample::ALL)?.pop();
+        let hessian = self.gram(Gram::Hessian, query, Sample::ALL, Precision::Double)?;
+        let losses = losses.unwrap_or_else(|| LossSums::zero(query.theta.dim()));
+        Ok((losses, subset.cut(&hessian.matrix)))
+    }
+
+    /// Products among the rows do not merge, so only a backend that holds them all has those.
+    fn held_rows(&self) -> Option<cpu::HeldRows<'_>> {
+        None
+    }
 }
 
 /// A row's curvature, raised where `residual / sqrt(curvature)` would swamp a QR factorisation.

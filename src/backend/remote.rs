@@ -4,7 +4,7 @@ use ndarray::{Array2, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
+    Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample, Subset,
 };
 use crate::math::linalg;
 use crate::{Error, Result};
@@ -14,9 +14,11 @@ use crate::{Error, Result};
 pub enum Request {
     Losses(Vec<Query>, Sample),
     Gram(Gram, Query, Sample, Precision),
+    HessianProduct(Query, Array2<f64>, Sample, Precision),
     TriangularFactor(Gram, Query),
     Products(Gram, Query, Sample, Array2<f64>),
     Margins(Query),
+    Subset(Subset),
 }
 
 /// What the call returned.
@@ -26,6 +28,7 @@ pub enum Reply {
     Gram(GramSums),
     TriangularFactor(Array2<f64>),
     Margins(MarginRange),
+    Subset((LossSums, Array2<f64>)),
 }
 
 impl Request {
@@ -36,6 +39,9 @@ impl Request {
             Self::Gram(kind, query, sample, precision) => {
                 Reply::Gram(backend.gram(*kind, query, *sample, *precision)?)
             }
+            Self::HessianProduct(query, vector, sample, precision) => {
+                Reply::Gram(backend.hessian_product(query, vector, *sample, *precision)?)
+            }
             Self::TriangularFactor(kind, query) => {
                 Reply::TriangularFactor(exact.triangular_factor(*kind, query)?)
             }
@@ -43,6 +49,7 @@ impl Request {
                 Reply::Gram(exact.products(*kind, query, *sample, vectors)?)
             }
             Self::Margins(direction) => Reply::Margins(exact.margins(direction)?),
+            Self::Subset(subset) => Reply::Subset(exact.subset_sums(subset)?),
         })
     }
 }
@@ -60,6 +67,10 @@ impl Reply {
                 *all = linalg::triangular_factor(stacked.map_err(|_| wrong_reply())?.view());
             }
             (Self::Margins(all), Self::Margins(more)) => all.merge(more),
+            (Self::Subset(all), Self::Subset(more)) => {
+                all.0.merge(&more.0);
+                all.1 += &more.1;
+            }
             _ => return Err(wrong_reply()),
         }
         Ok(())
@@ -75,6 +86,15 @@ pub struct Remote<F> {
     /// The precision of the backend that answers.
     pub precision: Precision,
     pub send: F,
+}
+
+impl<F: Fn(Request) -> Result<Reply>> Remote<F> {
+    fn gram_sums(&self, request: Request) -> Result<GramSums> {
+        match (self.send)(request)? {
+            Reply::Gram(sums) => Ok(sums),
+            _ => Err(wrong_reply()),
+        }
+    }
 }
 
 impl<F: Fn(Request) -> Result<Reply>> Backend for Remote<F> {
@@ -96,10 +116,18 @@ impl<F: Fn(Request) -> Result<Reply>> Backend for Remote<F> {
         sample: Sample,
         precision: Precision,
     ) -> Result<GramSums> {
-        match (self.send)(Request::Gram(kind, query.clone(), sample, precision))? {
-            Reply::Gram(sums) => Ok(sums),
-            _ => Err(wrong_reply()),
-        }
+        self.gram_sums(Request::Gram(kind, query.clone(), sample, precision))
+    }
+
+    fn hessian_product(
+        &self,
+        query: &Query,
+        vector: &Array2<f64>,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        let (query, vector) = (query.clone(), vector.clone());
+        self.gram_sums(Request::HessianProduct(query, vector, sample, precision))
     }
 }
 
@@ -118,20 +146,20 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
         sample: Sample,
         vectors: &Array2<f64>,
     ) -> Result<GramSums> {
-        match (self.send)(Request::Products(
-            kind,
-            query.clone(),
-            sample,
-            vectors.clone(),
-        ))? {
-            Reply::Gram(sums) => Ok(sums),
-            _ => Err(wrong_reply()),
-        }
+        let (query, vectors) = (query.clone(), vectors.clone());
+        self.gram_sums(Request::Products(kind, query, sample, vectors))
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
         match (self.send)(Request::Margins(direction.clone()))? {
             Reply::Margins(range) => Ok(range),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
+        match (self.send)(Request::Subset(subset.clone()))? {
+            Reply::Subset(sums) => Ok(sums),
             _ => Err(wrong_reply()),
         }
     }
