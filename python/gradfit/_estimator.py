@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,12 +18,17 @@ from ._labels import Floats
 from ._lazy import is_dask, shuffles, together
 from ._offsets import check_terms, saved_terms, total_offset
 from ._predict import Link, Predictor
+from ._report import Report
 from ._rows import LocalRows, Rows
 from ._schema import Schema, learnt_of_columns, with_keys
 from ._settings import Backend, Options, Placement, Solver
-from ._target import Columns, Encoding, refuse_masked
+from ._target import Columns, Encoding, refuse_masked, target_names
 from ._times import in_unit, unit_of
 from ._warnings import WARNINGS, FitWarning, warn
+
+FITTED = ("_model", "_report")
+# Up to this many rows, handing them to other threads takes longer than predicting them.
+FEW_ROWS = 16
 
 PARAMETERS_DOC = """
     fit_intercept : bool, default=True
@@ -76,6 +82,7 @@ class Estimator(BaseEstimator):
     train_metrics: bool = False
 
     _family: ClassVar[str]
+    _takes_several_targets: ClassVar[bool] = False
     # With metadata routing, a search then hands these to each fit and each score.
     __metadata_request__fit: ClassVar = {"offset": True}
     __metadata_request__score: ClassVar = {"offset": True}
@@ -98,21 +105,64 @@ class Estimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
+    @cached_property
+    def report_(self) -> dict[str, Any]:
+        """The document of ``gradfit fit --json``."""
+        return self._report.document()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out what the model implies, so that the coefficients are pickled once."""
+        state = dict(super().__getstate__())
+        if "_report" in state:
+            state.pop("report_", None)
+            for name, implied in self._implied().items():
+                if name in state and is_same(state[name], implied):
+                    del state[name]
+                    state["_left_out"] = [*state.get("_left_out", ()), name]
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if left_out := vars(self).pop("_left_out", None):
+            implied = self._implied()
+            vars(self).update({name: implied[name] for name in left_out})
+
+    def _implied(self) -> dict[str, Any]:
+        names = np.array(self._model.feature_names, object)
+        return {
+            "coef_": self._split(self._parameters_of(self._model))[1],
+            "feature_names_in_": names,
+        }
+
+    def _outline(self) -> dict[str, Any]:
+        """The report without its tables. A loaded model has none, an early pickle all of it."""
+        return self._report.outline if hasattr(self, "_report") else vars(self).get("report_", {})
+
+    def _require_fit(self) -> None:
+        # scikit-learn's check takes longer than predicting a row.
+        if not hasattr(self, "_model"):
+            check_is_fitted(self)
+
     def _fit(
         self, X: Any, y: Any, weights: Any, offset: Any, exposure: Any = None, **extra: Any
     ) -> Self:
         # A fit that fails must not leave old coefficients beside new column names.
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
+        for name in [name for name in vars(self) if name.endswith("_") or name in FITTED]:
             delattr(self, name)
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         X, y, weights, offset, exposure, *more = together(
-            as_frame(X), y, weights, offset, exposure, *extra.values(), always=True
+            as_frame(X), as_frame(y), weights, offset, exposure, *extra.values(), always=True
         )
         extra = dict(zip(extra, more, strict=True))
-        name = target_name(y)
+        name, several = target_name(y), target_names(y)
+        if several and not self._takes_several_targets:
+            raise ValueError(
+                f"y should be a 1d array, got {len(several)} columns; only LinearRegression takes "
+                "several targets"
+            )
         times = {"offset": offset, "exposure": exposure} | (
             {} if is_classifier(self) else {name: y}
         )
@@ -132,14 +182,15 @@ class Estimator(BaseEstimator):
         else:
             validate_data(self, header, y, skip_check_array=True)
         self._labels = numbered_labels(header)
-        encoding = self._encoding(rows, name)
+        encoding = replace(self._encoding(rows, name), several=several)
         fit = self._solve(rows, encoding, self._options(encoding.family), **extra)
 
         report = self._read_report(json.loads(fit.report))
-        self.report_: dict[str, Any] = report
         self.n_iter_: int = report["iterations"]
         learnt = saved_terms(offset, exposure) | learnt_of_columns(header, schema, units)
-        self._adopt(with_keys(fit.model, learnt), fit.summary)
+        model = with_keys(fit.model, learnt)
+        self._report: Report = Report.of(model, report, fit)
+        self._adopt(model, fit.summary)
         for warning in report["warnings"]:
             category = WARNINGS.get(warning["kind"], FitWarning)
             warn(warning["message"], category)
@@ -179,7 +230,7 @@ class Estimator(BaseEstimator):
 
     def _read_report(self, document: dict[str, Any]) -> dict[str, Any]:
         """Sets the attributes that the document gives, and returns the report of the fit."""
-        raise NotImplementedError
+        return document
 
     def _adopt(self, model: _native.Model, summary: _native.Summary | None) -> None:
         self.intercept_: Any
@@ -189,6 +240,8 @@ class Estimator(BaseEstimator):
 
     def _split(self, parameters: Floats) -> tuple[Any, Floats]:
         """The intercept and the coefficients, in scikit-learn's shapes."""
+        if len(parameters) > 1:
+            return parameters[:, 0].copy(), parameters[:, 1:].copy()
         return float(parameters[0, 0]), parameters[0, 1:].copy()
 
     def _parameters_of(self, model: _native.Model) -> Floats:
@@ -200,7 +253,9 @@ class Estimator(BaseEstimator):
         return np.column_stack([intercepts, coefficients]).astype(np.float64)
 
     def _predict(self, X: Any, offset: Any, link: Link, exposure: Any = None) -> NDArray[Any]:
-        check_is_fitted(self)
+        self._require_fit()
+        if offset is None and exposure is None and (eta := self._of_few_rows(X)) is not None:
+            return link(eta)
         if shuffles(X):
             message = (
                 "Dask gives the rows of X in another order each time, so the predictions cannot "
@@ -226,6 +281,25 @@ class Estimator(BaseEstimator):
             return lazy
         return predictor(as_matrix(self._features(X, schema), least_rows=1), offset)
 
+    def _of_few_rows(self, X: Any) -> Floats | None:
+        """The linear predictors, unless the rows are many or need any check or conversion."""
+        is_ready = (
+            type(X) is np.ndarray
+            and X.shape[1:] == (self.n_features_in_,)
+            and 0 < len(X) <= FEW_ROWS
+            and X.dtype.kind in "fiub"
+            and not hasattr(self, "feature_names_in_")
+            and self._model.is_plain
+            and not self._model.uses_offset
+        )
+        coefficients = np.atleast_2d(self.coef_)
+        if not is_ready or coefficients.shape[1] != X.shape[1]:
+            return None
+        with np.errstate(all="ignore"):
+            eta: Floats = np.dot(X.astype(np.float64), coefficients.T) + self.intercept_
+        # BLAS may pass over a column whose coefficient is 0, and so over its NaN.
+        return eta if np.isfinite(eta).all() and np.isfinite(X).all() else None
+
     def _signed(self, offset: Any) -> Any:
         """An offset, as it is added to the scores of ``coef_``."""
         return offset
@@ -238,7 +312,7 @@ class Estimator(BaseEstimator):
         elif fitted and labels and fitted != labels:
             message = "X's columns have other numbers than those of the fit, and are taken in order"
             warn(message)
-        is_loaded = not hasattr(self, "report_")
+        is_loaded = not self._outline()
         if schema and is_loaded and schema.levels:
             # A loaded model takes its columns as they were, or else its features.
             if set(schema.names) <= set(getattr(X, "columns", ())):
@@ -270,6 +344,10 @@ class Estimator(BaseEstimator):
         if not is_classifier(self):
             y = in_unit("y", y, schema.units.get(self._model.target) if schema else None)
         return [X, y, weights, *rest]
+
+
+def is_same(value: Any, array: NDArray[Any]) -> bool:
+    return type(value) is np.ndarray and value.dtype == array.dtype and np.array_equal(value, array)
 
 
 def target_name(y: Any) -> str:

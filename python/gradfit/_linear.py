@@ -4,11 +4,12 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
 from ._estimator import Estimator
 from ._labels import Floats
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
-from ._predict import single_output
+from ._predict import scores
 
 
 class Linear(RegressorMixin, Estimator):
@@ -16,10 +17,10 @@ class Linear(RegressorMixin, Estimator):
 
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
         """The predicted target. A model that was fitted with an offset needs one."""
-        return self._predict(X, offset, single_output)
+        return self._predict(X, offset, scores)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
-        """R², the share of the variance that is explained."""
+        """R², the share of the variance that is explained. Of several targets, its mean."""
         X, y, sample_weight, offset = self._scored(X, y, sample_weight, offset)
         return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
@@ -30,12 +31,20 @@ class LinearRegression(GivenPenalty, Linear):
     Parameters
     ----------{GIVEN_DOC}"""
 
+    _takes_several_targets = True
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """Fits an array, a frame, a ``Dataset`` or a Dask collection.
 
-        A weight of 2 equals a repeated row. ``offset`` is added to each row's prediction.
+        A weight of 2 equals a repeated row. ``offset`` is added to each row's prediction. A ``y``
+        of several columns gives ``coef_`` a row for each.
         """
         return self._fit(X, y, sample_weight, offset)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
 
 class LinearRegressionCV(ChosenPenalty, Linear):

@@ -7,17 +7,17 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.special import expit, log_expit, log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.multiclass import type_of_target
-from sklearn.utils.validation import check_is_fitted
 
 from . import _native, _settings
 from ._estimator import Estimator
 from ._labels import Floats, rising_values
 from ._lazy import as_array
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
+from ._predict import scores
 from ._rows import Rows
 from ._settings import Options
 from ._target import Encoding, class_totals, distinct_labels, label_text
@@ -43,7 +43,7 @@ class Logistic(ClassifierMixin, Estimator):
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The most probable class."""
-        check_is_fitted(self)
+        self._require_fit()
         return self._predict(X, offset, partial(likeliest, self.classes_))
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
@@ -100,7 +100,7 @@ class Logistic(ClassifierMixin, Estimator):
         parameters = super()._parameters_of(model)
         # An unpenalised fit holds the first class at 0, where scikit-learn's classes sum to 0.
         # Standard errors describe the contrasts with the first class, so they keep that form.
-        report = getattr(self, "report_", {})
+        report = self._outline()
         is_penalised = report.get("l1") or report.get("l2")
         has_reference = len(parameters) > 1 and not is_penalised and not parameters[0].any()
         is_chosen = getattr(self, "reference_class", None) is not None
@@ -190,17 +190,18 @@ def are_whole_numbers(labels: NDArray[Any]) -> bool:
     return labels.dtype.kind in "biu"
 
 
-def scores(eta: Floats) -> Floats:
-    return eta[:, 0] if eta.shape[1] == 1 else eta
-
-
 def likeliest(classes: NDArray[Any], eta: Floats) -> NDArray[Any]:
     # As on the command line, a tie of two goes to the modelled class.
     return classes.take(eta[:, 0] >= 0 if eta.shape[1] == 1 else eta.argmax(axis=1))
 
 
 def probabilities(eta: Floats) -> Floats:
-    return np.asarray(expit(eta * [-1, 1]) if eta.shape[1] == 1 else softmax(eta, axis=1))
+    if eta.shape[1] == 1:
+        return np.asarray(expit(eta * [-1, 1]))
+    # SciPy's softmax spends longer on its arguments than on a row.
+    odds = np.exp(eta - eta.max(axis=1, keepdims=True))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return np.asarray(odds)
 
 
 def log_probabilities(eta: Floats) -> Floats:

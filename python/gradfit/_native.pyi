@@ -36,7 +36,8 @@ class Model:
     target: str
     intercepts: Floats
     coefficients: Floats
-    def __init__(self, json: str) -> None: ...
+    output_names: list[str] | None
+    def __init__(self, json: str, parameters: tuple[int, bytes] | None = None) -> None: ...
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Model: ...
     def save(self, path: str | os.PathLike[str]) -> None: ...
@@ -47,6 +48,8 @@ class Summary: ...
 class Fit:
     model: Model
     report: str
+    standardized: Floats
+    estimates: Floats | None
     summary: Summary
 
 class Partition:

@@ -72,20 +72,11 @@ class GivenPenalty(Estimator):
                 # Whoever reads standard errors needs the warning on overdispersion too.
                 metrics=True,
             )
-        return rows.fit(options, encoding)
-
-    def _read_report(self, document: dict[str, Any]) -> dict[str, Any]:
-        def read(key: str) -> tuple[Any, Floats]:
-            intercepts, slopes = document[f"intercept_{key}"], document[f"{key}s"]
-            if document["family"] != "multinomial":
-                intercepts, slopes = {"": intercepts}, {"": slopes}
-            table = [[intercepts[label], *slopes[label].values()] for label in intercepts]
-            return self._split(np.array(table, np.float64))
-
-        if document["std_errors"] is not None:
-            self.intercept_std_error_, self.std_errors_ = read("std_error")
-            self.intercept_p_value_, self.p_values_ = read("p_value")
-        return document
+        fit = rows.fit(options, encoding)
+        if fit.estimates is not None:
+            self.intercept_std_error_, self.std_errors_ = self._split(fit.estimates[..., 0])
+            self.intercept_p_value_, self.p_values_ = self._split(fit.estimates[..., 2])
+        return fit
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

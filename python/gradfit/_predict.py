@@ -49,5 +49,5 @@ class Predictor:
         return self.link(eta)
 
 
-def single_output(eta: Floats) -> Floats:
-    return eta[:, 0]
+def scores(eta: Floats) -> Floats:
+    return eta[:, 0] if eta.shape[1] == 1 else eta

@@ -55,7 +55,7 @@ class LocalRows:
 
     def fit(self, options: Options, encoding: Encoding) -> _native.Fit:
         target, solve = encoding.encode(self.columns), partial(_native.fit, options)
-        view = self.shared_view(options)
+        view = None if encoding.several else self.shared_view(options)
         fit = None if view is None else self.on_stored_rows(view, solve, target)
         return fit or solve(self.own_rows(), target)
 

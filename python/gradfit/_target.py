@@ -26,6 +26,11 @@ class Columns:
         """Checks types and shapes. The native code checks values."""
         weights, offsets = floats("sample_weight", weights, rows), floats("offset", offsets, rows)
         refuse_masked("y", y, weights)
+        if target_names(y):
+            kinds = [np.float64, np.float32]
+            y = check_array(y, dtype=kinds, ensure_all_finite=False, ensure_min_samples=0)
+            check_length("y", y[:, 0], rows)
+            return cls(np.require(y, requirements="A"), weights, offsets, threads)
         if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf"):
             y = column_or_1d(y, warn=True)
         check_length("y", y, rows)
@@ -54,6 +59,8 @@ class Target:
     offsets: Floats | None
     repeats: Floats | None = None
     """With class weights, the weights without them."""
+    several: _native.Dataset | None = None
+    """In place of ``values``, the columns of several targets."""
     rows_used_and_dropped: tuple[int, int] | None = None
     """For the report, where these are not the rows that the user passed."""
 
@@ -66,9 +73,14 @@ class Encoding:
     name: str
     classes: NDArray[Any] | None = None
     class_weights: Floats | None = None
+    several: list[str] | None = None
+    """The names of the targets, where there is more than one."""
 
     def encode(self, columns: Columns) -> Target:
         weights, repeats = columns.weights, None
+        if self.several:
+            table = _native.Dataset(columns.y, self.several, "cpu", None, None)
+            return Target(self.several[0], np.empty(0), None, weights, columns.offsets, None, table)
         if self.classes is None:
             values, labels = columns.numbers(), None
         else:
@@ -81,6 +93,17 @@ class Encoding:
                 repeats = np.ones(len(values)) if weights is None else weights
                 weights = by_class * repeats
         return Target(self.name, values, labels, weights, columns.offsets, repeats)
+
+
+def target_names(y: Any) -> list[str] | None:
+    """The names of the columns of ``y``, if it has several."""
+    shape = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
+    if len(shape) != 2 or shape[1] < 2:
+        return None
+    labels = list(getattr(y, "columns", ()))
+    if all(isinstance(label, str) for label in labels) and len(set(labels)) == shape[1]:
+        return labels
+    return [f"y{place + 1}" for place in range(shape[1])]
 
 
 def check_length(name: str, column: Any, rows: int) -> None:

@@ -16,8 +16,9 @@ use crate::runner::run;
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Partition {
     rows: Mutex<cluster::Partition>,
-    /// Keeps alive the array that `rows` borrows.
+    /// Keep alive the arrays that `rows` borrows.
     _data: Py<Dataset>,
+    _targets: Option<Py<Dataset>>,
 }
 
 /// A block's part of the user's splits: each row's fold, or lists with their most repeats.
@@ -48,12 +49,19 @@ impl Partition {
         target: Target<'_>,
         splits: Option<Splits<'_>>,
     ) -> PyResult<Self> {
-        let response = target.response(|column| Cow::Owned(column.to_vec()))?;
+        let (own, features) = (
+            |column: &[f64]| Cow::Owned(column.to_vec()),
+            data.get().data.clone(),
+        );
         let family = family.parse().map_err(exception)?;
-        let rows = cluster::Partition::new(data.get().data.clone(), response, family);
+        let rows = match target.targets(own)? {
+            Some(targets) => cluster::Partition::of_targets(features, targets),
+            None => cluster::Partition::new(features, target.response(own)?, family),
+        };
         Ok(Self {
             rows: Mutex::new(rows.map_err(exception)?.with_splits(splits.map(Into::into))),
             _data: data,
+            _targets: target.several.map(Bound::unbind),
         })
     }
 
@@ -76,6 +84,10 @@ pub fn fit_partitions(
     exchange: Py<PyAny>,
     path: Option<Path<'_>>,
 ) -> PyResult<Fit> {
+    let targets = labels
+        .several
+        .as_ref()
+        .map(|several| several.get().data.names());
     let (labels, exchange) = (labels.response(Cow::Borrowed)?, &exchange);
     let search = path.map(|path| path.build(&options)).transpose();
     let search = search.map_err(exception)?;
@@ -87,11 +99,21 @@ pub fn fit_partitions(
             })
         };
         let observer = caller.observer();
-        match &search {
-            None => cluster::fit(&options.build()?, names, &labels, &exchange, observer)
+        match (&search, &targets) {
+            (None, Some(targets)) => cluster::fit_targets(
+                &options.build()?,
+                names,
+                (&labels, targets),
+                &exchange,
+                observer,
+            )
+            .map(Outcome::Fit),
+            (None, None) => cluster::fit(&options.build()?, names, &labels, &exchange, observer)
                 .map(Outcome::Fit),
-            Some(search) => cluster::cross_validate(search, names, &labels, &exchange, observer)
-                .map(Outcome::CrossValidation),
+            (Some(search), _) => {
+                cluster::cross_validate(search, names, &labels, &exchange, observer)
+                    .map(Outcome::CrossValidation)
+            }
         }
     })?;
     Fit::new(py, outcome)

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 
 use gradfit::internal::data::split;
-use gradfit::{Covariance, CrossValidation, CvFit, FitOptions, Response};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use gradfit::internal::output::{Tables, cv_document, fit_document, render_json};
+use gradfit::ndarray::Array3;
+use gradfit::{Covariance, CrossValidation, CvFit, Estimate, FitOptions, Response, Targets};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
@@ -75,6 +77,8 @@ impl Options {
 pub struct Target<'py> {
     name: String,
     values: PyReadonlyArray1<'py, f64>,
+    /// In place of `values`: the columns of several targets, with their names.
+    pub several: Option<Bound<'py, Dataset>>,
     labels: Option<Vec<String>>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     offsets: Option<PyReadonlyArray1<'py, f64>>,
@@ -98,6 +102,28 @@ impl<'py> Target<'py> {
         let repeats = self.repeats.as_ref().map(column).transpose()?;
         let response = maybe(response, repeats, Response::with_repeats);
         Ok(maybe(response, offsets, Response::with_offsets))
+    }
+
+    /// Likewise, where there are several. They borrow from `self.several`.
+    pub fn targets<'t, 'r>(
+        &'t self,
+        keep: impl Fn(&'t [f64]) -> Cow<'r, [f64]>,
+    ) -> PyResult<Option<Targets<'r>>> {
+        let Some(data) = self.several.as_ref().map(|several| &several.get().data) else {
+            return Ok(None);
+        };
+        let column = |array: &'t PyReadonlyArray1<'py, f64>| array.as_slice().map(&keep);
+        let targets = Targets::new(data.features().clone()).named(data.names());
+        let targets = maybe(
+            targets,
+            self.weights.as_ref().map(column).transpose()?,
+            Targets::with_weights,
+        );
+        Ok(Some(maybe(
+            targets,
+            self.offsets.as_ref().map(column).transpose()?,
+            Targets::with_offsets,
+        )))
     }
 
     fn recount(&self, report: &mut gradfit::Report) {
@@ -142,23 +168,47 @@ impl Path<'_> {
     }
 }
 
-/// A model, with its report as JSON and as text.
+/// A model, with its report as text, and as JSON whose tables are arrays beside it.
 #[pyclass(frozen, get_all, module = "gradfit._native")]
 pub struct Fit {
     model: Py<Model>,
     report: String,
+    /// Outputs x (1 + columns).
+    standardized: Py<PyArray2<f64>>,
+    /// The same x the standard error, the statistic, the p-value and the interval's ends.
+    estimates: Option<Py<PyArray3<f64>>>,
     summary: Py<Summary>,
 }
 
 impl Fit {
     pub fn new(py: Python<'_>, outcome: Outcome) -> PyResult<Self> {
-        let (model, report) = match &outcome {
-            Outcome::Fit(fit) => (fit.model.clone(), fit.to_json()),
-            Outcome::CrossValidation(chosen) => (chosen.fit.model.clone(), chosen.to_json()),
+        let (fit, document) = match &outcome {
+            Outcome::Fit(fit) => (fit, fit_document(fit, Tables::Null)),
+            Outcome::CrossValidation(chosen) => (&chosen.fit, cv_document(chosen, Tables::Null)),
         };
+        let estimates = fit.report.inference.as_ref().map(|inference| {
+            let (outputs, width) = inference.estimates.dim();
+            let parts = |e: Estimate| {
+                [
+                    e.std_error,
+                    e.statistic,
+                    e.p_value,
+                    e.interval[0],
+                    e.interval[1],
+                ]
+            };
+            let entry = |(output, j, part): (usize, usize, usize)| {
+                inference.estimates[[output, j]].map_or(f64::NAN, |known| parts(known)[part])
+            };
+            Array3::from_shape_fn((outputs, width, 5), entry)
+                .into_pyarray(py)
+                .unbind()
+        });
         Ok(Self {
-            model: Py::new(py, Model(model))?,
-            report,
+            model: Py::new(py, Model(fit.model.clone()))?,
+            report: render_json(document),
+            standardized: fit.report.standardized.to_pyarray(py).unbind(),
+            estimates,
             summary: Py::new(py, Summary(outcome))?,
         })
     }
@@ -190,9 +240,15 @@ impl Summary {
 
 #[pyfunction]
 pub fn fit(py: Python<'_>, options: Options, data: &Dataset, target: Target<'_>) -> PyResult<Fit> {
-    let response = target.response(Cow::Borrowed)?;
-    let mut fit = run(py, options.threads, |caller| {
-        (options.build()?).fit_observed(&data.data, response, caller.observer())
+    let (response, targets) = (
+        target.response(Cow::Borrowed)?,
+        target.targets(Cow::Borrowed)?,
+    );
+    let mut fit = run(py, options.threads, |caller| match targets {
+        Some(targets) => {
+            (options.build()?).fit_targets_observed(&data.data, targets, caller.observer())
+        }
+        None => (options.build()?).fit_observed(&data.data, response, caller.observer()),
     })?;
     target.recount(&mut fit.report);
     Fit::new(py, Outcome::Fit(fit))

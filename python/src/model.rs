@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use gradfit::internal::design::Input;
+use gradfit::ndarray::Array2;
 use numpy::{PyArray1, PyArray2, ToPyArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyType;
 
 use crate::errors::exception;
@@ -16,13 +18,35 @@ pub struct Model(pub gradfit::Model);
 #[pymethods]
 impl Model {
     #[new]
-    fn new(json: &str) -> PyResult<Self> {
-        gradfit::Model::from_json(json).map(Self).map_err(exception)
+    #[pyo3(signature = (json, parameters = None))]
+    fn new(json: &str, parameters: Option<(usize, PyBackedBytes)>) -> PyResult<Self> {
+        let Some((outputs, bytes)) = parameters else {
+            return gradfit::Model::from_json(json).map(Self).map_err(exception);
+        };
+        let values = Vec::from_iter(bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes));
+        let parameters = Array2::from_shape_vec((outputs, values.len() / outputs.max(1)), values);
+        let parameters = parameters.map_err(|fault| PyValueError::new_err(fault.to_string()))?;
+        (gradfit::Model::from_outline(json, parameters.view()).map(Self)).map_err(exception)
     }
 
-    /// A pickle holds the model file, which later releases promise to read.
-    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String,)) {
-        (py.get_type::<Self>(), (self.0.to_json(),))
+    /// A pickle holds the model file, with its parameters as little-endian float64. Later releases
+    /// promise to read that, and the whole file that earlier pickles hold.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String, (usize, Vec<u8>))) {
+        let parameters = self.0.parameters();
+        let bytes = parameters
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect();
+        (
+            py.get_type::<Self>(),
+            (self.0.to_outline(), (parameters.nrows(), bytes)),
+        )
+    }
+
+    /// The classes or the targets, where each has an output of its own.
+    #[getter]
+    fn output_names(&self) -> Option<Vec<String>> {
+        self.0.output_names().map(<[String]>::to_vec)
     }
 
     #[staticmethod]

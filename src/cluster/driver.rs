@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use ndarray::Array2;
-use serde::de::DeserializeOwned;
 
-use super::message::{Call, Setting, decode, encode};
+use super::message::{Call, Exchange, Setting, merged};
+use super::targets::SpreadTargets;
 use crate::backend::remote::{Remote, Reply};
 use crate::backend::{Precision, Resamples};
 use crate::base::settings::SOLVER;
@@ -14,13 +14,11 @@ use crate::cv::{Census, Dealing, Tests};
 use crate::data::Frame;
 use crate::fit::{Backends, PathShape, Plan, Solved, Stopwatch, Summary};
 use crate::metrics::Tally;
+use crate::progress::Observer;
 use crate::{
     CrossValidation, CvFit, DeviceInfo, Error, Fit, FitOptions, Progress, Response, Result, Solver,
     Warning,
 };
-
-/// Gives a call to every partition, and returns their answers, always in the same order.
-pub type Exchange<'e> = dyn Fn(Vec<u8>) -> Result<Vec<Vec<u8>>> + 'e;
 
 /// Fits the rows of the partitions behind `exchange`.
 ///
@@ -39,6 +37,39 @@ pub fn fit(
         cluster.score(&plan, plan.solve(backends, stopwatch, &mut observer)?)
     };
     cluster.run(stopwatch, task, |fit| fit)
+}
+
+/// Likewise fits the several `targets` that the partitions hold. `labels` is like the first.
+pub fn fit_targets(
+    options: &FitOptions,
+    names: Vec<String>,
+    (labels, targets): (&Response<'_>, &[String]),
+    exchange: &Exchange<'_>,
+    mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
+) -> Result<Fit> {
+    options.check_takes_targets()?;
+    let stopwatch = &mut Stopwatch::start();
+    let plan = plan(options, names, labels, exchange)?;
+    let rows = SpreadTargets {
+        names: targets,
+        exchange,
+        fit_one: &|name: &str,
+                   options: &FitOptions,
+                   exchange: &Exchange<'_>,
+                   observer: &mut Observer<'_>| {
+            fit(
+                options,
+                plan.names.clone(),
+                &labels.clone().named(name),
+                exchange,
+                observer,
+            )
+        },
+    };
+    let task = |backends: Backends<'_>, stopwatch: &mut Stopwatch| {
+        plan.solve_targets(backends, &rows, stopwatch, &mut observer)
+    };
+    Cluster::new(exchange, &plan, None).run(stopwatch, task, |fit| fit)
 }
 
 /// Likewise cross-validates. Each partition deals its own rows into the folds, unless it holds
@@ -196,18 +227,4 @@ impl<'c> Cluster<'c> {
         }
         Ok(solved.fit)
     }
-}
-
-/// The answers to a call, merged in the partitions' order so that a rerun is bit-identical.
-fn merged<T: DeserializeOwned>(
-    exchange: &Exchange<'_>,
-    call: &Call,
-    merge: impl Fn(&mut T, T) -> Result<()>,
-) -> Result<T> {
-    let answers = exchange(encode(call)?)?;
-    let mut answers = answers.iter().map(|answer| decode(answer));
-    let no_rows = || Err(Error::Data("there are no partitions to fit".into()));
-    let mut all = answers.next().unwrap_or_else(no_rows)?;
-    answers.try_for_each(|answer| merge(&mut all, answer?))?;
-    Ok(all)
 }

@@ -12,6 +12,9 @@ use crate::{Error, Result};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// Gives a call to every partition, and returns their answers, always in the same order.
+pub type Exchange<'e> = dyn Fn(Vec<u8>) -> Result<Vec<Vec<u8>>> + 'e;
+
 /// A question for every partition.
 #[derive(Serialize, Deserialize)]
 pub enum Call {
@@ -32,8 +35,19 @@ pub enum Call {
         thetas: Array2<f64>,
         ranked: bool,
     },
+    Targets(TargetCall),
     /// Answered by a `Meter`, and the warning of a GPU that failed.
     Account,
+}
+
+/// A call of `TargetRows`, for partitions that hold several targets.
+#[derive(Serialize, Deserialize)]
+pub enum TargetCall {
+    Moments,
+    Sums(Frame, Frame, Option<Array2<f64>>),
+    Tallies(Frame, Array2<f64>),
+    /// Any other call, as if this target were the only one.
+    About(usize, Vec<u8>),
 }
 
 /// The part of the plan that a partition needs.
@@ -65,4 +79,18 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 
 fn damaged(cause: postcard::Error) -> Error {
     Error::Data(format!("a message within the cluster is damaged: {cause}"))
+}
+
+/// The answers to a call, merged in the partitions' order so that a rerun is bit-identical.
+pub fn merged<T: DeserializeOwned>(
+    exchange: &Exchange<'_>,
+    call: &Call,
+    merge: impl Fn(&mut T, T) -> Result<()>,
+) -> Result<T> {
+    let answers = exchange(encode(call)?)?;
+    let mut answers = answers.iter().map(|answer| decode(answer));
+    let no_rows = || Err(Error::Data("there are no partitions to fit".into()));
+    let mut all = answers.next().unwrap_or_else(no_rows)?;
+    answers.try_for_each(|answer| merge(&mut all, answer?))?;
+    Ok(all)
 }

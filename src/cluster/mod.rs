@@ -7,7 +7,9 @@
 mod driver;
 mod message;
 mod partition;
+mod targets;
 
 pub use crate::cv::GivenSplits;
-pub use driver::{Exchange, cross_validate, fit};
+pub use driver::{cross_validate, fit, fit_targets};
+pub use message::Exchange;
 pub use partition::Partition;

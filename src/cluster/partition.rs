@@ -3,25 +3,32 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use super::message::{Call, Setting, decode, encode};
+use super::message::{Call, Setting, TargetCall, decode, encode};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
 use crate::backend::remote::Request;
 use crate::backend::{Backend, Problem, Resamples};
 use crate::cv::{Dealing, GivenSplits, Splits};
 use crate::family::Loss;
-use crate::fit::Summary;
+use crate::fit::{HeldTargets, Summary, TargetRows};
 use crate::metrics::Tally;
-use crate::{Dataset, DeviceInfo, Family, Response, Result, Warning};
+use crate::{Dataset, DeviceInfo, Error, Family, Response, Result, Targets, Warning};
 
 /// Some of a fit's rows. There may be none, and they may all be of one class.
 pub struct Partition {
     rows: Arc<Rows>,
+    several: Option<Box<Several>>,
     given_splits: Option<GivenSplits>,
     splits: Option<(Dealing, Arc<Splits>)>,
     bound: Option<Bound>,
     /// Why the CPU has taken over from the GPU.
     failure: Option<Warning>,
+}
+
+struct Several {
+    rows: HeldTargets<'static, 'static>,
+    /// The target that was last asked about by itself, as a partition of the same rows.
+    alone: Option<(usize, Partition)>,
 }
 
 struct Rows {
@@ -56,15 +63,28 @@ impl Partition {
         response: Response<'static>,
         family: Family,
     ) -> Result<Self> {
-        let loss = family.loss();
+        Self::metered(data.metered(&Arc::default()), response, family.loss())
+    }
+
+    /// For a linear fit of several targets.
+    pub fn of_targets(data: Dataset<'static>, targets: Targets<'static>) -> Result<Self> {
+        targets.check_shape(data.features().rows())?;
+        let mut first = Self::new(data, targets.response(0).into_owned(), Family::Linear)?;
+        let rows = HeldTargets::new(first.rows.data.clone(), targets);
+        first.several = Some(Box::new(Several { rows, alone: None }));
+        Ok(first)
+    }
+
+    fn metered(data: Dataset<'static>, response: Response<'static>, loss: Loss) -> Result<Self> {
         let response = response.checked(loss, data.features().rows())?;
         let rows = Rows {
-            data: data.metered(&Arc::default()),
+            data,
             response,
             loss,
         };
         Ok(Self {
             rows: Arc::new(rows),
+            several: None,
             given_splits: None,
             splits: None,
             bound: None,
@@ -114,7 +134,31 @@ impl Partition {
                     None => Tally::of_fits(all, &thetas, ranked),
                 })
             }
+            Call::Targets(call) => self.about_targets(call),
             Call::Account => encode(&(&*rows.data.features().meter, &self.failure)),
+        }
+    }
+
+    fn about_targets(&mut self, call: TargetCall) -> Result<Vec<u8>> {
+        let unlike = || Error::Data("the partitions differ in their targets".into());
+        let Several { rows, alone } = self.several.as_deref_mut().ok_or_else(unlike)?;
+        match call {
+            TargetCall::Moments => encode(&rows.moments()?),
+            TargetCall::Sums(frame, scaling, theta) => {
+                encode(&rows.sums(&frame, &scaling, theta.as_ref())?)
+            }
+            TargetCall::Tallies(frame, theta) => encode(&rows.tallies(&frame, &theta)?),
+            TargetCall::About(target, _) if target >= rows.names().len() => Err(unlike()),
+            TargetCall::About(target, call) => {
+                let partition = match alone.take().filter(|(known, _)| *known == target) {
+                    Some((_, known)) => known,
+                    None => {
+                        let response = rows.targets.response(target).into_owned();
+                        Self::metered(self.rows.data.clone(), response, self.rows.loss)?
+                    }
+                };
+                alone.insert((target, partition)).1.answer(&call)
+            }
         }
     }
 

@@ -12,6 +12,7 @@ mod selection;
 mod shuffle;
 pub mod split;
 mod synthetic;
+mod targets;
 mod validate;
 
 pub use extremes::Extreme;
@@ -23,4 +24,5 @@ pub use response::Response;
 pub use selection::Part;
 pub use shuffle::Shuffle;
 pub use synthetic::{Synthetic, SyntheticBlocks};
+pub use targets::Targets;
 pub use validate::{MAX_CLASSES, map_blocks};

@@ -64,6 +64,18 @@ impl<'a> Response<'a> {
         self
     }
 
+    pub(crate) fn into_owned(self) -> Response<'static> {
+        let own = |column: Cow<'_, [f64]>| Cow::Owned(column.into_owned());
+        Response {
+            name: self.name,
+            target: own(self.target),
+            classes: self.classes,
+            weights: self.weights.map(own),
+            offsets: self.offsets.map(own),
+            repeats: self.repeats.map(own),
+        }
+    }
+
     /// The target, as it was given.
     pub fn target(&self) -> &[f64] {
         &self.target

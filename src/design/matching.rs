@@ -6,6 +6,7 @@ use super::learnt::{Design, Input, Offset};
 use super::offsets;
 use super::roles::Roles;
 use super::selection::Selection;
+use super::several_targets::named_targets;
 use crate::base::settings::{NAMES, TARGET, WEIGHTS};
 use crate::base::wording::{list, quote, quote_all};
 use crate::table::{Names, Reading, Source, numbered};
@@ -141,6 +142,39 @@ impl Selection {
         let index = self.add((column, scored_reading(classes)));
         self.target = Some(index);
         self.learnt_names.push((index, target.into()));
+        Ok(())
+    }
+
+    /// Adds the columns to score against, for a model of these several targets.
+    pub fn add_targets(
+        &mut self,
+        targets: &[String],
+        source: &Source,
+        roles: &Roles,
+    ) -> Result<()> {
+        let (names, purpose) = (
+            &source.names,
+            format!("to score against ({TARGET} names others)"),
+        );
+        let columns = match &roles.target {
+            Some(text) => named_targets(names, text)?.unwrap_or_default(),
+            None => (targets
+                .iter()
+                .map(|own| names.find(&self.in_file(own), &purpose)))
+            .collect::<Result<_>>()?,
+        };
+        if columns.len() != targets.len() {
+            let fault = format!(
+                "{TARGET} must name a column for each of {}",
+                quote_all(targets)
+            );
+            return Err(Error::Options(fault));
+        }
+        for (column, name) in columns.into_iter().zip(targets) {
+            let index = self.add((column, Reading::Numbers));
+            self.more_targets.push(index);
+            self.learnt_names.push((index, name.clone()));
+        }
         Ok(())
     }
 }

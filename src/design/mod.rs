@@ -16,6 +16,7 @@ mod oddities;
 mod offsets;
 mod roles;
 mod selection;
+mod several_targets;
 mod target;
 mod text_columns;
 
@@ -27,4 +28,5 @@ pub use means::means;
 pub use oddities::totals_row;
 pub use roles::{Missing, Roles};
 pub use selection::{Selection, read_targets, target_reading};
+pub use several_targets::read_several;
 pub use target::{Target, find_class};

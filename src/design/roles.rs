@@ -17,7 +17,10 @@ pub enum Missing {
 /// The part that each column plays.
 #[derive(Clone, Debug, Default)]
 pub struct Roles {
+    /// A column, or several with commas between them.
     pub target: Option<String>,
+    /// Whether every column of a target file is a target.
+    pub all_targets: bool,
     /// Empty means every column that has no other role.
     pub features: Vec<String>,
     pub ignore: Vec<String>,

@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 
 use super::roles::Roles;
+use super::several_targets::named_targets;
 use crate::base::settings::{
-    CATEGORICAL, DECIMAL, DELIMITER, FEATURES, IGNORE, REFERENCE, Setting, TARGET, WEIGHTS,
+    ALL_TARGETS, CATEGORICAL, DECIMAL, DELIMITER, FEATURES, IGNORE, REFERENCE, Setting, TARGET,
+    WEIGHTS,
 };
 use crate::base::wording::{count, quote, quote_all};
 use crate::table::{Names, Opener, Reading, Source, Table, Wanted};
@@ -19,6 +21,8 @@ pub struct Selection {
     pub features: usize,
     /// `None` where it is in a table of its own.
     pub target: Option<usize>,
+    /// Those after the first, in a linear model of several.
+    pub more_targets: Vec<usize>,
     pub target_is_default: bool,
     pub weights: Option<usize>,
     /// Columns, each with whether it is an exposure.
@@ -52,7 +56,20 @@ impl Selection {
             Ok(Some(column))
         };
         let has_target = source.targets.is_none();
-        let mut target = claim(roles.target.as_ref().filter(|_| has_target), TARGET)?;
+        let (named, mut targets) = (roles.target.as_ref().filter(|_| has_target), Vec::new());
+        match named
+            .map(|text| named_targets(names, text))
+            .transpose()?
+            .flatten()
+        {
+            Some(columns) => {
+                for column in columns {
+                    targets.extend(claim(Some(&names.all()[column]), TARGET)?);
+                }
+            }
+            None => targets.extend(claim(named, TARGET)?),
+        }
+        let mut target = targets.first().copied();
         let weights = claim(roles.weights.as_ref(), WEIGHTS)?;
         let mut offsets = Vec::new();
         for offset in &roles.offsets {
@@ -82,7 +99,10 @@ impl Selection {
         }
         ignored.extend(source.target);
 
-        if let Some(&column) = listed.iter().find(|&&column| Some(column) == target) {
+        if let Some(&column) = listed
+            .iter()
+            .find(|&&column| Some(column) == target || targets.contains(&column))
+        {
             let why = target_is_default.then_some(", as the last column");
             return Err(Error::Options(format!(
                 "{} is the target{}, and so cannot be in {FEATURES}; {TARGET} chooses another",
@@ -140,7 +160,17 @@ impl Selection {
         };
         selection.wanted = features.iter().copied().map(reading).collect();
         selection.features = features.len();
-        selection.target = target.map(|column| selection.add(reading(column)));
+        if let [first, more @ ..] = &targets[..]
+            && !more.is_empty()
+        {
+            selection.target = Some(selection.add((*first, Reading::Numbers)));
+            selection.more_targets = more
+                .iter()
+                .map(|&column| selection.add((column, Reading::Numbers)))
+                .collect();
+        } else {
+            selection.target = target.map(|column| selection.add(reading(column)));
+        }
         selection.target_is_default = target_is_default;
         selection.add_numbers(weights, &offsets);
         selection.group = group.map(|column| selection.add((column, Reading::LABELS)));
@@ -157,6 +187,20 @@ impl Selection {
         self.weights = weights.map(|column| self.add((column, Reading::Numbers)));
         let add = |&(column, log)| (self.add((column, Reading::Numbers)), log);
         self.offsets = offsets.iter().map(add).collect();
+    }
+
+    /// All the targets, if there are several: here, or else in their own table.
+    pub fn several_targets(&self, own: Option<&Table>) -> Option<Vec<usize>> {
+        let columns = match own {
+            Some(own) => Vec::from_iter(0..own.columns.len()),
+            None => self
+                .target
+                .iter()
+                .chain(&self.more_targets)
+                .copied()
+                .collect(),
+        };
+        (columns.len() > 1).then_some(columns)
     }
 
     pub fn is_categorical(&self, column: usize) -> bool {
@@ -186,7 +230,7 @@ fn reference(names: &Names, candidates: &[usize], pair: &str) -> Result<(usize, 
     })
 }
 
-/// The one column of a table of targets, or the one that `roles` picks, for the rows of `features`.
+/// The one column of a table of targets, or those that `roles` picks, for the rows of `features`.
 pub fn read_targets(
     open: Opener,
     roles: &Roles,
@@ -194,18 +238,29 @@ pub fn read_targets(
     features: &Table,
 ) -> Result<Table> {
     let source = open()?;
-    let column = match (&roles.target, source.names.all()) {
-        (Some(name), _) => source.names.find(name, &format!("for {TARGET}"))?,
-        (None, [_]) => 0,
+    let columns = match (&roles.target, source.names.all()) {
+        (Some(name), _) => match named_targets(&source.names, name)? {
+            Some(columns) => columns,
+            None => vec![source.names.find(name, &format!("for {TARGET}"))?],
+        },
+        (None, names) if roles.all_targets || names.len() == 1 => (0..names.len()).collect(),
         (None, names) => {
             let (file, columns, comma) = (&source.names.file, names.len(), DECIMAL.to(","));
             return Err(Error::Data(format!(
                 "{file}: a target file has one column, but this has {columns}; choose one with \
-                 {TARGET}, or add {comma} if its commas are decimal marks"
+                 {TARGET}, fit them all with {ALL_TARGETS}, or add {comma} \
+                 if its commas are decimal marks"
             )));
         }
     };
-    let mut table = source.read(&[(column, reading)])?;
+    let reading = if columns.len() > 1 {
+        Reading::Numbers
+    } else {
+        reading
+    };
+    let mut table = source.read(&Vec::from_iter(
+        columns.iter().map(|&column| (column, reading)),
+    ))?;
     if table.rows() != features.rows() {
         return Err(Error::Data(format!(
             "{} has {}, but the target file {} has {}",
@@ -216,8 +271,10 @@ pub fn read_targets(
         )));
     }
     // Its position would be mistaken for the name of a feature.
-    if table.columns[0].name == (column + 1).to_string() {
-        table.columns[0].name = "y".into();
+    for (own, position) in table.columns.iter_mut().zip(&columns) {
+        if own.name == (position + 1).to_string() {
+            own.name = format!("y{}", if columns.len() > 1 { &own.name } else { "" });
+        }
     }
     Ok(table)
 }

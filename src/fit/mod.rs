@@ -13,6 +13,8 @@ mod scoring;
 mod solve;
 mod stopwatch;
 mod summary;
+#[allow(missing_docs, reason = "mostly internal")]
+mod targets;
 mod warnings;
 
 use std::ops::ControlFlow;
@@ -22,10 +24,11 @@ pub use local::{LocalRows, Place};
 pub use options::{FitOptions, Solver};
 pub use per_column::PerColumn;
 pub use plan::Plan;
-pub use report::{Fit, Report, Seconds, Verification};
+pub use report::{Fit, Report, Seconds, TargetReport, Verification};
 pub use solve::{Backends, Solved};
 pub use stopwatch::Stopwatch;
 pub use summary::Summary;
+pub use targets::{HeldTargets, TargetMoments, TargetRows};
 
 use crate::{Dataset, Progress, Response, Result};
 
@@ -48,7 +51,8 @@ impl FitOptions {
         response: impl Into<Response<'r>>,
         mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fit> {
-        fit(self, data.into(), response.into(), &mut observer)
+        let stopwatch = &mut Stopwatch::start();
+        LocalRows::new(self, data.into(), response.into(), stopwatch)?.fit(stopwatch, &mut observer)
     }
 
     /// The weight that each row keeps in the fit, if there is a holdout.
@@ -64,25 +68,4 @@ impl FitOptions {
         let rows = LocalRows::new(self, data.clone(), response.into(), &Stopwatch::start())?;
         Ok(rows.response.weights.map(Into::into))
     }
-}
-
-fn fit(
-    options: &FitOptions,
-    data: Dataset<'_>,
-    response: Response<'_>,
-    observer: &mut crate::progress::Observer<'_>,
-) -> Result<Fit> {
-    let stopwatch = &mut Stopwatch::start();
-    let rows = LocalRows::new(options, data, response, stopwatch)?;
-    rows.run(None, stopwatch, observer, &solve_and_score, |fit| fit)
-}
-
-fn solve_and_score(
-    rows: &LocalRows<'_, '_>,
-    place: &Place<'_>,
-    stopwatch: &mut Stopwatch,
-    observer: &mut crate::progress::Observer<'_>,
-) -> Result<Fit> {
-    let solved = rows.plan.solve(place.backends, stopwatch, observer)?;
-    Ok(rows.score(&rows.plan, solved, place))
 }

@@ -49,6 +49,10 @@ pub struct Report {
     pub metrics: Option<Metrics>,
     /// Its scores on the rows that were held out.
     pub holdout_metrics: Option<Metrics>,
+    /// For a fit of several targets, the account of each, which has its metrics. `objective` is
+    /// then their sum, and the fit has converged only if all have. Otherwise it is empty.
+    #[serde(default)]
+    pub targets: Vec<TargetReport>,
     /// Why the iterations ended.
     pub stop_reason: StopReason,
     /// The iterations taken: epochs for `sgd`, or updates if those were limited.
@@ -68,6 +72,20 @@ pub struct Report {
     pub work: Work,
     /// Where the time went.
     pub seconds: Seconds,
+}
+
+/// The part of a [`Report`] that belongs to one of several targets.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TargetReport {
+    /// Its own objective.
+    pub objective: f64,
+    /// Why its iterations ended.
+    pub stop_reason: StopReason,
+    /// Its scores on the rows that were fitted.
+    pub metrics: Option<Metrics>,
+    /// Its scores on the rows that were held out.
+    pub holdout_metrics: Option<Metrics>,
 }
 
 impl Report {

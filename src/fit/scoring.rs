@@ -4,16 +4,29 @@ use ndarray::{Array2, s};
 use rayon::prelude::*;
 
 use super::local::Place;
-use super::{Fit, LocalRows, Plan, Solved};
-use crate::Metrics;
+use super::{Fit, LocalRows, Plan, Report, Solved, Stopwatch};
 use crate::data::Part;
 use crate::metrics::linear_predictors;
+use crate::progress::Observer;
+use crate::{Metrics, Result};
 
 /// Float32 adds a change of the parameters up to this size with float64's digits to spare.
 const SMALL_CHANGE: f64 = 1e-5;
 const TASK_ROWS: usize = 1 << 15;
 
 impl LocalRows<'_, '_> {
+    /// Solves and scores.
+    pub(super) fn fit(self, stopwatch: &mut Stopwatch, observer: &mut Observer<'_>) -> Result<Fit> {
+        let task = |rows: &LocalRows<'_, '_>,
+                    place: &Place<'_>,
+                    stopwatch: &mut Stopwatch,
+                    observer: &mut Observer<'_>| {
+            let solved = rows.plan.solve(place.backends, stopwatch, observer)?;
+            Ok(rows.score(&rows.plan, solved, place))
+        };
+        self.run(None, stopwatch, observer, &task, |fit| fit)
+    }
+
     /// Adds the metrics of a fit by `plan`, which differs from the rows' own in its penalty alone.
     pub fn score(&self, plan: &Plan, mut solved: Solved, place: &Place<'_>) -> Fit {
         let (loss, features) = (plan.options.loss(), self.data.features());
@@ -27,11 +40,15 @@ impl LocalRows<'_, '_> {
             let eta = linear_predictors(&features.select(rows), &plan.frame, &solved.theta);
             let report = &mut solved.fit.report;
             report.holdout_metrics = Some(Metrics::measure(loss, eta.view(), response, None));
-            report.rows_held_out = rows.len();
-            let is_only_held = |&&row: &&usize| self.response.weight(row) == 0.0;
-            report.rows_dropped -= rows.iter().filter(is_only_held).count();
+            self.count_held_out(rows, report);
         }
         solved.fit
+    }
+
+    pub(super) fn count_held_out(&self, rows: &[usize], report: &mut Report) {
+        report.rows_held_out = rows.len();
+        let is_only_held = |&&row: &&usize| self.response.weight(row) == 0.0;
+        report.rows_dropped -= rows.iter().filter(is_only_held).count();
     }
 
     /// The linear predictors, with no read of the rows: the verifying pass's own, plus the effect

@@ -195,6 +195,7 @@ impl Plan {
                 .collect(),
             metrics: None,
             holdout_metrics: None,
+            targets: Vec::new(),
             stop_reason: run.stop,
             iterations: run.iterations(),
             passes: 0.0,

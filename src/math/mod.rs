@@ -4,6 +4,7 @@ pub mod factor;
 pub mod inner_products;
 pub mod linalg;
 pub mod line;
+pub mod product;
 pub mod random;
 pub mod simd;
 pub mod tail;

@@ -11,7 +11,7 @@ use super::ranking::{self, Entry};
 use crate::backend::{Problem, cpu};
 use crate::data::{Frame, Moments};
 use crate::family::{Dispersion, Loss};
-use crate::{Features, Response};
+use crate::{Family, Features, Response};
 
 const BLOCK_ROWS: usize = 16_384;
 
@@ -69,6 +69,18 @@ impl Tally {
         eta.axis_chunks_iter(Axis(1), rows.outputs)
             .map(of_fit)
             .collect()
+    }
+
+    /// One for each linear target, from a column of predictions for each.
+    pub fn of_targets(eta: ArrayView2<'_, f64>, responses: &[Response<'_>]) -> Vec<Self> {
+        let of_target = |(target, response)| {
+            Self::of(
+                Family::Linear.loss(),
+                eta.slice(s![.., target..=target]),
+                response,
+            )
+        };
+        responses.par_iter().enumerate().map(of_target).collect()
     }
 
     pub fn of(loss: Loss, eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Self {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::Model;
@@ -12,7 +12,7 @@ use crate::base::settings::SAVE;
 use crate::base::wording::quote_all;
 use crate::base::write_atomically;
 use crate::design::{Design, Input};
-use crate::table::{is_usual_marker, units};
+use crate::table::{is_usual_marker, numbered, units};
 use crate::{Error, Family, Result, StopReason};
 
 const FORMAT: &str = "gradfit-model";
@@ -23,7 +23,8 @@ const MOST_BYTES: u64 = 1 << 30;
 type Need = fn(&Model) -> bool;
 
 /// What a reader of version 1 would pass over, and so predict wrongly.
-const REQUIREMENTS: [(&str, Need); 4] = [
+const REQUIREMENTS: [(&str, Need); 5] = [
+    ("targets", Model::has_several_targets),
     ("second_offset", |model| {
         model.encoding.second_offset.is_some()
     }),
@@ -51,6 +52,8 @@ pub(super) struct ModelFile {
     requires: Vec<String>,
     family: Family,
     target: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    targets: Vec<String>,
     classes: Option<Vec<String>>,
     converged: bool,
     stop_reason: StopReason,
@@ -96,7 +99,12 @@ impl From<Model> for ModelFile {
             stop_reason: model.stop_reason,
             intercepts: model.intercepts().to_vec(),
             coefficients: coefficients.outer_iter().map(|row| row.to_vec()).collect(),
-            target: model.target,
+            target: model.target().into(),
+            targets: if model.has_several_targets() {
+                model.targets
+            } else {
+                Vec::new()
+            },
             classes: model.classes,
             features: model.feature_names,
             encoding: model.encoding,
@@ -122,8 +130,21 @@ impl TryFrom<ModelFile> for Model {
         let has_distinct_levels = file.encoding.categories().all(|c| are_distinct(c.labels()));
         require(has_distinct_levels, "it repeats a level")?;
         let loss = file.family.loss();
+        let targets = match file.targets.is_empty() {
+            true => vec![file.target.clone()],
+            false => file.targets,
+        };
+        require(are_distinct(&targets), "it repeats a target")?;
+        require(
+            targets[0] == file.target,
+            "its target is not the first of its targets",
+        )?;
+        require(
+            targets.len() == 1 || loss.is_quadratic(),
+            "only a linear model has several targets",
+        )?;
         let outputs = match file.classes.as_ref().map(Vec::len) {
-            None if !loss.has_classes() => 1,
+            None if !loss.has_classes() => targets.len(),
             Some(2) if loss.is_binary() => 1,
             Some(classes @ 2..) if loss.is_softmax() => classes,
             _ => return Err(format!("its classes do not suit a {} model", file.family)),
@@ -154,7 +175,7 @@ impl TryFrom<ModelFile> for Model {
         Ok(Self {
             parameters: Array2::from_shape_fn((outputs, 1 + columns), parameter),
             family: file.family,
-            target: file.target,
+            targets,
             classes: file.classes,
             feature_names: file.features,
             stop_reason: file.stop_reason,
@@ -172,6 +193,41 @@ impl Model {
     /// Reads the text of a model file.
     pub fn from_json(json: &str) -> Result<Self> {
         Self::parse(json.as_bytes(), "the text").map_err(Error::ModelFile)
+    }
+
+    /// The model file, less what its parameters and the rest of it imply. Pickles hold this beside
+    /// the parameters, so every later release must read it too.
+    #[doc(hidden)]
+    pub fn to_outline(&self) -> String {
+        let mut file = ModelFile::from(self.clone());
+        (file.intercepts, file.coefficients) = (Vec::new(), Vec::new());
+        if file.encoding.inputs == Design::plain(&file.features, false).inputs {
+            file.encoding.inputs.clear();
+        }
+        if !file.encoding.inputs.is_empty() || file.features == numbered(file.features.len()) {
+            file.features.clear();
+        }
+        serde_json::json!(file).to_string()
+    }
+
+    #[doc(hidden)]
+    pub fn from_outline(outline: &str, parameters: ArrayView2<'_, f64>) -> Result<Self> {
+        let damaged = |cause| Error::ModelFile(format!("the model is damaged: {cause}"));
+        let mut file: ModelFile =
+            serde_json::from_str(outline).map_err(|cause| damaged(cause.to_string()))?;
+        for row in parameters.outer_iter() {
+            file.intercepts.extend(row.first());
+            file.coefficients
+                .push(row.iter().skip(1).copied().collect());
+        }
+        if file.encoding.inputs.is_empty() {
+            if file.features.is_empty() {
+                file.features = numbered(parameters.ncols().saturating_sub(1));
+            }
+            file.encoding.inputs = Design::plain(&file.features, false).inputs;
+        }
+        file.features = file.encoding.feature_names();
+        file.try_into().map_err(damaged)
     }
 
     /// Writes a model file. If that fails, an existing file stays as it was.

@@ -20,13 +20,15 @@ use crate::{Family, StopReason};
 
 /// Coefficients in the data's own units, with the names and labels that go with them.
 ///
-/// There is one output, except that a multinomial model has one for each class.
+/// There is one output, except that a multinomial model has one for each class, and a linear
+/// model one for each of its targets.
 /// With serde, it takes the form of the model file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "ModelFile", try_from = "ModelFile")]
 pub struct Model {
     family: Family,
-    target: String,
+    /// One or more.
+    targets: Vec<String>,
     classes: Option<Vec<String>>,
     feature_names: Vec<String>,
     /// Outputs x (1 + columns), the intercept first.
@@ -46,12 +48,20 @@ impl Model {
     ) -> Self {
         Self {
             family,
-            target: response.name.clone(),
+            targets: vec![response.name.clone()],
             classes: response.classes.clone(),
             encoding: Design::plain(&feature_names, response.offsets.is_some()),
             feature_names,
             parameters,
             stop_reason,
+        }
+    }
+
+    /// With an output for each of these targets.
+    pub(crate) fn of_targets(self, names: &[String]) -> Self {
+        Self {
+            targets: names.to_vec(),
+            ..self
         }
     }
 
@@ -76,9 +86,34 @@ impl Model {
         &mut self.encoding
     }
 
-    /// The name of the target.
+    /// The name of the target, or of the first of several.
     pub fn target(&self) -> &str {
-        &self.target
+        &self.targets[0]
+    }
+
+    /// The names of the targets. Only a linear model can have more than one.
+    pub fn targets(&self) -> &[String] {
+        &self.targets
+    }
+
+    #[doc(hidden)]
+    pub fn has_several_targets(&self) -> bool {
+        self.targets.len() > 1
+    }
+
+    /// The classes or the targets, where each has an output of its own.
+    #[doc(hidden)]
+    pub fn output_names(&self) -> Option<&[String]> {
+        match self.has_several_targets() {
+            true => Some(&self.targets),
+            false => self.classes().filter(|_| self.loss().is_softmax()),
+        }
+    }
+
+    /// Outputs x (1 + columns), the intercept first.
+    #[doc(hidden)]
+    pub fn parameters(&self) -> &Array2<f64> {
+        &self.parameters
     }
 
     /// The labels of the classes. A logistic model gives the probability of the last.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::Model;
-use crate::base::settings::{EXPOSURE, KEEP};
+use crate::base::settings::{EXPOSURE, KEEP, TARGET};
 use crate::base::wording::count;
-use crate::design::{Roles, Rows, Selection, Target, read_targets, scored_reading};
-use crate::table::{Cells, Reading, Source, Table};
+use crate::design::{Roles, Rows, Selection, Target, read_several, read_targets, scored_reading};
+use crate::table::{Cells, Names, Reading, Source, Table};
 use crate::{Dataset, Device, Error, Metrics, Result, StopReason, Warning, WarningKind};
 
 pub struct NewRows<'m> {
@@ -60,11 +60,7 @@ impl<'m> NewRows<'m> {
         let read = |open| read_targets(open, roles, scored_reading(model.classes()), &new.table);
         let targets = targets.map(read).transpose()?;
         let target = Target::read(&new.table, targets.as_ref(), &selection, &mut new.rows)?;
-        if new.rows_used() == 0 {
-            let cause = new.loss().unwrap_or_else(|| "every weight is 0".into());
-            let fault = format!("{}: no row can be scored: {cause}", new.table.file);
-            return Err(Error::Data(fault));
-        }
+        new.require_rows()?;
         let mut response = match model.classes() {
             Some(classes) => {
                 let labels = target.distinct(&new.rows.kept);
@@ -76,6 +72,62 @@ impl<'m> NewRows<'m> {
         response.offsets = new.offsets.take().map(Into::into);
         let metrics = model.score(new.data.clone().on(device), response)?;
         Ok((new, metrics))
+    }
+
+    /// The same for a model of several targets, with the metrics of each.
+    pub fn score_targets(
+        model: &'m Model,
+        mut source: Source,
+        roles: &Roles,
+        device: Device,
+    ) -> Result<(Self, Vec<Metrics>)> {
+        let mut selection = choose(model, &mut source, roles)?;
+        let own_file = source.targets.take();
+        if own_file.is_none() {
+            selection.add_targets(model.targets(), &source, roles)?;
+        }
+        let mut new = Self::read(model, source, &selection)?;
+        let every = &Roles {
+            all_targets: true,
+            ..roles.clone()
+        };
+        let own = (own_file.map(|open| read_targets(open, every, Reading::Numbers, &new.table)))
+            .transpose()?;
+        let columns = match &own {
+            Some(own) if roles.target.is_none() => {
+                let names = Names::new(
+                    &own.file,
+                    own.columns
+                        .iter()
+                        .map(|column| column.name.clone())
+                        .collect(),
+                );
+                let find = |name: &String| {
+                    names.find(name, &format!("to score against ({TARGET} names others)"))
+                };
+                model.targets().iter().map(find).collect::<Result<_>>()?
+            }
+            Some(own) => (0..own.columns.len()).collect(),
+            None => selection.more_targets,
+        };
+        let mut targets =
+            read_several(own.as_ref().unwrap_or(&new.table), &columns, &mut new.rows)?;
+        new.require_rows()?;
+        targets.weights = new.rows.weights().map(Into::into);
+        targets.offsets = new.offsets.take().map(Into::into);
+        let metrics = model.score_targets(new.data.clone().on(device), targets)?;
+        Ok((new, metrics))
+    }
+
+    fn require_rows(&self) -> Result<()> {
+        if self.rows_used() > 0 {
+            return Ok(());
+        }
+        let cause = self.loss().unwrap_or_else(|| "every weight is 0".into());
+        Err(Error::Data(format!(
+            "{}: no row can be scored: {cause}",
+            self.table.file
+        )))
     }
 
     fn read(model: &'m Model, source: Source, selection: &Selection) -> Result<Self> {

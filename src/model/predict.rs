@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use rayon::prelude::*;
 
 use super::{LabelIndex, Model};
@@ -10,7 +10,7 @@ use crate::backend::cpu;
 use crate::backend::gpu::Gpu;
 use crate::backend::predict::{checked_predictions, robust_frame};
 use crate::data::Frame;
-use crate::{Dataset, Error, Metrics, Response, Result};
+use crate::{Dataset, Error, Metrics, Response, Result, Targets};
 
 impl Model {
     /// The predicted mean or probabilities: rows x outputs.
@@ -88,8 +88,42 @@ impl Model {
         response: impl Into<Response<'r>>,
     ) -> Result<Metrics> {
         let response = response.into();
+        if self.has_several_targets() {
+            let fault = "the model has several targets, so score it with `score_targets`";
+            return Err(Error::Options(fault.into()));
+        }
         self.check_offsets(response.offsets.is_some())?;
         let eta = self.linear_predictor(data)?;
+        self.score_one(eta.view(), response)
+    }
+
+    /// The metrics of each of the model's targets, which `targets` holds in the same order.
+    pub fn score_targets<'d, 't>(
+        &self,
+        data: impl Into<Dataset<'d>>,
+        targets: impl Into<Targets<'t>>,
+    ) -> Result<Vec<Metrics>> {
+        const AT_ONCE: usize = 8;
+        let targets = targets.into();
+        let (given, own) = (targets.values.columns(), self.targets.len());
+        if given != own {
+            return Err(Error::Data(format!(
+                "the model has {own} targets, but there are {given} to score"
+            )));
+        }
+        self.check_offsets(targets.offsets.is_some())?;
+        let eta = self.linear_predictor(data)?;
+        targets.check_shape(eta.nrows())?;
+        let some = |first: usize| targets.responses(first..own.min(first + AT_ONCE));
+        let responses = (0..own).step_by(AT_ONCE).flat_map(some);
+        let columns = eta.axis_chunks_iter(Axis(1), eta.ncols() / own);
+        columns
+            .zip(responses)
+            .map(|(eta, response)| self.score_one(eta, response))
+            .collect()
+    }
+
+    fn score_one(&self, eta: ArrayView2<'_, f64>, response: Response<'_>) -> Result<Metrics> {
         let response = self.in_own_classes(response.checked(self.loss(), eta.nrows())?)?;
         if response.used_rows().next().is_none() {
             return Err(Error::Data("there are no rows to score".into()));
@@ -100,7 +134,7 @@ impl Model {
                 "row {} has a feature that is not finite; give it weight 0 to leave it out",
                 row + 1
             ))),
-            None => Ok(Metrics::measure(self.loss(), eta.view(), &response, None)),
+            None => Ok(Metrics::measure(self.loss(), eta, &response, None)),
         }
     }
 
@@ -147,7 +181,9 @@ impl Model {
             .unwrap_or_default()
             .par_chunks_mut(outputs);
         (rows.enumerate().with_min_len(1 << 12)).for_each(|(row, eta)| {
-            eta[0] += offsets.map_or(0.0, |offsets| offsets[row]);
+            if let Some(offsets) = offsets {
+                eta.iter_mut().for_each(|eta| *eta += offsets[row]);
+            }
             self.loss().mean(eta);
         });
         eta

@@ -7,15 +7,17 @@ use crate::base::settings::INTERCEPT;
 use crate::base::wording::{count, list, quote};
 use crate::design::{
     Design, Input, Missing, Offset, Roles, Rows, Selection, Survey, Target, find_class, means,
-    read_targets, target_reading, totals_row,
+    read_several, read_targets, target_reading, totals_row,
 };
 use crate::table::{Matrix, Source, Table};
-use crate::{Dataset, Error, Family, Response, Result, Warning};
+use crate::{Dataset, Error, Family, Response, Result, Targets, Warning};
 
 /// Rows that are ready to fit. A dropped row stays in place, with weight 0.
 pub struct Training {
     pub data: Dataset<'static>,
     pub response: Response<'static>,
+    /// Where there are several. `response` is then the first.
+    pub targets: Option<Targets<'static>>,
     pub family: Family,
     pub family_reason: String,
     pub target: String,
@@ -225,6 +227,21 @@ impl Loaded {
 
         let mut rows = Rows::new(table, selection.weights)?;
         let target = Target::read(table, self.targets.as_ref(), selection, &mut rows)?;
+        let mut family = self.family;
+        let mut targets = None;
+        if let Some(columns) = selection.several_targets(self.targets.as_ref()) {
+            let own = *family.get_or_insert(Family::Linear);
+            if !own.loss().is_quadratic() || roles.has_exposure() {
+                return Err(Error::Options(
+                    "only a linear fit takes several targets".into(),
+                ));
+            }
+            targets = Some(read_several(
+                self.targets.as_ref().unwrap_or(table),
+                &columns,
+                &mut rows,
+            )?);
+        }
         let refusal = target.check_text(&rows).err();
         let offsets = rows.offsets(table, &selection.offsets)?;
         let groups = selection.group.map(|c| rows.groups(table.column(c)));
@@ -243,20 +260,29 @@ impl Loaded {
         };
         warnings.extend(rows.judge(&table.file, roles.missing, &survey.costly())?);
 
-        let name = target.column.name.clone();
-        let (mut response, family, family_reason) =
-            target.into_response(self.family, roles, &rows, &mut warnings)?;
+        let mut name = target.column.name.clone();
+        let (mut response, family, mut family_reason) =
+            target.into_response(family, roles, &rows, &mut warnings)?;
         let reference_class = (selection.reference_class.as_deref())
             .filter(|_| family.loss().is_softmax())
             .and_then(|label| find_class(response.classes.as_deref()?, label, roles))
             .and_then(|class| Some(response.classes.as_ref()?[class].clone()));
         response.weights = rows.weights().map(Into::into);
         response.offsets = offsets.map(Into::into);
+        if let Some(targets) = &mut targets {
+            (targets.weights, targets.offsets) =
+                (response.weights.clone(), response.offsets.clone());
+            (name, family_reason) = (
+                list(targets.names.iter().cloned()),
+                "there are several targets".into(),
+            );
+        }
         let design = survey.learn(self.conventions.clone(), &rows, &mut warnings)?;
         let (features, _) = design.apply(table, survey.found, &mut rows);
         Ok(Training {
             data: Dataset::new(features).with_names(design.feature_names()),
             response,
+            targets,
             family,
             family_reason,
             target: name,

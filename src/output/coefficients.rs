@@ -14,6 +14,7 @@ const NAME_WIDTH: usize = 48;
 
 /// One parameter, with all that is known of it.
 struct Term<'a> {
+    /// Or its target, where there are several.
     class: Option<&'a str>,
     /// `None` for the intercept.
     name: Option<&'a str>,
@@ -30,7 +31,7 @@ impl Term<'_> {
 
 fn terms(fit: &Fit) -> Vec<Term<'_>> {
     let Fit { model, report } = fit;
-    let classes = model.classes().filter(|_| has_many_outputs(fit));
+    let classes = model.output_names();
     let inference = report.inference.as_ref();
     let term = |((output, index), &standardized): ((usize, usize), &f64)| {
         let column = index.checked_sub(1);
@@ -49,7 +50,15 @@ fn terms(fit: &Fit) -> Vec<Term<'_>> {
 }
 
 fn has_many_outputs(fit: &Fit) -> bool {
-    fit.model.loss().is_softmax()
+    fit.model.output_names().is_some()
+}
+
+fn output_heading(fit: &Fit) -> &'static str {
+    if fit.model.has_several_targets() {
+        "Target"
+    } else {
+        "Class"
+    }
 }
 
 /// The class that a multinomial fit holds at zero.
@@ -86,7 +95,8 @@ pub(super) fn readable(fit: &Fit) -> String {
     let ratio = ratio_names(fit).filter(|_| inference.is_none());
     let statistic = statistic_name(fit);
     let p_heading = format!("P>|{statistic}|");
-    let mut columns = Vec::from_iter(has_many_outputs(fit).then_some(("Class", Align::Left)));
+    let mut columns =
+        Vec::from_iter(has_many_outputs(fit).then_some((output_heading(fit), Align::Left)));
     columns.extend([("Term", Align::Left), ("Estimate", Align::Point)]);
     match inference {
         Some(_) => columns.extend([
@@ -186,7 +196,7 @@ pub(super) fn csv(fit: &Fit) -> String {
     let text_cell = |text: &str| spreadsheet_safe(text).into_owned();
     if has_many_outputs(fit) {
         let classes = terms.iter().filter_map(|term| term.class.map(text_cell));
-        columns.push(("class".into(), classes.collect()));
+        columns.push((output_heading(fit).to_lowercase(), classes.collect()));
     }
     let labels = terms.iter().map(|term| text_cell(term.label()));
     columns.push(("term".into(), labels.collect()));

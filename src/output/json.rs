@@ -33,26 +33,49 @@ fn drop_signs_of_zeros(value: &mut Value) {
 
 /// The document of a fit.
 pub fn fit_json(fit: &Fit) -> Value {
+    fit_document(fit, Tables::Whole)
+}
+
+/// Whether a document has its tables of a number for each coefficient.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tables {
+    Whole,
+    /// For a caller that has the same numbers as arrays. They can take longer to write than to fit.
+    Null,
+}
+
+pub fn fit_document(fit: &Fit, tables: Tables) -> Value {
     let Fit { model, report } = fit;
+    let of_target = |target: usize| {
+        let own = &report.targets[target];
+        json!({
+            "objective": own.objective,
+            "stop_reason": own.stop_reason,
+            "metrics": own.metrics.as_ref().map(metrics_json),
+            "holdout_metrics": own.holdout_metrics.as_ref().map(metrics_json),
+        })
+    };
+    let has_several = model.has_several_targets() && report.targets.len() == model.targets().len();
     let (intercepts, coefficients) = (model.intercepts(), model.coefficients());
-    let (z_intercept, z_coefficients) = split(model, &report.standardized, |z| json!(z));
+    let (z_intercept, z_coefficients) = split(model, tables, &report.standardized, |z| json!(z));
     let mut document = json!({
         "family": model.family(),
         "solver": report.solver,
         "backend": if report.device.is_some() { "gpu" } else { "cpu" },
         "device": report.device,
-        "target": model.target(),
+        "target": (!model.has_several_targets()).then(|| model.target()),
+        "targets": has_several.then(|| keyed(model.targets(), of_target)),
         "rows_used": report.rows_used,
         "rows_dropped": report.rows_dropped,
         "rows_held_out": report.rows_held_out,
         "classes": model.classes(),
         "l1": report.l1,
         "l2": report.l2,
-        "intercept": by_class(model, |output| json!(intercepts[output])),
-        "coefficients": by_name(model, |output, column| json!(coefficients[[output, column]])),
+        "intercept": by_output(model, |output| json!(intercepts[output])),
+        "coefficients": by_name(model, tables, |output, column| json!(coefficients[[output, column]])),
         "standardized": { "intercept": z_intercept, "coefficients": z_coefficients },
     });
-    add_inference(&mut document, fit);
+    add_inference(&mut document, fit, tables);
     let rest = [
         ("objective", json!(report.objective)),
         ("loss_history", json!(report.loss_history)),
@@ -78,13 +101,13 @@ pub fn fit_json(fit: &Fit) -> Value {
     document
 }
 
-fn add_inference(document: &mut Value, fit: &Fit) {
+fn add_inference(document: &mut Value, fit: &Fit, tables: Tables) {
     let inference = fit.report.inference.as_ref();
     document["covariance"] = json!(inference.map(|known| known.covariance));
     document["degrees_of_freedom"] = json!(inference.and_then(|known| known.degrees_of_freedom));
     let mut add = |name: &str, read: fn(Estimate) -> Value| {
         let read = |estimate: &Option<Estimate>| json!(estimate.map(read));
-        let parts = inference.map(|known| split(&fit.model, &known.estimates, read));
+        let parts = inference.map(|known| split(&fit.model, tables, &known.estimates, read));
         let (of_intercept, of_coefficients) = parts.unwrap_or_default();
         document[format!("intercept_{name}")] = of_intercept;
         document[format!("{name}s")] = of_coefficients;
@@ -97,6 +120,10 @@ fn add_inference(document: &mut Value, fit: &Fit) {
 
 /// The document of a cross-validation.
 pub fn cv_json(cv: &CvFit) -> Value {
+    cv_document(cv, Tables::Whole)
+}
+
+pub fn cv_document(cv: &CvFit, tables: Tables) -> Value {
     let point_json = |point: &crate::PathPoint| {
         let standardized = |output, column| json!(point.standardized[[output, column]]);
         json!({
@@ -105,7 +132,7 @@ pub fn cv_json(cv: &CvFit) -> Value {
             "sd": point.sd,
             "scores": point.scores,
             "converged": point.converged,
-            "standardized": by_name(&cv.fit.model, standardized),
+            "standardized": by_name(&cv.fit.model, tables, standardized),
         })
     };
     let best = cv.path.get(cv.best);
@@ -117,7 +144,7 @@ pub fn cv_json(cv: &CvFit) -> Value {
         "best_penalty": best.map(|point| point.penalty),
         "best_score": best.map(|point| point.mean),
         "path": cv.path.iter().map(point_json).collect::<Value>(),
-        "fit": fit_json(&cv.fit),
+        "fit": fit_document(&cv.fit, tables),
     })
 }
 
@@ -131,23 +158,33 @@ pub fn metrics_json(metrics: &Metrics) -> Value {
 }
 
 /// The intercept's part and the coefficients' part of an array of outputs x (1 + columns).
-fn split<T>(model: &Model, array: &Array2<T>, show: impl Fn(&T) -> Value) -> (Value, Value) {
+fn split<T>(
+    model: &Model,
+    tables: Tables,
+    array: &Array2<T>,
+    show: impl Fn(&T) -> Value,
+) -> (Value, Value) {
     (
-        by_class(model, |output| show(&array[[output, 0]])),
-        by_name(model, |output, column| show(&array[[output, column + 1]])),
+        by_output(model, |output| show(&array[[output, 0]])),
+        by_name(model, tables, |output, column| {
+            show(&array[[output, column + 1]])
+        }),
     )
 }
 
-fn by_name(model: &Model, value: impl Fn(usize, usize) -> Value) -> Value {
-    by_class(model, |output| {
+fn by_name(model: &Model, tables: Tables, value: impl Fn(usize, usize) -> Value) -> Value {
+    if tables == Tables::Null {
+        return Value::Null;
+    }
+    by_output(model, |output| {
         keyed(model.feature_names(), |column| value(output, column))
     })
 }
 
-fn by_class(model: &Model, value: impl Fn(usize) -> Value) -> Value {
-    match model.classes() {
-        Some(classes) if model.loss().is_softmax() => keyed(classes, value),
-        _ => value(0),
+fn by_output(model: &Model, value: impl Fn(usize) -> Value) -> Value {
+    match model.output_names() {
+        Some(names) => keyed(names, value),
+        None => value(0),
     }
 }
 

@@ -7,9 +7,9 @@ mod summary;
 mod table;
 mod text;
 
-pub use json::{cv_json, fit_json, metrics_json, render_json};
+pub use json::{Tables, cv_document, cv_json, fit_document, fit_json, metrics_json, render_json};
 pub use number::{count, counted, duration, short, significant};
-pub use summary::{cv_summary, describe_device, fit_summary, metric_label};
+pub use summary::{cv_summary, describe_device, fit_summary, metric_label, targets_table};
 pub use table::{Align, Table, facts};
 pub use text::{harmless, shorten};
 

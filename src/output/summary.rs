@@ -3,7 +3,10 @@
 use super::{
     Align, Table, coefficients, count, counted, duration, facts, short, shorten, significant,
 };
-use crate::{CvFit, DeviceInfo, DeviceKind, Fit, Metric, Metrics, Report, StopReason};
+use crate::base::settings::TO_JSON;
+use crate::{
+    CvFit, DeviceInfo, DeviceKind, Fit, Metric, Metrics, Report, StopReason, TargetReport,
+};
 
 const LABEL_WIDTH: usize = 40;
 
@@ -31,6 +34,12 @@ pub fn fit_summary(fit: &Fit, notes: &[(&str, String)]) -> String {
     if !scored.is_empty() {
         parts.push(metrics_table(&scored));
     }
+    let of_targets = |heading, read: fn(&TargetReport) -> Option<Metrics>| {
+        let all: Vec<Metrics> = report.targets.iter().map(read).collect::<Option<_>>()?;
+        (!all.is_empty()).then(|| targets_table(heading, fit.model.targets(), &all))
+    };
+    parts.extend(of_targets("Training", |own| own.metrics));
+    parts.extend(of_targets("Holdout", |own| own.holdout_metrics));
     parts.join("\n")
 }
 
@@ -129,9 +138,31 @@ pub(super) fn metrics_table(scored: &[(&str, &Metrics)]) -> String {
     table.render()
 }
 
+/// The main scores of several targets, with a row for each of the first few.
+pub fn targets_table(heading: &str, names: &[String], scores: &[Metrics]) -> String {
+    const MOST_ROWS: usize = 30;
+    let labels =
+        [Metric::Rmse, Metric::Mae, Metric::R2].map(|metric| (metric_label(metric), Align::Point));
+    let mut table = Table::new([(heading, Align::Left)].into_iter().chain(labels));
+    for (name, own) in names.iter().zip(scores).take(MOST_ROWS) {
+        let cells = [own.rmse, own.mae, own.r2]
+            .map(|score| score.map_or_else(String::new, |s| significant(s, 6)));
+        table.push([shorten(name, LABEL_WIDTH)].into_iter().chain(cells));
+    }
+    match names.len().saturating_sub(MOST_ROWS) {
+        0 => table.render(),
+        more => format!(
+            "{}{} more targets are in {TO_JSON}.\n",
+            table.render(),
+            count(more)
+        ),
+    }
+}
+
 fn title(fit: &Fit) -> String {
     let name = |text: &str| shorten(text, LABEL_WIDTH);
     let target = match fit.model.target() {
+        _ if fit.model.has_several_targets() => counted(fit.model.targets().len(), "target"),
         number if number.parse::<usize>().is_ok() => format!("column {number}"),
         target => name(target),
     };

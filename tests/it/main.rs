@@ -30,3 +30,4 @@ mod splits;
 mod statistics;
 mod synth_and_compare;
 mod synthetic;
+mod targets;

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._lazy import as_array, is_dask
 from .._predict import Predictor
-from .._target import check_length
+from .._target import check_length, target_names
 
 
 def header(X: Any) -> Any:
@@ -34,6 +34,10 @@ def column(name: str, values: Any, X: Any) -> Any:
     values = with_known_lengths(values)
     if values.ndim == 0:
         return da.full(len(X), values, chunks=X.chunks[:1])
+    if name == "y" and target_names(values):
+        check_length(name, values[:, 0], len(X))
+        chunks = (X.chunks[0], -1)
+        return values.rechunk(chunks) if is_dask(values) else da.from_array(values, chunks)
     if values.shape[1:] == (1,):
         values = values[:, 0]
     check_length(name, values, len(X))

@@ -73,7 +73,9 @@ class DaskRows:
             exchange = ThisProcess(self.arrays, splits, recipe, options.threads)
         else:
             exchange = Workers(self.client, self.arrays, splits, recipe, options.threads)
-        y, weights, offsets = (None if a is None else np.empty(0, a.dtype) for a in self.arrays[1:])
+        y, weights, offsets = (
+            None if a is None else np.empty((0, *a.shape[1:]), a.dtype) for a in self.arrays[1:]
+        )
         labels = encoding.encode(Columns.checked(0, y, weights, offsets, threads=1))
         return _native.fit_partitions(options, recipe.names, labels, exchange, path)
 

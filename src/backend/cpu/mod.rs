@@ -23,6 +23,7 @@ mod schedule;
 mod stored;
 mod subset;
 mod syrk;
+mod targets;
 mod tile;
 mod wide;
 
@@ -36,6 +37,7 @@ pub use bandwidth::read_bandwidth;
 pub use held::HeldRows;
 pub use moments::{MomentSums, moments, sample_moments};
 pub use record::Record;
+pub use targets::TargetSums;
 
 use super::{
     Backend, Batches, Descent, Gram, GramSums, LossSums, Precision, Problem, Query, Sample,

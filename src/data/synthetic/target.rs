@@ -9,6 +9,7 @@ use crate::math::random::Stream;
 pub struct Truth {
     loss: Loss,
     seed: u64,
+    pub targets: usize,
     /// Outputs x (1 + columns), in the columns' own units, with the intercept first.
     pub parameters: Array2<f64>,
 }
@@ -16,11 +17,20 @@ pub struct Truth {
 impl Truth {
     pub fn new(options: &Synthetic, generator: &Generator) -> Self {
         let loss = options.family.loss();
-        let (outputs, (spread, rare)) = (loss.outputs(options.classes), loss.facts().synthetic);
+        let (outputs, (spread, rare)) = (
+            loss.outputs(options.classes) * options.targets,
+            loss.facts().synthetic,
+        );
         let mut parameters = Array2::zeros((outputs, 1 + generator.columns.len()));
         for (output, mut row) in parameters.outer_iter_mut().enumerate() {
             let mut stream = Stream::new(options.seed, Stream::COEFFICIENTS, output as u64);
-            let drawn: Vec<f64> = generator.columns.iter().map(|_| stream.normal()).collect();
+            let mut drawn: Vec<f64> = generator.columns.iter().map(|_| stream.normal()).collect();
+            if let Some(count) = options.informative {
+                let columns = drawn.len();
+                for (j, coefficient) in drawn.iter_mut().enumerate() {
+                    *coefficient *= f64::from(j * count % columns < count);
+                }
+            }
             let size = spread / chain_variance(&drawn, options.correlation).sqrt();
             let is_rare = options.messy && output == outputs - 1;
             row[0] = if is_rare { rare } else { 0.25 };
@@ -33,6 +43,7 @@ impl Truth {
         Self {
             loss,
             seed: options.seed,
+            targets: options.targets,
             parameters,
         }
     }
@@ -41,7 +52,11 @@ impl Truth {
     pub fn fill(&self, start: usize, features: &[f32], targets: &mut [f64]) {
         let width = self.parameters.ncols();
         let (mut x, mut eta) = (Array1::ones(width), Vec::new());
-        for (i, (row, y)) in features.chunks(width - 1).zip(targets).enumerate() {
+        for (i, (row, targets)) in features
+            .chunks(width - 1)
+            .zip(targets.chunks_mut(self.targets))
+            .enumerate()
+        {
             let wide = x.as_slice_mut().unwrap_or_default();
             for (wide, &value) in wide[1..].iter_mut().zip(row) {
                 *wide = value.into();
@@ -49,8 +64,10 @@ impl Truth {
             eta.clear();
             eta.extend(self.parameters.outer_iter().map(|row| row.dot(&x)));
             let stream = &mut Stream::new(self.seed, Stream::TARGETS, (start + i) as u64);
-            // Rounding lets a float32 file hold the very same target.
-            *y = f64::from(self.loss.draw(&eta, stream) as f32);
+            for (y, eta) in targets.iter_mut().zip(eta.chunks(eta.len() / self.targets)) {
+                // Rounding lets a float32 file hold the very same target.
+                *y = f64::from(self.loss.draw(eta, stream) as f32);
+            }
         }
     }
 }

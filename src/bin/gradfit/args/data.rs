@@ -48,12 +48,15 @@ pub struct DataArgs {
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Columns")]
 pub struct LabelArgs {
-    /// The column to predict [default: the last, or for `score` the model's own]
+    /// The column to predict, or A,B for a linear fit of several [default: the last, or for `score` the model's own]
     #[arg(long, value_name = "COL")]
     target: Option<String>,
     /// A file with the target of each row
     #[arg(long, value_name = "FILE")]
     target_file: Option<PathBuf>,
+    /// Take every column of the target file for a target
+    #[arg(long, requires = "target_file", conflicts_with = "target")]
+    all_targets: bool,
     /// Frequency weights: 2 equals a repeated row
     #[arg(long, value_name = "COL")]
     weights: Option<String>,
@@ -161,6 +164,7 @@ impl LabelArgs {
     pub fn add_to(&self, roles: Roles) -> Roles {
         Roles {
             target: self.target.clone(),
+            all_targets: self.all_targets,
             weights: self.weights.clone(),
             ..roles
         }

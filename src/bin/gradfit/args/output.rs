@@ -41,6 +41,10 @@ impl OutputArgs {
         files::check_outputs(data.paths(), self.files().chain(plots.map(PlotFile::path)))
     }
 
+    pub fn plots_data(&self) -> bool {
+        self.plot_data.is_some()
+    }
+
     fn files(&self) -> impl Iterator<Item = &Path> {
         [&self.output, &self.table]
             .into_iter()

@@ -138,6 +138,7 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
         .as_deref()
         .map(|name| (name, FOLD_COLUMN)));
     let mut input = Input::load(&args.data, &args.model, group, args.device.start()?)?;
+    input.require_one_target("cv")?;
     input.set_aside_holdout(&args.apply(args.model.options_for(&input.training)))?;
 
     let mut cv = input.work(|training, bar| {

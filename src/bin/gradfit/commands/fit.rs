@@ -75,11 +75,18 @@ pub fn run(args: FitArgs) -> anyhow::Result<Status> {
     args.apply(args.model.provisional()).validate()?;
     args.output.check(&args.data, &[&args.plot])?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
+    if args.output.plots_data() {
+        input.require_one_target("--plot-data")?;
+    }
     input.set_aside_holdout(&args.apply(args.model.options_for(&input.training)))?;
 
     let mut fit = input.work(|training, bar| {
         let options = args.apply(args.model.options_for(training));
-        options.fit_observed(&training.data, &training.response, |step| bar.observe(step))
+        let observer = |step: &_| bar.observe(step);
+        match &training.targets {
+            Some(targets) => options.fit_targets_observed(&training.data, targets, observer),
+            None => options.fit_observed(&training.data, &training.response, observer),
+        }
     })?;
     input.complete(&mut fit);
 

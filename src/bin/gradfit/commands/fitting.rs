@@ -8,7 +8,7 @@ use gradfit::{Device, Fit, FitOptions, StopReason};
 
 use crate::args::data::DataArgs;
 use crate::args::model::ModelArgs;
-use crate::console::{self, Status};
+use crate::console::{self, Status, usage};
 use crate::progress::Bar;
 
 /// The data of a command, read and on their device.
@@ -37,6 +37,14 @@ impl Input {
             source,
             read_seconds: started.elapsed().as_secs_f64(),
         })
+    }
+
+    /// For what cannot take several targets.
+    pub fn require_one_target(&self, what: &str) -> anyhow::Result<()> {
+        match self.training.targets {
+            Some(_) => Err(usage(format!("{what} takes one target, not several"))),
+            None => Ok(()),
+        }
     }
 
     /// Forgets what was learnt from the rows that these options hold out.

@@ -125,6 +125,14 @@ fn json_columns(cells: Cells<'_>) -> Vec<Value> {
 fn output_names(model: &Model, new: &NewRows<'_>) -> anyhow::Result<Vec<String>> {
     let mut own = vec!["prediction".to_owned()];
     match model.classes() {
+        _ if model.has_several_targets() => {
+            own = Vec::from_iter(
+                model
+                    .targets()
+                    .iter()
+                    .map(|name| format!("prediction_{name}")),
+            );
+        }
         _ if model.loss().is_binary() => own.push("probability".into()),
         Some(labels) => own.extend(labels.iter().map(|label| format!("probability_{label}"))),
         None => {}

@@ -30,16 +30,17 @@ use workload::Workload;
 
 const DEFAULT_COLUMNS: usize = 64;
 const MANY_CLASSES: usize = 20;
+const MANY_TARGETS: usize = 50;
 
 /// Time the CPU against the GPU, solver by solver, on synthetic data or on your own
 #[derive(Args)]
 #[command(mut_args(make_data_optional), mut_arg("backend", explain_backend))]
 pub struct CompareArgs {
-    /// The work to time [default: all; only fit with DATA, --rows, --cols or --family]
+    /// The work to time [default: all but targets; only fit with DATA, --rows, --cols or --family]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     workload: Vec<Task>,
     /// The solvers to time, of auto, gd, sgd, newton and lbfgs [default: auto,newton,lbfgs; only
-    /// auto for cv and classes]
+    /// auto for other work]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     solver: Vec<Solver>,
     /// How often to time each fit
@@ -80,6 +81,9 @@ fn make_data_optional(arg: Arg) -> Arg {
             "correlation",
             "messy",
             "classes",
+            "targets",
+            "informative",
+            "embedding",
         ];
         arg.required(false).conflicts_with_all(synthetic)
     } else if of_data
@@ -119,6 +123,7 @@ impl CompareArgs {
             || self.model.family.is_some()
             || !(rows.is_empty() && cols.is_empty());
         let mut tasks = match &self.workload[..] {
+            [] if self.synthetic.recipe.targets.is_some() => vec![Task::Targets],
             [] if has_own_problem => vec![Task::Fit],
             [] => vec![Task::Fit, Task::Cv, Task::Classes],
             given => given.to_vec(),
@@ -140,12 +145,18 @@ impl CompareArgs {
     fn family(&self, task: Task) -> Family {
         match task {
             Task::Classes => Family::Multinomial,
-            Task::Fit | Task::Cv => self.model.family.unwrap_or(Family::Logistic),
+            Task::Targets => Family::Linear,
+            Task::Fit | Task::Cv => {
+                let mut recipe = self.synthetic.recipe.clone();
+                recipe.targets = None;
+                self.model.family.unwrap_or(recipe.family())
+            }
         }
     }
 
     fn recipe(&self, task: Task, rows: usize, columns: usize) -> anyhow::Result<Synthetic> {
         let mut recipe = self.synthetic.recipe.clone();
+        recipe.targets = (task == Task::Targets).then(|| recipe.targets.unwrap_or(MANY_TARGETS));
         if task == Task::Classes {
             recipe.classes = recipe.classes.or(Some(MANY_CLASSES));
         } else if self.tasks().contains(&Task::Classes) && !self.family(task).loss().is_softmax() {
@@ -158,7 +169,9 @@ impl CompareArgs {
     fn problem(&self, task: Task, family: Family) -> FitOptions {
         let options = match task {
             Task::Cv => self.model.options(family),
-            Task::Fit | Task::Classes => self.penalty.apply(self.model.options(family)),
+            Task::Fit | Task::Classes | Task::Targets => {
+                self.penalty.apply(self.model.options(family))
+            }
         };
         options.seed(self.synthetic.recipe.seed).metrics(false)
     }
@@ -194,10 +207,15 @@ impl CompareArgs {
 
 pub fn run(args: CompareArgs) -> anyhow::Result<Status> {
     let tasks = args.tasks();
-    if args.data.data.is_some() && tasks.contains(&Task::Classes) {
-        return Err(usage(
-            "--workload classes makes its own data; for the classes of DATA, use --workload fit",
-        ));
+    let is_synthetic = |task: &&Task| matches!(task, Task::Classes | Task::Targets);
+    if let Some(task) = tasks
+        .iter()
+        .find(is_synthetic)
+        .filter(|_| args.data.data.is_some())
+    {
+        return Err(usage(format!(
+            "--workload {task} makes its own data; for DATA, use --workload fit"
+        )));
     }
     for &task in &tasks {
         for &solver in args.solvers(task) {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use clap::ValueEnum;
-use gradfit::{CrossValidation, Dataset, Fit, FitOptions, Response};
+use gradfit::{CrossValidation, Dataset, Fit, FitOptions, Response, Targets};
 use serde::Serialize;
 
 pub const FOLDS: usize = 5;
@@ -18,6 +18,14 @@ pub enum Task {
     Cv,
     /// One multinomial fit of many classes
     Classes,
+    /// One linear fit of many targets
+    Targets,
+}
+
+/// What is to be predicted.
+pub enum Wanted {
+    One(Response<'static>),
+    Several(Targets<'static>),
 }
 
 impl Task {
@@ -26,11 +34,14 @@ impl Task {
         self,
         options: &FitOptions,
         data: &Dataset<'_>,
-        response: &Response<'_>,
+        wanted: &Wanted,
     ) -> gradfit::Result<Fit> {
-        match self {
-            Self::Fit | Self::Classes => options.fit(data, response),
-            Self::Cv => {
+        match (self, wanted) {
+            (_, Wanted::Several(targets)) => options.fit_targets(data, targets),
+            (Self::Fit | Self::Classes | Self::Targets, Wanted::One(response)) => {
+                options.fit(data, response)
+            }
+            (Self::Cv, Wanted::One(response)) => {
                 let search = CrossValidation::new(options.clone()).folds(FOLDS);
                 Ok(search.path_length(PENALTIES).fit(data, response)?.fit)
             }

@@ -2,11 +2,11 @@
 
 use gradfit::internal::backend::cpu;
 use gradfit::ndarray::{Array2, ArrayView1, Axis};
-use gradfit::{Dataset, Device, Family, Fit, FitOptions, Response};
+use gradfit::{Dataset, Device, Family, Fit, FitOptions};
 
 use super::CompareArgs;
-use super::task::{FOLDS, PENALTIES, Task};
-use crate::console;
+use super::task::{FOLDS, PENALTIES, Task, Wanted};
+use crate::console::{self, usage};
 
 /// Larger synthetic data are generated as they are read.
 const MOST_STORED_VALUES: usize = 1 << 30;
@@ -18,7 +18,7 @@ pub struct Workload {
     pub source: String,
     pub family: Family,
     pub data: Dataset<'static>,
-    pub response: Response<'static>,
+    pub response: Wanted,
     /// The CPU's best fit.
     pub optimum: Fit,
 }
@@ -27,16 +27,28 @@ impl Workload {
     /// The file's rows, for each of the tasks.
     pub fn read(args: &CompareArgs, tasks: &[Task]) -> anyhow::Result<Vec<Self>> {
         let mut training = args.data.load(args.model.family, None)?;
+        if training.targets.is_some() {
+            return Err(usage(
+                "compare takes one target of DATA; --workload targets makes its own",
+            ));
+        }
         let (family, mut workloads) = (training.family, Vec::new());
         for &task in tasks {
             let problem = args.problem(task, family);
-            let optimum = training.run(|now| optimum(task, &problem, &now.data, &now.response))?;
+            let optimum = training.run(|now| {
+                optimum(
+                    task,
+                    &problem,
+                    &now.data,
+                    &Wanted::One(now.response.clone()),
+                )
+            })?;
             workloads.push(Self {
                 task,
                 source: args.data.source(),
                 family,
                 data: training.data.clone(),
-                response: training.response.clone(),
+                response: Wanted::One(training.response.clone()),
                 optimum,
             });
         }
@@ -50,14 +62,29 @@ impl Workload {
         (rows, columns): (usize, usize),
     ) -> anyhow::Result<Self> {
         let (recipe, family) = (args.recipe(task, rows, columns)?, args.family(task));
-        let (source, data, response) =
-            if args.synthetic.generate || rows.saturating_mul(columns) > MOST_STORED_VALUES {
-                let (features, response) = recipe.generate()?;
-                ("synthetic, generated as read", features.into(), response)
-            } else {
-                let (features, target) = recipe.blocks()?.read(0..rows);
-                ("synthetic", Dataset::new(features), target.into())
-            };
+        let is_generated =
+            args.synthetic.generate || rows.saturating_mul(columns) > MOST_STORED_VALUES;
+        let (data, response) = match (is_generated, task == Task::Targets) {
+            (true, false) => recipe.generate().map(|(x, y)| (x.into(), Wanted::One(y)))?,
+            (true, true) => recipe
+                .generate_targets()
+                .map(|(x, y)| (x.into(), Wanted::Several(y)))?,
+            (false, has_several) => {
+                let (x, y) = recipe.blocks()?.read(0..rows);
+                let wanted = match has_several {
+                    true => {
+                        Wanted::Several(Array2::from_shape_vec((rows, y.len() / rows), y)?.into())
+                    }
+                    false => Wanted::One(y.into()),
+                };
+                (Dataset::new(x), wanted)
+            }
+        };
+        let source = if is_generated {
+            "synthetic, generated as read"
+        } else {
+            "synthetic"
+        };
         Ok(Self {
             task,
             source: source.into(),
@@ -73,6 +100,7 @@ impl Workload {
         match self.task {
             Task::Fit => None,
             Task::Cv => Some(format!("{FOLDS} folds x {PENALTIES} penalties")),
+            Task::Targets => Some(format!("{} targets", self.optimum.model.targets().len())),
             Task::Classes => Some(format!("{} classes", self.optimum.model.classes()?.len())),
         }
     }
@@ -91,11 +119,13 @@ impl Workload {
 
     /// What z-scores a linear target.
     fn target_units(&self) -> (f64, f64) {
-        if !self.family.loss().is_quadratic() {
+        // Several targets are synthetic, with a mean near 0 and a spread a little over 1.
+        let (Wanted::One(response), true) = (&self.response, self.family.loss().is_quadratic())
+        else {
             return (0.0, 1.0);
-        }
-        let target = ArrayView1::from(self.response.target()).insert_axis(Axis(1));
-        let weights: Vec<f64> = (0..target.len()).map(|i| self.response.weight(i)).collect();
+        };
+        let target = ArrayView1::from(response.target()).insert_axis(Axis(1));
+        let weights: Vec<f64> = (0..target.len()).map(|i| response.weight(i)).collect();
         let moments = cpu::moments(&target.into(), Some(&weights));
         let spread = moments.population_sd(0);
         (moments.mean[0], if spread > 0.0 { spread } else { 1.0 })
@@ -106,7 +136,7 @@ fn optimum(
     task: Task,
     problem: &FitOptions,
     data: &Dataset<'_>,
-    target: &Response<'_>,
+    target: &Wanted,
 ) -> gradfit::Result<Fit> {
     let data = data.clone().on(Device::cpu());
     let mut options = problem.clone().tol(OPTIMUM_TOL);

@@ -79,6 +79,7 @@ pub fn run(args: RatesArgs) -> anyhow::Result<Status> {
     }
     files::check_outputs(args.data.paths(), args.plot.iter().map(PlotFile::path))?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
+    input.require_one_target("rates")?;
 
     let mut trials = input.work(|training, bar| {
         let options = args.apply(args.model.options_for(training));
