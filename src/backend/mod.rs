@@ -15,7 +15,7 @@ mod problem;
 pub mod reference;
 pub mod remote;
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
 
 pub use descent::{Batches, Descent, Penalty};
@@ -59,6 +59,14 @@ pub enum Gram {
     Hessian,
     /// `residual residualᵀ`, indexed like the Hessian: the filling of a sandwich estimate.
     Scores,
+}
+
+/// How much of a symmetric matrix is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Extent {
+    /// As a matrix of one row.
+    Diagonal,
+    Whole,
 }
 
 /// A weighted sum of outer products.
@@ -171,6 +179,29 @@ pub trait ExactBackend: Backend {
         sample: Sample,
         vectors: &Array2<f64>,
     ) -> Result<GramSums>;
+
+    /// The Hessian's block among the intercepts, `Σ weight * C`. As given here, it takes a
+    /// product for each output.
+    fn intercept_curvature(
+        &self,
+        query: &Query,
+        sample: Sample,
+        extent: Extent,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        let mut sums = GramSums::zero(query.theta.nrows());
+        for (output, mut row) in sums.matrix.outer_iter_mut().enumerate() {
+            let mut unit = Array2::zeros(query.theta.dim());
+            unit[[output, 0]] = 1.0;
+            let product = self.hessian_product(query, &unit, sample, precision)?;
+            row.assign(&product.matrix.column(0));
+            sums.weight = product.weight;
+        }
+        if extent == Extent::Diagonal {
+            sums.matrix = sums.matrix.diag().insert_axis(Axis(0)).to_owned();
+        }
+        Ok(sums)
+    }
 
     /// How the rows' margins change when the parameters move by `direction.theta`.
     fn margins(&self, direction: &Query) -> Result<MarginRange>;

@@ -4,7 +4,7 @@ use ndarray::{Array2, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
+    Backend, ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
 };
 use crate::math::linalg;
 use crate::{Error, Result};
@@ -16,6 +16,7 @@ pub enum Request {
     Gram(Gram, Query, Sample, Precision),
     HessianProduct(Query, Array2<f64>, Sample, Precision),
     TriangularFactor(Gram, Query),
+    InterceptCurvature(Query, Sample, Extent, Precision),
     Products(Gram, Query, Sample, Array2<f64>),
     Margins(Query),
 }
@@ -42,6 +43,9 @@ impl Request {
             }
             Self::TriangularFactor(kind, query) => {
                 Reply::TriangularFactor(exact.triangular_factor(*kind, query)?)
+            }
+            Self::InterceptCurvature(query, sample, extent, precision) => {
+                Reply::Gram(exact.intercept_curvature(query, *sample, *extent, *precision)?)
             }
             Self::Products(kind, query, sample, vectors) => {
                 Reply::Gram(exact.products(*kind, query, *sample, vectors)?)
@@ -141,6 +145,19 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
     ) -> Result<GramSums> {
         let (query, vectors) = (query.clone(), vectors.clone());
         self.gram_sums(Request::Products(kind, query, sample, vectors))
+    }
+
+    fn intercept_curvature(
+        &self,
+        query: &Query,
+        sample: Sample,
+        extent: Extent,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        let query = query.clone();
+        self.gram_sums(Request::InterceptCurvature(
+            query, sample, extent, precision,
+        ))
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {

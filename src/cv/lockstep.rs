@@ -83,6 +83,9 @@ fn serve(
                     waiting.push((line, precision, queries));
                     break;
                 }
+                if matches!(request, Request::HessianProduct(..)) {
+                    between()?;
+                }
                 passes.update(|passes| passes + 1.0);
                 _ = line
                     .replies

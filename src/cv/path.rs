@@ -31,6 +31,8 @@ pub struct FoldPath {
     /// The last evaluation. Its sums do not depend on the penalty, so it starts the next fit too.
     last: Option<(Array2<f64>, LossSums)>,
     quadratic: Option<Quadratic>,
+    /// The last fit's, if it came from conjugate gradients, whose preconditioner serves the next.
+    curvature: Option<Curvature>,
     /// Whether the CPU found a float32 fit further off than the GPU believed.
     pub refuted: bool,
 }
@@ -94,6 +96,7 @@ impl Path<'_> {
             fits: Vec::new(),
             last: None,
             quadratic: quadratics.next(),
+            curvature: None,
             refuted: false,
         };
         Ok(folds.iter().map(start).collect())
@@ -173,10 +176,15 @@ impl Step<'_> {
         };
         let curvature = match self.hessian {
             Some(hessian) => Curvature::borrowed(&objective, hessian.clone()),
-            None => Curvature::unknown(&objective),
+            None => Curvature::unknown(&objective).after(path.curvature.take()),
         };
         let silent = &mut |_: &Progress| ControlFlow::Continue(());
-        let mut run = auto::resume(&objective, start, curvature, plan.limits(), silent)?;
+        let mut limits = plan.limits();
+        if !objective.dense {
+            // Their bound on the error is a cautious one, and each digit costs many products.
+            limits.tol = limits.tol.max((100.0 * limits.tol).min(CLOSE_ENOUGH));
+        }
+        let mut run = auto::resume(&objective, start, curvature, limits, silent)?;
         path.last = Some((space.unpack(&run.last.theta), run.last.sums.clone()));
 
         let close = run
@@ -193,6 +201,7 @@ impl Step<'_> {
         let converged =
             run.stop == StopReason::Converged || close && run.stop == StopReason::NoProgress;
         path.fits.push((space.unpack(&run.theta), converged));
+        path.curvature = (run.curvature.conjugate(&objective).is_some()).then_some(run.curvature);
         Ok(())
     }
 }

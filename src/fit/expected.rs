@@ -3,9 +3,9 @@
 use super::{Plan, Solver};
 use crate::Response;
 use crate::backend::Resamples;
-use crate::backend::cost::Demand;
+use crate::backend::cost::{Demand, ROWS_PER_COLUMN};
 use crate::backend::gpu::Forecast;
-use crate::solver::methods::{auto, descent, sgd};
+use crate::solver::methods::{descent, sgd};
 
 /// The fits of a cross-validation.
 #[derive(Clone, Copy)]
@@ -20,11 +20,17 @@ pub struct PathShape<'f> {
 impl Plan {
     pub fn demand(&self, path: Option<PathShape<'_>>) -> Demand {
         let (options, (outputs, width)) = (&self.options, self.shape());
-        let sampled = ((auto::ROWS_PER_COLUMN * width) as f64 / self.summary.rows as f64).min(1.0);
+        let sampled = ((ROWS_PER_COLUMN * width) as f64 / self.summary.rows as f64).min(1.0);
         let at_most = |usual: usize| options.max_iter.unwrap_or(usual).min(usual) as f64;
+        let (dense, (evaluations, products)) = (
+            self.expects_hessians(path),
+            self.size()
+                .conjugate_work(path.is_some() || options.l2 > 0.0),
+        );
         let (passes, hessians) = match options.solver {
-            Solver::Auto if self.dense => (4.0 + 5.0 * sampled, 1.2 * sampled),
-            Solver::Auto | Solver::Lbfgs => (at_most(50), 0.0),
+            Solver::Auto if dense => (4.0 + 5.0 * sampled, 1.2 * sampled),
+            Solver::Auto => (evaluations + products, 0.0),
+            Solver::Lbfgs => (at_most(50), 0.0),
             Solver::Newton if options.loss().is_quadratic() => (2.0, 1.0),
             Solver::Newton => (at_most(6), at_most(6)),
             Solver::Gd => (at_most(300), 0.0),
@@ -45,15 +51,11 @@ impl Plan {
         };
         if let Some(path) = path.filter(|_| !self.has_quadratic_path()) {
             let fits = (path.penalties * path.folds.div_ceil(path.at_once)) as f64;
-            let passes = fits * if self.dense { 3.0 } else { 20.0 };
+            let passes = fits * if dense { 3.0 } else { 20.0 };
             demand.passes += passes;
             demand.round_trips += passes;
             demand.planes *= path.at_once as f64;
-            demand.hessians += if self.dense {
-                0.5 * fits * sampled
-            } else {
-                0.0
-            };
+            demand.hessians += if dense { 0.5 * fits * sampled } else { 0.0 };
             demand.checks *= 2.0;
         } else if path.is_some() {
             demand.hessians += 2.0;
@@ -68,14 +70,17 @@ impl Plan {
     ) -> Forecast<'r> {
         let (options, (outputs, width)) = (&self.options, self.shape());
         let descent = matches!(options.solver, Solver::Gd | Solver::Sgd);
+        let dense = self.expects_hessians(path);
         // A product with the Hessian is two queries.
-        let has_products = !self.dense || descent && outputs * width > descent::SMALL_HESSIAN;
+        let has_products = !dense || descent && outputs * width > descent::SMALL_HESSIAN;
         let is_screened = options.verify && self.can_screen() && !options.is_penalised();
         Forecast {
             has_folds: path.is_some(),
             queries: path.map_or(1, |path| path.at_once) * (1 + usize::from(has_products)),
-            hessians: self.dense,
-            design_grams: is_screened || path.is_some() && self.has_quadratic_path(),
+            hessians: dense,
+            design_grams: is_screened
+                || !dense && outputs > 1
+                || path.is_some() && self.has_quadratic_path(),
             descent,
             batch_size: self.batch_size(),
             predictions: options.metrics && options.verify,
@@ -85,7 +90,14 @@ impl Plan {
 
     /// Whether one Gram matrix a fold serves a whole path of penalties.
     pub fn has_quadratic_path(&self) -> bool {
-        self.options.loss().is_quadratic() && self.dense
+        self.options.loss().is_quadratic() && self.holds_hessian(false)
+    }
+
+    fn expects_hessians(&self, path: Option<PathShape<'_>>) -> bool {
+        match path {
+            Some(_) => self.has_quadratic_path() || self.holds_hessian(true),
+            None => self.holds_hessian(self.options.l2 > 0.0 && self.options.l1 == 0.0),
+        }
     }
 
     fn batch_size(&self) -> Option<usize> {

@@ -4,16 +4,12 @@ use ndarray::Array2;
 
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
+use crate::backend::cost::{LARGEST_MATRIX, Size};
 use crate::base::wording::{quote, quote_all};
 use crate::data::{Extreme, Frame, Moments};
 use crate::family::Totals;
 use crate::table::LabelIndex;
 use crate::{Error, Response, Result};
-
-/// The most parameters for which `auto` holds a Hessian. Beyond, L-BFGS is faster.
-const DENSE_LIMIT: usize = 2500;
-/// The most parameters of a Hessian that was asked for: 512 MiB a copy.
-const HESSIAN_LIMIT: usize = 8192;
 
 /// Everything about a fit that follows from its options and a summary of its rows.
 #[derive(Clone)]
@@ -27,8 +23,6 @@ pub struct Plan {
     /// The output that anchors a softmax.
     pub reference: usize,
     pub frame: Frame,
-    /// Whether curvature is held as a matrix.
-    pub dense: bool,
 }
 
 impl Plan {
@@ -42,11 +36,10 @@ impl Plan {
         check_rows(&summary, response, options)?;
         let outputs = options.loss().outputs(summary.classes.len());
         let parameters = outputs * (1 + columns);
-        let needs_hessian = options.solver == Solver::Newton || options.covariance.is_some();
-        if needs_hessian && parameters > HESSIAN_LIMIT {
+        if needs_hessian(options) && parameters > LARGEST_MATRIX {
             return Err(Error::Limit(format!(
                 "Newton's method and standard errors need the Hessian, which is limited to \
-                 {HESSIAN_LIMIT} parameters, and this model has {parameters}; use the solver \
+                 {LARGEST_MATRIX} parameters, and this model has {parameters}; use the solver \
                  auto, without standard errors"
             )));
         }
@@ -54,7 +47,6 @@ impl Plan {
             options: options.clone(),
             labels: response.select(&[]),
             reference: find_reference(options, response)?,
-            dense: needs_hessian || parameters <= DENSE_LIMIT,
             frame: frame_of(&summary, options),
             summary,
             names,
@@ -70,6 +62,20 @@ impl Plan {
 
     pub fn shape(&self) -> (usize, usize) {
         (self.outputs, 1 + self.names.len())
+    }
+
+    pub fn size(&self) -> Size {
+        Size {
+            rows: self.summary.rows,
+            outputs: self.outputs,
+            width: self.shape().1,
+            is_quadratic: self.options.loss().is_quadratic(),
+        }
+    }
+
+    /// Whether curvature is held as a matrix from the start, in a fit with or without a ridge.
+    pub fn holds_hessian(&self, has_ridge: bool) -> bool {
+        needs_hessian(&self.options) || self.size().prefers_hessian(has_ridge)
     }
 
     pub fn moments(&self) -> &Moments {
@@ -190,6 +196,10 @@ impl Plan {
     pub fn in_own_objective(&self, value: f64) -> f64 {
         value * self.frame.target_scale * self.frame.target_scale
     }
+}
+
+fn needs_hessian(options: &FitOptions) -> bool {
+    options.solver == Solver::Newton || options.covariance.is_some()
 }
 
 fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {

@@ -1,12 +1,14 @@
 //! From a plan and its backends to a model and its report.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use ndarray::{Array2, Axis};
 
 use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, warnings};
+use crate::backend::cost::LARGEST_MATRIX;
 use crate::backend::{Backend, ExactBackend, Penalty, Precision, Sample, View};
 use crate::progress::Observer;
+use crate::solver::checks::null_space;
 use crate::solver::checks::redundancy::{self, Redundant};
 use crate::solver::methods::newton::{self, Refresh};
 use crate::solver::methods::{DescentSettings, auto, gd, lbfgs, sgd};
@@ -70,6 +72,7 @@ impl Plan {
             rows: self.summary.rows,
             passes,
             mismatch: None,
+            pulse: &|| Ok(()),
         }
     }
 
@@ -80,7 +83,8 @@ impl Plan {
             space,
             view,
             sample: Sample::ALL,
-            dense: self.dense,
+            dense: self.holds_hessian(space.is_penalised() && !space.has_l1())
+                || view != View::ALL && self.has_quadratic_path(),
         }
     }
 
@@ -101,8 +105,9 @@ impl Plan {
         }
     }
 
+    /// Where columns outnumber both the rows and any Gram matrix, nearly all would be named.
     pub fn can_screen(&self) -> bool {
-        self.dense || self.outputs > 1 && self.names.len() < 1000
+        self.shape().1 <= LARGEST_MATRIX.max(self.summary.rows_used)
     }
 
     fn screen(&self, penalty: &mut Penalty, sums: &Sums<'_>) -> Result<Vec<Redundant>> {
@@ -116,7 +121,11 @@ impl Plan {
             .into_iter()
             .chain((0..self.names.len()).map(size))
             .collect();
-        let mut redundant = redundancy::find(sums, self.shape(), &columns, &sizes)?;
+        let find = match self.shape().1 <= LARGEST_MATRIX {
+            true => redundancy::find,
+            false => null_space::find,
+        };
+        let mut redundant = find(sums, self.shape(), &columns, &sizes)?;
         // Columns that share a far cell look alike once their other cells are lost in its rounding.
         let bulk = self.bulk();
         redundant.retain(|found| bulk[[0, found.column]] > 1e-12);
@@ -134,14 +143,22 @@ impl Plan {
         observer: &mut Observer<'_>,
     ) -> Result<Solved> {
         let (options, backends) = (&self.options, self.usable(backends));
+        let (listener, latest) = (
+            RefCell::new(observer),
+            Cell::new(Progress::starting(Stage::Prepare)),
+        );
         let observer = &mut |progress: &Progress| {
-            observer(&Progress {
+            latest.set(Progress {
                 objective: progress.objective.map(|value| self.in_own_objective(value)),
                 ..*progress
-            })
+            });
+            listener.borrow_mut()(&latest.get())
         };
         let passes = Cell::new(0.0);
-        let sums = self.sums(backends, &passes);
+        let sums = Sums {
+            pulse: &|| latest.get().tell(*listener.borrow_mut()),
+            ..self.sums(backends, &passes)
+        };
         Progress::starting(Stage::Prepare).tell(observer)?;
         let (space, redundant) = self.space(options.l1, options.l2, &sums)?;
         let objective = self.objective(sums, &space, View::ALL);
@@ -165,7 +182,7 @@ impl Plan {
                     .into(),
             ));
         }
-        let mut warnings = warnings::about_columns(self, &redundant, objective.dense);
+        let mut warnings = warnings::about_columns(self, &redundant, self.can_screen());
         warnings.extend(warnings::about_extremes(self));
         warnings.extend(warnings::about_device(backends.device, verdict));
         warnings.extend(warnings::about_stop(self, run, &space));

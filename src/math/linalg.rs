@@ -1,7 +1,8 @@
 //! Dense linear algebra on small matrices. The only module that names faer.
 
-use faer::linalg::solvers::{Llt, Solve};
-use faer::{Col, Mat, MatRef, Side};
+use faer::linalg::matmul::matmul;
+use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
+use faer::{Accum, Col, Mat, MatMut, MatRef, Par, Side};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
 
 fn to_faer(matrix: ArrayView2<'_, f64>) -> Mat<f64> {
@@ -118,6 +119,39 @@ pub fn invert_upper(r: ArrayView2<'_, f64>) -> Array2<f64> {
     let mut inverse = Mat::identity(r.nrows(), r.nrows());
     to_faer(r).solve_upper_triangular_in_place(&mut inverse);
     from_faer(inverse.as_ref())
+}
+
+/// The inverse of a symmetric matrix, or `None` unless it is positive definite.
+pub fn inverse(matrix: &Array2<f64>) -> Option<Array2<f64>> {
+    let inverse = borrowed(matrix)?
+        .transpose()
+        .llt(Side::Lower)
+        .ok()?
+        .inverse();
+    (inverse.is_all_finite()).then(|| from_faer(inverse.transpose()))
+}
+
+/// `a b`, on this thread.
+pub fn product(a: &Array2<f64>, b: &Array2<f64>) -> Array2<f64> {
+    let (rows, columns) = (a.nrows(), b.ncols());
+    let mut out = Array2::zeros((rows, columns));
+    let (Some(left), Some(right), Some(values)) = (borrowed(a), borrowed(b), out.as_slice_mut())
+    else {
+        return a.dot(b);
+    };
+    let values = MatMut::from_row_major_slice_mut(values, rows, columns);
+    matmul(values, Accum::Replace, left, right, 1.0, Par::Seq);
+    out
+}
+
+/// `None` unless the matrix is row-major.
+fn borrowed(matrix: &Array2<f64>) -> Option<MatRef<'_, f64>> {
+    let (rows, columns) = matrix.dim();
+    Some(MatRef::from_row_major_slice(
+        matrix.as_slice()?,
+        rows,
+        columns,
+    ))
 }
 
 /// A start for power iteration that no regular pattern of columns is orthogonal to.

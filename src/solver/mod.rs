@@ -13,16 +13,10 @@ pub use level::Level;
 pub use objective::{Objective, Point, Space, Sums};
 pub use stop::{Limits, Outcome, StopReason};
 
-use ndarray::Array1;
+use ndarray::{ArrayBase, Data, Dimension};
 
 /// The largest absolute entry, or NaN if there is one.
-pub fn largest(vector: &Array1<f64>) -> f64 {
-    let wider = |top: f64, x: &f64| {
-        if top >= x.abs() || top.is_nan() {
-            top
-        } else {
-            x.abs()
-        }
-    };
-    vector.fold(0.0, wider)
+pub fn largest(values: &ArrayBase<impl Data<Elem = f64>, impl Dimension>) -> f64 {
+    // The bits of magnitudes are in their order, with NaN last, and compare in vectors.
+    f64::from_bits(values.fold(0, |top, value| value.abs().to_bits().max(top)))
 }

@@ -7,6 +7,7 @@ use ndarray::{Array1, Array2, Axis, Zip};
 
 use super::{largest, shift};
 use crate::Result;
+use crate::backend::cost::Size;
 use crate::backend::{
     Backend, ExactBackend, Gram, GramSums, LossSums, Penalty, Precision, Query, Sample, View,
 };
@@ -84,16 +85,18 @@ impl Space {
 
     /// The free entries of an array shaped like `theta`.
     pub fn pack(&self, full: &Array2<f64>) -> Array1<f64> {
-        full.flatten().select(Axis(0), &self.free)
+        let full = full.as_standard_layout();
+        let full = full.as_slice().unwrap_or_default();
+        self.free.iter().map(|&i| full[i]).collect()
     }
 
     /// An array shaped like `theta`, with 0 where a parameter is not free.
     pub fn unpack(&self, packed: &Array1<f64>) -> Array2<f64> {
         let mut full = Array2::zeros(self.shape());
-        let width = full.ncols();
-        for (&i, &value) in self.free.iter().zip(packed) {
-            full[[i / width, i % width]] = value;
-        }
+        let flat = full.as_slice_mut().unwrap_or_default();
+        Zip::from(&self.free)
+            .and(packed)
+            .for_each(|&i, &value| flat[i] = value);
         full
     }
 
@@ -183,6 +186,8 @@ pub struct Sums<'a> {
     pub passes: &'a Cell<f64>,
     /// Is told of a gap between `rough` and `exact` that rounding cannot explain.
     pub mismatch: Option<&'a Cell<Option<f64>>>,
+    /// Is called between the passes of one long step, and may cancel the fit.
+    pub pulse: &'a dyn Fn() -> Result<()>,
 }
 
 impl Sums<'_> {
@@ -222,13 +227,23 @@ pub struct Objective<'a> {
     pub space: &'a Space,
     pub view: View,
     pub sample: Sample,
-    /// Whether curvature is held as a matrix. If not, it is only ever multiplied by vectors.
+    /// Whether curvature is held as a matrix from the start. If not, it is multiplied by vectors.
     pub dense: bool,
 }
 
 impl Objective<'_> {
     pub fn precision(&self) -> Precision {
         self.sums.main.precision()
+    }
+
+    pub fn size(&self) -> Size {
+        let (outputs, width) = self.space.shape();
+        Size {
+            rows: self.sums.rows,
+            outputs,
+            width,
+            is_quadratic: self.loss.is_quadratic(),
+        }
     }
 
     pub fn query(&self, theta: &Array1<f64>) -> Query {
@@ -239,39 +254,19 @@ impl Objective<'_> {
     }
 
     pub fn at(&self, theta: Array1<f64>) -> Result<Point> {
-        let [sums] = self.sum(self.sums.main, [&theta])?;
+        self.sums.count(self.sample);
+        let sums = (self.sums.main.losses(&[self.query(&theta)], self.sample)?).pop();
+        let sums = sums.unwrap_or_else(|| LossSums::zero(self.space.shape()));
         Ok(self.space.point(theta, sums))
     }
 
-    /// The loss's Hessian at `theta` times `vector`, by central differences in one pass.
-    pub fn hessian_times(
-        &self,
-        backend: &dyn Backend,
-        theta: &Array1<f64>,
-        vector: &Array1<f64>,
-    ) -> Result<Array1<f64>> {
-        let reach = match backend.precision() {
-            _ if self.loss.is_quadratic() => 1.0,
-            Precision::Half | Precision::Single => 2e-2,
-            Precision::Double => 1e-5,
-        };
-        let h = reach / vector.dot(vector).sqrt();
-        let [up, down] = self.sum(backend, [&(theta + vector * h), &(theta - vector * h)])?;
-        Ok(self.space.pack(&(up.gradient - down.gradient)) / (2.0 * h * up.weight))
-    }
-
-    fn sum<const N: usize>(
-        &self,
-        backend: &dyn Backend,
-        thetas: [&Array1<f64>; N],
-    ) -> Result<[LossSums; N]> {
+    /// The loss's Hessian at `theta` times a `vector` of unit length.
+    pub fn hessian_times(&self, theta: &Array1<f64>, vector: &Array1<f64>) -> Result<Array1<f64>> {
         self.sums.count(self.sample);
-        let queries = thetas.map(|theta| self.query(theta));
-        let mut sums = backend.losses(&queries, self.sample)?.into_iter();
-        Ok(thetas.map(|_| {
-            sums.next()
-                .unwrap_or_else(|| LossSums::zero(self.space.shape()))
-        }))
+        let (query, vector) = (self.query(theta), self.space.unpack(vector));
+        let sums =
+            (self.sums.main).hessian_product(&query, &vector, self.sample, Precision::Single)?;
+        Ok(self.space.pack(&sums.matrix) / sums.weight)
     }
 
     /// How much rounding can move the objective near `point`.

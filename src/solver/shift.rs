@@ -19,6 +19,11 @@ pub fn groups(free: &[usize], (classes, width): (usize, usize)) -> Vec<Vec<usize
 pub fn settle(groups: &[Vec<usize>], l1: &Array1<f64>, l2: &Array1<f64>, theta: &mut Array1<f64>) {
     for group in groups {
         let (l1, l2, classes) = (l1[group[0]], l2[group[0]], group.len() as f64);
+        if l1 == 0.0 && l2 > 0.0 {
+            let mean = group.iter().map(|&i| theta[i]).sum::<f64>() / classes;
+            group.iter().for_each(|&i| theta[i] -= mean);
+            continue;
+        }
         let mut candidates: Vec<f64> = group.iter().map(|&i| theta[i]).collect();
         let mean = candidates.iter().sum::<f64>() / classes;
         // The minimum is the median of the kinks and of each smooth piece's own minimum.

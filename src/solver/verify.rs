@@ -4,7 +4,8 @@ use std::cell::Cell;
 
 use super::checks::separation::{self, Evidence};
 use super::methods::newton::{self, Refresh};
-use super::steps::Curvature;
+use super::methods::newton_cg;
+use super::steps::{Conjugate, Curvature, System};
 use super::{Level, Limits, Objective, Outcome, Point, StopReason, Sums, largest};
 use crate::backend::Precision;
 use crate::progress::Observer;
@@ -66,6 +67,16 @@ pub fn verify(
         }
         run.last = point;
     }
+    let by_products = !objective.dense && !objective.space.has_l1();
+    if by_products && correct && run.stop == StopReason::IterationLimit {
+        // A sure step would cost more than all the iterations that were allowed.
+        let system = System::new(&objective, &run.last);
+        run.error = Conjugate::new(&objective).bound(&system, f64::INFINITY)?;
+        if run.error.is_some_and(|bound| bound <= tol) {
+            run.stop = StopReason::Converged;
+        }
+        return Ok(Some(verdict));
+    }
     if !(single && correct) || run.stop == StopReason::IterationLimit {
         measure(&objective, run, tol)?;
         verdict.mismatch = verdict.mismatch.or(wrong_curvature.get());
@@ -83,14 +94,17 @@ pub fn verify(
         max_iter: None,
     };
     let (start, curvature) = (run.last.clone(), run.curvature.clone());
-    let mut exact = newton::minimise(
-        &objective,
-        start,
-        curvature,
-        Refresh::WhenSlow,
-        limits,
-        verifying,
-    )?;
+    let mut exact = match by_products {
+        true => newton_cg::minimise(&objective, start, curvature, limits, verifying)?,
+        false => newton::minimise(
+            &objective,
+            start,
+            curvature,
+            Refresh::WhenSlow,
+            limits,
+            verifying,
+        )?,
+    };
     verdict.mismatch = verdict.mismatch.or(wrong_curvature.get());
     verdict.corrections = exact.iterations();
     verdict.finished_on_cpu = verdict.mismatch.is_some()

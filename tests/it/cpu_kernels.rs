@@ -4,7 +4,7 @@ use fearless_simd::Level;
 use gradfit::internal::backend::cpu::{self, CpuBackend};
 use gradfit::internal::backend::reference::Reference;
 use gradfit::internal::backend::{
-    Backend, Batches, Descent, ExactBackend, Gram, Penalty, Precision, Query, Sample, View,
+    Backend, Batches, Descent, ExactBackend, Extent, Gram, Penalty, Precision, Query, Sample, View,
 };
 use gradfit::internal::data::Frame;
 use gradfit::{Family, Features, Response};
@@ -91,6 +91,36 @@ impl Case {
         }
     }
 
+    fn check_curvature(&self, query: &Query, sample: Sample) {
+        let (reference, vector) = (Reference::new(self.problem()), normal(query.theta.dim(), 4));
+        let sums = |backend: &dyn ExactBackend, query: &Query, precision| {
+            [
+                backend.hessian_product(query, &vector, sample, precision),
+                backend.intercept_curvature(query, sample, Extent::Diagonal, precision),
+                backend.intercept_curvature(query, sample, Extent::Whole, precision),
+                backend.hessian_product(query, &vector, sample, precision),
+            ]
+            .map(Result::unwrap)
+        };
+        let wanted = sums(&reference, query, Precision::Double);
+        for backend in self.backends() {
+            for (precision, tolerance) in [(Precision::Double, 1e-12), (Precision::Single, 1e-5)] {
+                // What it keeps from other parameters must not serve these.
+                let other = Query {
+                    theta: &query.theta * 2.0,
+                    view: query.view,
+                };
+                _ = backend.hessian_product(&other, &vector, sample, precision);
+                let got = sums(&backend, query, precision);
+                assert_eq!(got[0], got[3]);
+                for (got, wanted) in got.iter().zip(&wanted) {
+                    assert_close(&array![[got.weight]], &array![[wanted.weight]], 1e-12);
+                    assert_close(&got.matrix, &wanted.matrix, tolerance);
+                }
+            }
+        }
+    }
+
     fn descend(&self, backend: &dyn Backend, size: usize) -> Array2<f64> {
         let (count, shape) = (self.features.rows(), self.problem().shape());
         let rows: Vec<usize> = (0..size * 7 / 2).map(|i| i * 7919 % count).collect();
@@ -136,6 +166,12 @@ proptest! {
     }
 
     #[test]
+    fn curvature_matches(recipe in recipes(), query in 0..3usize, every in 1..4usize) {
+        let case = Case::new(recipe);
+        case.check_curvature(&case.query(query), Sample { every });
+    }
+
+    #[test]
     fn descent_matches(recipe in recipes(), size in select(&[1usize, 3, 8, 50, 200, 8000])) {
         let case = Case::new(recipe);
         let wanted = case.descend(&Reference::new(case.problem()), size);
@@ -176,6 +212,26 @@ proptest! {
         let x = Array2::from_shape_vec((rows, columns), values).unwrap();
         check_moments(&case.features, x.view(), recipe.weighted.then_some(&weights));
     }
+}
+
+#[test]
+fn squares_of_many_outputs_match_at_every_edge() {
+    for (shape, classes, layout) in [
+        ((700, 64), 8, Layout::WithGaps),
+        ((130, 127), 13, Layout::Double),
+        ((65, 177), 3, Layout::ColumnMajor),
+        ((33, 70), 67, Layout::Single),
+    ] {
+        let case = Case::new(Recipe {
+            classes,
+            layout,
+            ..recipe(shape, Family::Multinomial)
+        });
+        case.check_losses(0..3, Sample::ALL);
+        case.check_losses(1..2, Sample { every: 2 });
+        case.check_curvature(&case.query(1), Sample::ALL);
+    }
+    Case::new(recipe((200, 95), Family::Poisson)).check_losses(0..9, Sample::ALL);
 }
 
 /// Compares with the two-pass formulas.

@@ -1,8 +1,11 @@
 //! What a fit would cost on the CPU and on a GPU: one formula, with each backend's own rates.
 
 mod measure;
+mod method;
 
 use serde::{Deserialize, Serialize};
+
+pub use method::{LARGEST_MATRIX, PRECONDITIONING_ROWS_PER_COLUMN, ROWS_PER_COLUMN, Size};
 
 use super::gpu::Gpu;
 use super::kept;

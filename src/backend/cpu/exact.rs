@@ -10,7 +10,9 @@ use super::schedule::{Rows, least_rows};
 use super::tile::Panel;
 use super::{CpuBackend, products};
 use crate::Result;
-use crate::backend::{ExactBackend, Gram, GramSums, MarginRange, Query, Sample, working_curvature};
+use crate::backend::{
+    ExactBackend, Extent, Gram, GramSums, MarginRange, Precision, Query, Sample, working_curvature,
+};
 use crate::math::line::{LANES, Line};
 
 /// A factor beyond this size is large enough that few should exist at once.
@@ -102,6 +104,16 @@ impl ExactBackend for CpuBackend<'_> {
             matrix: Array2::from_shape_fn(vectors.dim(), entry),
             is_half: false,
         })
+    }
+
+    fn intercept_curvature(
+        &self,
+        query: &Query,
+        sample: Sample,
+        extent: Extent,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        Ok(self.bent_intercepts((query, sample), extent, precision))
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {

@@ -3,13 +3,14 @@
 use std::sync::Mutex;
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2, Axis};
 
 use super::lookahead::Lookahead;
 use super::narrow::{self, Narrow};
 use super::reader::{Blocks, Chosen, Reader};
 use super::responses::Responses;
 use super::schedule::{Rows, least_rows};
+use super::squares::{self, SPAN_LINES, Span};
 use super::stored::Stored;
 use super::tile::group_of;
 use super::{CpuBackend, Record, products, wide};
@@ -19,6 +20,8 @@ use crate::math::line::{LANES, Line};
 
 /// From this many columns, a single output is summed without tiles.
 const WIDE_COLUMNS: usize = 512;
+/// From this many outputs of all the queries, and this many columns, a pass goes by squares.
+const MANY_PLANES: (usize, usize) = (8, 64);
 
 /// The sums of several queries. Weights and losses have a line for each, to be added up at the end.
 pub struct Sums {
@@ -53,7 +56,6 @@ pub struct Terms<'p> {
 impl<'p> Pass<'p> {
     pub fn new(backend: &'p CpuBackend<'p>, views: &'p [View], rows: usize) -> Self {
         let (problem, source) = (&backend.problem, &backend.source);
-        let zeros = |each: usize| vec![Line::default(); each * views.len()];
         let columns = problem.features.columns();
         // A short batch would not repay the preparing of its parameters.
         let is_narrow = narrow::COLUMNS.contains(&columns) && rows >= narrow::RUN;
@@ -67,18 +69,7 @@ impl<'p> Pass<'p> {
                 ),
                 false => Walker::Tiles(Reader::new(source, rows)),
             },
-            terms: Terms {
-                backend,
-                views,
-                responses: Vec::new(),
-                eta: vec![Line::default()],
-                record: None,
-                sums: Sums {
-                    weight: zeros(1),
-                    loss: zeros(1),
-                    gradient: zeros(problem.outputs * source.lines),
-                },
-            },
+            terms: Terms::new(backend, views, problem.outputs * views.len() * source.lines),
         }
     }
 
@@ -123,7 +114,43 @@ impl<'p> Pass<'p> {
     }
 }
 
-impl Terms<'_> {
+impl<'p> Terms<'p> {
+    fn new(backend: &'p CpuBackend<'p>, views: &'p [View], gradient_lines: usize) -> Self {
+        let zeros = |lines: usize| vec![Line::default(); lines];
+        Self {
+            backend,
+            views,
+            responses: Vec::new(),
+            eta: zeros(1),
+            record: None,
+            sums: Sums {
+                weight: zeros(views.len()),
+                loss: zeros(views.len()),
+                gradient: zeros(gradient_lines),
+            },
+        }
+    }
+
+    /// Like [`Pass::add`], with the parameters and the gradient laid out for squares.
+    fn add_squares(&mut self, theta: &[Span], rows: &Rows<'_>) {
+        let (backend, views) = (self.backend, self.views);
+        let planes = backend.problem.outputs * views.len();
+        let mut spans = vec![Span::default(); planes];
+        let keep = &|rows: &mut _| backend.problem.keep(rows, views);
+        squares::walk::<f64>(&backend.source, rows, keep, &mut |sheet| {
+            sheet.predict(theta, &mut spans);
+            let groups = 0..sheet.rows.len().div_ceil(LANES);
+            self.eta.clear();
+            groups.for_each(|group| self.eta.extend(spans.iter().map(|span| span[group])));
+            self.weigh(sheet.rows);
+            for (group, residuals) in self.eta.chunks(planes).enumerate() {
+                let each = spans.iter_mut().zip(residuals);
+                each.for_each(|(span, residual)| span[group] = *residual);
+            }
+            sheet.accumulate(&spans, self.sums.gradient.as_chunks_mut().0);
+        });
+    }
+
     fn add_narrow<T: Stored>(
         &mut self,
         narrow: &mut Narrow,
@@ -200,26 +227,53 @@ impl CpuBackend<'_> {
             return Vec::new();
         };
         let views: Vec<View> = queries.iter().map(|query| query.view).collect();
-        let pack = |query: &Query| self.source.pack(&query.theta);
-        let theta: Vec<Line> = queries.iter().flat_map(pack).collect();
         let rows = Rows::sampled(sample, self.problem.features.rows());
         let is_whole = views == [View::ALL] && sample == Sample::ALL;
         let slot = self.record.as_ref().filter(|_| is_whole);
         let record = slot.map(|_| Record::new(&first.theta, rows.len(), self.take_record()));
-        let sums = self.recorded_sums(&theta, &views, &rows, record.as_ref());
+        let planes = first.theta.nrows() * queries.len();
+        let (sums, gradients) =
+            if planes >= MANY_PLANES.0 && self.problem.features.columns() >= MANY_PLANES.1 {
+                self.sums_by_squares(queries, &views, &rows, record.as_ref())
+            } else {
+                let pack = |query: &Query| self.source.pack(&query.theta);
+                let theta: Vec<Line> = queries.iter().flat_map(pack).collect();
+                let sums = self.recorded_sums(&theta, &views, &rows, record.as_ref());
+                let gradients = self.source.unpack(&sums.gradient);
+                (sums, gradients)
+            };
         if let Some(Ok(mut slot)) = slot.map(Mutex::lock) {
             *slot = record;
         }
-        let gradients = sums
-            .gradient
-            .chunks(first.theta.nrows() * self.source.lines);
+        let gradients = gradients.axis_chunks_iter(Axis(0), first.theta.nrows());
         (sums.weight.iter().zip(&sums.loss).zip(gradients))
             .map(|((weight, loss), gradient)| LossSums {
                 weight: weight.0.iter().sum(),
                 loss: loss.0.iter().sum(),
-                gradient: self.source.unpack(gradient),
+                gradient: gradient.to_owned(),
             })
             .collect()
+    }
+
+    /// The sums, and their gradients one under the other.
+    fn sums_by_squares(
+        &self,
+        queries: &[Query],
+        views: &[View],
+        rows: &Rows<'_>,
+        record: Option<&Record>,
+    ) -> (Sums, Array2<f64>) {
+        let planes = queries.iter().flat_map(|query| query.theta.outer_iter());
+        let theta = squares::pack::<f64>(&self.source, &Vec::from_iter(planes));
+        let task = |rows: &Rows<'_>| {
+            let mut terms = Terms::new(self, views, theta.len() * SPAN_LINES);
+            terms.record = record;
+            terms.add_squares(&theta, rows);
+            terms.sums
+        };
+        let sums = rows.reduce(squares::least_rows(rows.len()), &task, &Sums::merge);
+        let gradients = squares::unpack::<f64>(&self.source, sums.gradient.as_chunks().0, 1.0);
+        (sums, gradients)
     }
 
     /// The sums over `rows`, on all threads.
@@ -240,10 +294,14 @@ impl CpuBackend<'_> {
             pass.add(theta, rows);
             pass.terms.sums
         };
-        rows.reduce(least_rows(theta.len() * LANES), &task, &|sums, other| {
-            Line::add_all(&mut sums.weight, &other.weight);
-            Line::add_all(&mut sums.loss, &other.loss);
-            Line::add_all(&mut sums.gradient, &other.gradient);
-        })
+        rows.reduce(least_rows(theta.len() * LANES), &task, &Sums::merge)
+    }
+}
+
+impl Sums {
+    fn merge(&mut self, other: Self) {
+        Line::add_all(&mut self.weight, &other.weight);
+        Line::add_all(&mut self.loss, &other.loss);
+        Line::add_all(&mut self.gradient, &other.gradient);
     }
 }

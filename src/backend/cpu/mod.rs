@@ -5,6 +5,7 @@
 //! instruction set at run time.
 
 mod bandwidth;
+mod bends;
 mod descend;
 mod exact;
 
@@ -19,6 +20,7 @@ mod reader;
 mod record;
 mod responses;
 mod schedule;
+mod squares;
 mod stored;
 mod syrk;
 mod tile;
@@ -52,6 +54,7 @@ pub struct CpuBackend<'a> {
     source: Source<'a>,
     /// Present if whole passes of one query are recorded.
     record: Option<Mutex<Option<Record>>>,
+    bends: bends::Latest,
 }
 
 impl<'a> CpuBackend<'a> {
@@ -67,6 +70,7 @@ impl<'a> CpuBackend<'a> {
             problem,
             source,
             record: None,
+            bends: bends::Latest::default(),
         }
     }
 
@@ -102,6 +106,16 @@ impl Backend for CpuBackend<'_> {
             Precision::Half | Precision::Single => pass.run::<SingleLine>(sample),
             Precision::Double => pass.run::<Line>(sample),
         })
+    }
+
+    fn hessian_product(
+        &self,
+        query: &Query,
+        vector: &Array2<f64>,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        Ok(self.bent((query, sample), vector, precision))
     }
 
     fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {

@@ -30,9 +30,18 @@ pub struct Chosen<'c> {
 pub struct Blocks {
     scratch: Scratch,
     kept: Vec<usize>,
+    is_long: bool,
 }
 
 impl Blocks {
+    /// For kernels that want many rows at a time, however wide they are.
+    pub fn long() -> Self {
+        Self {
+            is_long: true,
+            ..Self::default()
+        }
+    }
+
     /// Visits, in order, the blocks that hold the `rows` that `keep` leaves.
     pub fn walk(
         &mut self,
@@ -49,7 +58,13 @@ impl Blocks {
             let (rows, first) = (&self.kept, 0);
             return visit(block, Chosen { rows, first });
         }
-        for range in rows.reads(features.columns()) {
+        // Rows that are borrowed take no room.
+        let columns = match features.columns() {
+            _ if self.is_long && features.resident().is_some() => 1,
+            columns if self.is_long => columns.min(1024).max(columns / 64),
+            columns => columns,
+        };
+        for range in rows.reads(columns) {
             self.kept.clear();
             self.kept.extend(range.clone());
             keep(&mut self.kept);

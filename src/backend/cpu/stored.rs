@@ -8,6 +8,12 @@ use crate::math::line::LANES;
 /// A type that rows are stored in.
 pub trait Stored: Element {
     fn widen<S: Simd>(simd: S, values: &[Self; LANES]) -> f64x8<S>;
+
+    /// The values themselves, if they are float32.
+    #[inline(always)]
+    fn as_single(_: &[Self]) -> Option<&[f32]> {
+        None
+    }
 }
 
 impl Stored for f32 {
@@ -16,6 +22,11 @@ impl Stored for f32 {
         let narrow = f32x8::load_array_ref(simd, values);
         // The unused half folds away, which leaves one conversion straight from memory.
         narrow.combine(narrow).widen().0
+    }
+
+    #[inline(always)]
+    fn as_single(values: &[Self]) -> Option<&[f32]> {
+        Some(values)
     }
 }
 

@@ -22,16 +22,35 @@ pub struct Source<'a> {
     pub lines: usize,
     pub center: Vec<Line>,
     pub inverse_scale: Vec<Line>,
+    /// For each whole line of float32 columns, in float32: the centres, the inverse scales, and
+    /// what makes up for the rounding of the centres.
+    pub in_single: Vec<[Line; 3]>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(features: &'a Features<'a>, frame: &Frame, level: Level) -> Self {
         let lines = features.columns() / LANES + 1;
         let inverse = frame.scale.iter().map(|scale| scale.recip());
+        let in_single = |line: usize| {
+            let each = |value: fn(f64, f64) -> f64| {
+                let columns = std::array::from_fn(|lane| line * 2 * LANES + lane);
+                let values: [f32; 2 * LANES] =
+                    columns.map(|j| value(frame.center[j], frame.scale[j]) as f32);
+                Line(bytemuck::cast(values))
+            };
+            [
+                each(|center, _| center),
+                each(|_, scale| scale.recip()),
+                each(|center, scale| (f64::from(center as f32) - center) / scale),
+            ]
+        };
         Self {
             features,
             level,
             lines,
+            in_single: (0..features.columns() / (2 * LANES))
+                .map(in_single)
+                .collect(),
             center: Line::pack(frame.center.iter().copied(), lines),
             inverse_scale: Line::pack(inverse, lines),
         }

@@ -39,7 +39,8 @@ pub fn find(
     // Rounding that is large beside a column's spread can pass for independence.
     let coarsest = columns.iter().map(|&j| sizes[j]).fold(1.0, f64::max);
     let believable = (1e3 * f64::EPSILON * coarsest).powi(-2);
-    for (sample, level) in trials {
+    for (sample, level) in trials.into_iter().filter(|_| sums.rows >= columns.len()) {
+        (sums.pulse)()?;
         let on_host = level == Level::Double || sums.is_cheap_on_host(sample, shape.1);
         let backend = if on_host { exact } else { sums.rough };
         sums.count(sample);
@@ -85,7 +86,14 @@ fn eliminate(mut columns: Array2<f64>, sizes: &[f64]) -> Vec<Redundant> {
     let mut found = Vec::new();
     for j in 0..sizes.len() {
         let rank = kept.len();
-        let (above, below) = columns.row(j).split_at(Axis(0), rank);
+        let row = columns.row(j);
+        // The factor is triangular, so all that a reflection changes lies before this.
+        let end = rank.max(
+            row.iter()
+                .rposition(|&entry| entry != 0.0)
+                .map_or(0, |last| last + 1),
+        );
+        let (above, below) = (row.slice(s![..rank]), row.slice(s![rank..end]));
         let mix = linalg::back_substitute(r.slice(s![..rank, ..rank]), above);
         let parts: Array1<f64> = mix
             .iter()
@@ -110,7 +118,7 @@ fn eliminate(mut columns: Array2<f64>, sizes: &[f64]) -> Vec<Redundant> {
         let mut mirror = below.to_owned();
         mirror[0] -= diagonal;
         let factor = -2.0 / mirror.dot(&mirror);
-        for mut later in columns.slice_mut(s![j + 1.., rank..]).outer_iter_mut() {
+        for mut later in columns.slice_mut(s![j + 1.., rank..end]).outer_iter_mut() {
             let share = factor * later.dot(&mirror);
             later.scaled_add(share, &mirror);
         }

@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 
 use ndarray::{Array1, Array2};
 
-use super::lbfgs;
 use super::newton::{self, Refresh};
+use super::{lbfgs, newton_cg};
+use crate::backend::cost::ROWS_PER_COLUMN;
 use crate::backend::{Precision, Sample};
 use crate::progress::Observer;
 use crate::solver::steps::line_search::backtrack;
@@ -13,9 +14,6 @@ use crate::solver::steps::{Curvature, LossHessian};
 use crate::solver::{Limits, Objective, Outcome, Point, Space, Sums};
 use crate::{Progress, Result, Stage};
 
-/// A Hessian from this many rows a column is within about 10% in every direction, so each full
-/// pass gains more than a digit.
-pub const ROWS_PER_COLUMN: usize = 512;
 const MIN_SAMPLE_ROWS: usize = 16_384;
 const SAMPLE_STEPS: usize = 20;
 /// Up to this many parameters, a sample's Hessian costs a device no more than the trips it saves.
@@ -57,8 +55,11 @@ pub fn resume(
     limits: Limits,
     observer: &mut Observer<'_>,
 ) -> Result<Outcome> {
-    if !objective.dense {
+    if !objective.dense && objective.space.has_l1() {
         return lbfgs::minimise(objective, start, limits, observer);
+    }
+    if !objective.dense {
+        return newton_cg::minimise(objective, start, curvature, limits, observer);
     }
     let refresh = if objective.is_small() {
         Refresh::EveryStep

@@ -66,9 +66,8 @@ fn largest_eigenvalue(objective: &Objective<'_>, theta: &Array1<f64>) -> Result<
             let hessian = LossHessian::measure(&sampled, theta, level)?.matrix;
             power_iteration(theta.len(), 1e-9, |vector| Ok(hessian.dot(vector)))?
         } else {
-            let main = objective.sums.main;
             power_iteration(theta.len(), 2e-3, |vector| {
-                sampled.hessian_times(main, theta, vector)
+                sampled.hessian_times(theta, vector)
             })?
         };
         if eigenvalue.is_normal() {

@@ -5,6 +5,7 @@ pub mod descent;
 pub mod gd;
 pub mod lbfgs;
 pub mod newton;
+pub mod newton_cg;
 pub mod sgd;
 
 pub use descent::DescentSettings;

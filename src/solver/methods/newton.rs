@@ -29,15 +29,35 @@ pub fn minimise(
     limits: Limits,
     observer: &mut Observer<'_>,
 ) -> Result<Outcome> {
+    // A far cell's curvature changes manyfold in a step, so no other Hessian is of any use.
+    let curvature = match objective.space.has_far_cells() {
+        true => Curvature::unknown(objective),
+        false => curvature,
+    };
+    resume(
+        objective,
+        Outcome::starting(start, curvature),
+        refresh,
+        limits,
+        observer,
+    )
+}
+
+/// Goes on from the iterations of `run`.
+pub fn resume(
+    objective: &Objective<'_>,
+    mut run: Outcome,
+    refresh: Refresh,
+    limits: Limits,
+    observer: &mut Observer<'_>,
+) -> Result<Outcome> {
     let max_iter = limits.max_iter.unwrap_or(DEFAULT_MAX_ITER);
     let single = objective.precision() == Precision::Single;
     let cpu_follows = single && objective.sums.exact.is_some();
-    // A far cell's curvature changes manyfold in a step, so no other Hessian is of any use.
-    let (curvature, refresh) = match objective.space.has_far_cells() {
-        true => (Curvature::unknown(objective), Refresh::EveryStep),
-        false => (curvature, refresh),
+    let refresh = match objective.space.has_far_cells() {
+        true => Refresh::EveryStep,
+        false => refresh,
     };
-    let mut run = Outcome::starting(start, curvature);
     let mut pace = Pace::default();
     let stop = loop {
         run.tell(None, observer)?;

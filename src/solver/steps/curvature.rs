@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, Axis};
 
 use super::secants::{Secant, Secants};
-use super::{LossHessian, Step, conjugate, proximal, qr, singular};
+use super::{Conjugate, LossHessian, Step, proximal, qr, singular};
 use crate::Result;
 use crate::backend::{Precision, Sample};
 use crate::math::linalg::Cholesky;
@@ -17,6 +17,8 @@ use crate::solver::{Level, Objective, Point, largest, shift};
 pub struct Curvature {
     level: Level,
     hessian: Option<Hessian>,
+    /// Present while steps come from products with the Hessian, and not from the matrix.
+    conjugate: Option<Conjugate>,
 }
 
 #[derive(Clone)]
@@ -45,7 +47,24 @@ impl Curvature {
         Self {
             level,
             hessian: None,
+            conjugate: (!objective.dense).then(|| Conjugate::new(objective)),
         }
+    }
+
+    /// Keeps what still serves from a fit of the same rows under another ridge.
+    pub fn after(mut self, earlier: Option<Self>) -> Self {
+        let earlier = earlier.and_then(|earlier| earlier.conjugate);
+        if let Some((own, earlier)) = self.conjugate.as_mut().zip(earlier) {
+            own.inherit(earlier);
+        }
+        self
+    }
+
+    /// Conjugate gradients, until they have cost more than Hessians would.
+    pub fn conjugate(&mut self, objective: &Objective<'_>) -> Option<&mut Conjugate> {
+        self.conjugate
+            .take_if(|own| own.credit(objective) == Some(0));
+        self.conjugate.as_mut()
     }
 
     /// From a float32 Hessian of the loss over other rows, such as a sample.
@@ -62,6 +81,7 @@ impl Curvature {
         Self {
             level: measured.level,
             hessian: Some(Hessian::new(objective, measured, amend)),
+            conjugate: None,
         }
     }
 
@@ -77,7 +97,10 @@ impl Curvature {
     }
 
     pub fn level(&self) -> Level {
-        self.level
+        match self.conjugate.as_ref().map(|own| own.precision) {
+            Some(Precision::Double) => Level::Double,
+            _ => self.level,
+        }
     }
 
     pub fn forget(&mut self) {
@@ -105,6 +128,13 @@ impl Curvature {
 
     /// The step from `point` to the minimum of the local model, in better arithmetic if need be.
     pub fn step(&mut self, objective: &Objective<'_>, point: &Point) -> Result<Step> {
+        if let Some(conjugate) = self.conjugate(objective) {
+            let step = conjugate.step(objective, point)?;
+            if step.trusted || step.escape.is_some() || conjugate.credit(objective).is_none() {
+                return Ok(step);
+            }
+            self.conjugate = None;
+        }
         let mut damped: Option<Step> = None;
         loop {
             let solved = self.solve(objective, point)?;
@@ -137,10 +167,8 @@ impl Curvature {
             // do: the damped directions are ones in which the optimum is not unique.
             // Far cells in one row make columns only seem alike.
             let space = objective.space;
-            let non_unique = condition.is_infinite()
-                && objective.dense
-                && space.has_l1()
-                && space.far_columns().len() < 2;
+            let non_unique =
+                condition.is_infinite() && space.has_l1() && space.far_columns().len() < 2;
             if self.level == Level::Double && (condition.is_finite() || non_unique) {
                 return Ok(step(true));
             }
@@ -158,9 +186,6 @@ impl Curvature {
     ) -> Result<Option<(Array1<f64>, f64)>> {
         if self.level == Level::Qr {
             return qr::step(objective, point);
-        }
-        if !objective.dense {
-            return conjugate::step(objective, point, self.level).map(Some);
         }
         let hessian = match &mut self.hessian {
             Some(hessian) => hessian,

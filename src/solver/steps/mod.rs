@@ -12,6 +12,7 @@ mod singular;
 
 use ndarray::Array1;
 
+pub use conjugate::{Conjugate, System};
 pub use curvature::Curvature;
 pub use hessian::LossHessian;
 
