@@ -11,7 +11,8 @@ use super::tile::Panel;
 use super::{CpuBackend, products};
 use crate::Result;
 use crate::backend::{
-    ExactBackend, Extent, Gram, GramSums, MarginRange, Precision, Query, Sample, working_curvature,
+    ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample, Subset,
+    working_curvature,
 };
 use crate::math::line::{LANES, Line};
 
@@ -129,6 +130,14 @@ impl ExactBackend for CpuBackend<'_> {
         let rows = Rows::sampled(Sample::ALL, self.problem.features.rows());
         let least = least_rows(direction.theta.len());
         Ok(rows.reduce(least, &task, &|all, part| all.merge(&part)))
+    }
+
+    fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
+        Ok(super::subset::sums(&self.problem, subset))
+    }
+
+    fn held_rows(&self) -> Option<super::HeldRows<'_>> {
+        Some(super::HeldRows::new(self))
     }
 }
 

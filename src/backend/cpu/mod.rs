@@ -11,6 +11,7 @@ mod exact;
 
 mod fused;
 mod gram;
+mod held;
 mod householder;
 mod lookahead;
 mod moments;
@@ -22,6 +23,7 @@ mod responses;
 mod schedule;
 mod squares;
 mod stored;
+mod subset;
 mod syrk;
 mod tile;
 mod wide;
@@ -33,6 +35,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 pub use bandwidth::read_bandwidth;
+pub use held::HeldRows;
 pub use moments::{MomentSums, moments, sample_moments};
 pub use record::Record;
 
