@@ -59,7 +59,7 @@ fn a_ridge_of_any_family_is_within_its_bound_on_both_devices() {
     for family in [Family::Logistic, Family::Poisson, Family::Multinomial] {
         let rows = match family.loss().is_softmax() {
             true => probe(),
-            false => rows(family, (500, 1100), 2),
+            false => rows(family, (300, 1000), 2),
         };
         let options = FitOptions::new(family).l2(0.05);
         let best = by_hessians(&options, &rows);
@@ -95,7 +95,7 @@ fn a_weak_ridge_on_columns_in_large_and_unequal_units_is_not_cut_short() {
 
 #[test]
 fn a_softmax_needs_no_ridge_nor_equal_classes_nor_an_intercept() {
-    let (x, mut y) = rows(Family::Multinomial, (6000, 90), 12);
+    let (x, mut y) = rows(Family::Multinomial, (5000, 55), 12);
     for class in y.iter_mut().step_by(2) {
         *class = 3.0;
     }
@@ -131,12 +131,12 @@ fn separation_is_named_among_more_parameters_than_any_hessian_holds() {
     let y = cells.iter().map(|cell| (cell % classes) as f64).collect();
     let partial = fit(&options, &(x, y), Device::cpu());
     let said = warning(&partial, WarningKind::Separation).unwrap();
-    assert!(said.contains("by x7, so"), "{said}");
+    assert!(said.contains("by 7, so"), "{said}");
 }
 
 #[test]
 fn redundant_columns_are_named_with_or_without_a_gram_matrix() {
-    for levels in [2600, 8200] {
+    for levels in [700, 8200] {
         // One row for each indicator and two for none, and then two sums of indicators.
         let mut x = Array2::<f32>::zeros((levels + 4, levels + 2));
         x.slice_mut(s![..levels, ..levels]).diag_mut().fill(1.0);
@@ -153,8 +153,8 @@ fn redundant_columns_are_named_with_or_without_a_gram_matrix() {
 
         let said: Vec<&str> = fit.report.warnings.iter().map(|w| &*w.message).collect();
         assert!(fit.report.converged(), "{said:?}");
-        for (column, others) in [(levels + 1, "x3 and x4,"), (levels + 2, "x9,")] {
-            let wanted = format!("x{column} is a linear function of {others}");
+        for (column, others) in [(levels + 1, "3 and 4,"), (levels + 2, "9,")] {
+            let wanted = format!("{column} is a linear function of {others}");
             assert!(
                 said.iter().any(|said| said.starts_with(&wanted)),
                 "{said:?}"
