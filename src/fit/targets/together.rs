@@ -7,6 +7,7 @@ use ndarray::{Array1, Axis};
 use super::rows::{TargetMoments, TargetRows};
 use super::shared::{Shared, Solution};
 use crate::backend::View;
+use crate::backend::cost::LARGEST_MATRIX;
 use crate::data::{Extreme, Frame};
 use crate::fit::{
     Backends, Fit, Plan, Report, Solver, Stopwatch, TargetReport, Verification, warnings,
@@ -14,8 +15,6 @@ use crate::fit::{
 use crate::progress::Observer;
 use crate::{Model, Progress, Result, Stage, StopReason, Warning, Work};
 
-/// The most columns whose products are held: 512 MiB.
-const MOST_COLUMNS: usize = 8192;
 const MOST_WARNINGS_OF_EXTREMES: usize = 8;
 
 /// `None` where the targets have to be fitted one by one.
@@ -35,7 +34,7 @@ pub fn fit(
         && options.covariance.is_none()
         && plan.summary.dominated().next().is_none();
     let is_wide_ridge = options.l2 > 0.0 && plan.prefers_row_space();
-    if !is_one_solve || !is_wide_ridge && plan.shape().1 > MOST_COLUMNS {
+    if !is_one_solve || !is_wide_ridge && plan.shape().1 > LARGEST_MATRIX {
         return Ok(None);
     }
     let (passes, scaling) = (
@@ -58,7 +57,7 @@ pub fn fit(
     } else {
         None
     };
-    if solution.is_none() && plan.shape().1 <= MOST_COLUMNS {
+    if solution.is_none() && plan.shape().1 <= LARGEST_MATRIX {
         solution = shared.among_columns(tick)?;
     }
     let Some(Solution {

@@ -143,7 +143,7 @@ fn optimum(
     if task == Task::Cv {
         options = options.l2(task.run(problem, &data, target)?.report.l2);
     }
-    options.fit(data, target)
+    Task::Fit.run(&options, &data, target)
 }
 
 fn largest(values: &Array2<f64>) -> f64 {
