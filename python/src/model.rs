@@ -12,6 +12,9 @@ use pyo3::types::PyType;
 
 use crate::errors::exception;
 
+/// The number of outputs, and the bytes of their parameters.
+type Parameters<Bytes> = (usize, Bytes);
+
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Model(pub gradfit::Model);
 
@@ -19,7 +22,7 @@ pub struct Model(pub gradfit::Model);
 impl Model {
     #[new]
     #[pyo3(signature = (json, parameters = None))]
-    fn new(json: &str, parameters: Option<(usize, PyBackedBytes)>) -> PyResult<Self> {
+    fn new(json: &str, parameters: Option<Parameters<PyBackedBytes>>) -> PyResult<Self> {
         let Some((outputs, bytes)) = parameters else {
             return gradfit::Model::from_json(json).map(Self).map_err(exception);
         };
@@ -31,7 +34,10 @@ impl Model {
 
     /// A pickle holds the model file, with its parameters as little-endian float64. Later releases
     /// promise to read that, and the whole file that earlier pickles hold.
-    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (String, (usize, Vec<u8>))) {
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> (Bound<'py, PyType>, (String, Parameters<Vec<u8>>)) {
         let parameters = self.0.parameters();
         let bytes = parameters
             .iter()
