@@ -16,6 +16,7 @@ from ._dataset import Dataset, as_dataset, as_matrix
 from ._labels import Floats
 from ._lazy import is_dask, shuffles, together
 from ._offsets import check_terms, saved_terms, total_offset
+from ._per_column import Values, per_column
 from ._predict import Link, Predictor
 from ._rows import LocalRows, Rows
 from ._schema import Schema, learnt_of_columns, numbered_labels, with_keys
@@ -29,6 +30,11 @@ PARAMETERS_DOC = """
         Whether to fit an intercept, which is never penalised.
     standardize : bool, default=False
         Penalise the coefficients of z-scored columns. ``coef_`` stays in the data's own units.
+    penalty_factors : float, array or dict, optional
+        What each column's penalty is multiplied by: one number for all, one for each, or some by
+        name. The default is 1, and 0 exempts a column.
+    lower_bounds, upper_bounds : float, array or dict, optional
+        Limits of ``coef_``, given likewise. ``lower_bounds=0`` allows no negative coefficient.
     solver : {"auto", "newton", "lbfgs", "gd", "sgd"}, default="auto"
         "auto" is the fastest way to the optimum.
     tol : float, default=1e-6
@@ -62,6 +68,9 @@ class Estimator(BaseEstimator):
 
     fit_intercept: bool = True
     standardize: bool = False
+    penalty_factors: Values = None
+    lower_bounds: Values = None
+    upper_bounds: Values = None
     solver: Solver = "auto"
     tol: float = 1e-6
     max_iter: int | None = None
@@ -156,6 +165,9 @@ class Estimator(BaseEstimator):
             family=family,
             intercept=_settings.flag("fit_intercept", self.fit_intercept),
             standardize=_settings.flag("standardize", self.standardize),
+            penalty_factors=per_column("penalty_factors", self.penalty_factors),
+            lower_bounds=per_column("lower_bounds", self.lower_bounds),
+            upper_bounds=per_column("upper_bounds", self.upper_bounds),
             solver=str(self.solver),
             learning_rate=None if rate is None else _settings.number("learning_rate", rate),
             batch_size=_settings.optional_count("batch_size", self.batch_size),

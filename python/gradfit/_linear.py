@@ -1,14 +1,17 @@
 """Least squares."""
 
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
+from . import _settings
 from ._estimator import Estimator
 from ._labels import Floats
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
 from ._predict import single_output
+from ._settings import Options
 
 
 class Linear(RegressorMixin, Estimator):
@@ -24,11 +27,21 @@ class Linear(RegressorMixin, Estimator):
         return float(r2_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class LinearRegression(GivenPenalty, Linear):
     __doc__ = f"""Least squares, ridge, lasso or elastic net. A row's loss is ``(eta - y)**2 / 2``.
 
     Parameters
-    ----------{GIVEN_DOC}"""
+    ----------
+    least_norm : bool, default=False
+        Where many fits are equally good, take that of least ``sum(w**2)``, as scikit-learn does.
+        By default, columns that earlier ones determine get 0. Refused with a penalty.{GIVEN_DOC}"""
+
+    least_norm: bool = False
+
+    def _options(self, family: str) -> Options:
+        least_norm = _settings.flag("least_norm", self.least_norm)
+        return replace(super()._options(family), least_norm=least_norm)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
         """Fits an array, a frame, a ``Dataset`` or a Dask collection.

@@ -104,7 +104,8 @@ class Logistic(ClassifierMixin, Estimator):
         is_penalised = report.get("l1") or report.get("l2")
         has_reference = len(parameters) > 1 and not is_penalised and not parameters[0].any()
         is_chosen = getattr(self, "reference_class", None) is not None
-        if has_reference and not is_chosen and not hasattr(self, "std_errors_"):
+        is_bounded = self.lower_bounds is not None or self.upper_bounds is not None
+        if has_reference and not (is_chosen or is_bounded) and not hasattr(self, "std_errors_"):
             parameters -= parameters.mean(axis=0)
         order = self._order_in(model)
         return parameters[order] if len(order) > 2 else parameters * (1 if order[1] else -1)

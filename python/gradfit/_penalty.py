@@ -37,6 +37,7 @@ GIVEN_DOC = f"""
 CHOSEN_DOC = f"""
     cv : int, splitter or iterable of (train, test), default=5
         A number of seeded, stratified folds, or any splits, such as ``TimeSeriesSplit``.
+        "leave_one_out" is cheap for a ridge, and scores a linear fit by its mean squared error.
     penalties : int or sequence of float, default=20
         The length of a path that is derived from the data, or the penalties to try.
     l1_ratio : float, default=0
@@ -119,7 +120,9 @@ class ChosenPenalty(Estimator):
             groups = np.asarray(groups)
             check_length("groups", groups, len(rows.data))
         folds = given = splits = numbered = length = penalties = None
-        if self.cv is None or isinstance(self.cv, numbers.Number | str):
+        if is_each_row := isinstance(self.cv, str) and self.cv == "leave_one_out":
+            numbered = None if groups is None else np.zeros(0, np.uint64)
+        elif self.cv is None or isinstance(self.cv, numbers.Number | str):
             folds = _settings.count("cv", 5 if self.cv is None else self.cv)
             if groups is not None:
                 numbered = np.unique(groups, return_inverse=True)[1].astype(np.uint64)
@@ -140,6 +143,7 @@ class ChosenPenalty(Estimator):
             fold_of_each_row=given,
             splits=splits if given is None else None,
             groups=numbered,
+            leave_one_out=is_each_row,
             l1_ratio=_settings.number("l1_ratio", self.l1_ratio),
             length=length,
             penalties=penalties,

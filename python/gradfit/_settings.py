@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from ._per_column import PerColumn
+
 Backend = Literal["auto", "cpu", "gpu"]
 Solver = Literal["auto", "gd", "sgd", "newton", "lbfgs"]
 Splits = list[tuple[NDArray[np.uintp], NDArray[np.uintp]]]
@@ -49,6 +51,10 @@ class Options:
     verify: bool
     metrics: bool
     threads: int | None
+    penalty_factors: PerColumn
+    lower_bounds: PerColumn
+    upper_bounds: PerColumn
+    least_norm: bool = False
     l1: float = 0.0
     l2: float = 0.0
     std_errors: str | None = None
@@ -69,6 +75,7 @@ class Path:
     metric: str | None
     splits: Splits | None = None
     """For each split, the rows to fit and the rows to score, where they are no partition."""
+    leave_one_out: bool = False
 
 
 def one_of(name: str, value: T, *choices: object) -> T:

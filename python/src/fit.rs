@@ -18,6 +18,10 @@ pub struct Options {
     family: String,
     l1: f64,
     l2: f64,
+    penalty_factors: PerColumn,
+    lower_bounds: PerColumn,
+    upper_bounds: PerColumn,
+    least_norm: bool,
     intercept: bool,
     standardize: bool,
     #[pyo3(default)]
@@ -36,6 +40,21 @@ pub struct Options {
     pub threads: Option<usize>,
 }
 
+#[derive(FromPyObject)]
+struct PerColumn {
+    all: Option<f64>,
+    listed: Option<Vec<f64>>,
+    named: Vec<(String, f64)>,
+}
+
+impl PerColumn {
+    fn build(&self) -> gradfit::PerColumn {
+        let listed = self.listed.clone().map(Into::into);
+        let values: gradfit::PerColumn = listed.or(self.all.map(Into::into)).unwrap_or_default();
+        (self.named.iter()).fold(values, |values, (name, value)| values.with(name, *value))
+    }
+}
+
 /// Calls a builder's method if there is a value for it.
 fn maybe<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -> B) -> B {
     match value {
@@ -49,6 +68,10 @@ impl Options {
         let options = FitOptions::new(self.family.parse()?)
             .l1(self.l1)
             .l2(self.l2)
+            .penalty_factors(self.penalty_factors.build())
+            .lower_bounds(self.lower_bounds.build())
+            .upper_bounds(self.upper_bounds.build())
+            .least_norm(self.least_norm)
             .intercept(self.intercept)
             .standardize(self.standardize)
             .solver(self.solver.parse()?)
@@ -115,6 +138,7 @@ pub struct Path<'py> {
     splits: Option<Vec<[PyReadonlyArray1<'py, usize>; 2]>>,
     groups: Option<PyReadonlyArray1<'py, u64>>,
     l1_ratio: f64,
+    leave_one_out: bool,
     length: Option<usize>,
     penalties: Option<Vec<f64>>,
     metric: Option<String>,
@@ -135,6 +159,11 @@ impl Path<'_> {
             cv.splits(splits.into_iter().map(rows))
         });
         let cv = maybe(cv, groups, CrossValidation::groups);
+        let cv = if self.leave_one_out {
+            cv.leave_one_out()
+        } else {
+            cv
+        };
         let cv = maybe(cv, self.length, CrossValidation::path_length);
         let cv = maybe(cv, self.penalties, CrossValidation::penalties);
         Ok(maybe(cv, metric, CrossValidation::metric))
