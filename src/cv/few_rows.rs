@@ -7,7 +7,7 @@ use ndarray::{Array2, Axis};
 
 use super::scores::{self, Tests};
 use super::{Metric, PathPoint};
-use crate::backend::{ExactBackend, View};
+use crate::backend::{ExactBackend, Precision, View};
 use crate::fit::Plan;
 use crate::metrics::Tally;
 use crate::progress::Observer;
@@ -43,7 +43,7 @@ pub fn score_path(
         };
         progress.tell(observer)
     };
-    let Some(kernel) = plan.measure_kernel(&rows, &mut || tick(0))? else {
+    let Some(kernel) = plan.measure_kernel(&rows, Precision::Double, &mut || tick(0))? else {
         return Ok(None);
     };
     passes.update(|passes| passes + 2.0);

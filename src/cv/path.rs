@@ -182,11 +182,11 @@ impl Step<'_> {
         observer: &mut Observer<'_>,
     ) -> Result<()> {
         let (plan, space, uncounted) = (self.plan, self.space, Cell::new(0.0));
-        let mut sums = plan.sums(backends, &uncounted);
-        // A device only chooses the working sets, and the weakest penalty's check vouches for it.
-        sums.exact
-            .take_if(|_| !self.is_last && backends.search.precision() < Precision::Double);
-        let objective = plan.objective(sums, space, View::kept(path.fold));
+        let objective = plan.objective(
+            plan.sums(backends, &uncounted),
+            space,
+            View::kept(path.fold),
+        );
         let start = match path.last.take() {
             Some((theta, sums)) if space.is_penalised() => space.point(space.pack(&theta), sums),
             _ => {
@@ -194,11 +194,13 @@ impl Step<'_> {
                 objective.at(kinks.clamp(space.pack(&plan.baseline())))?
             }
         };
+        // The weakest penalty's check vouches for the others.
         let problem = WorkingSets {
             objective,
             rows: backends.exact,
             kinks,
             relaxation,
+            trusts_device: !self.is_last,
         };
         let (run, verdict) = problem.minimise(start, &mut path.block, plan.limits(), observer)?;
         path.last = Some((space.unpack(&run.last.theta), run.last.sums));

@@ -13,6 +13,8 @@ use crate::{Error, Progress, Result, Stage, StopReason};
 const MOST_ROWS: usize = 8192;
 /// Up to this many columns, their own space is small enough.
 const FEW_COLUMNS: usize = 64;
+/// Up to this many rows, float32 products would save less than a further correction costs.
+const FEW_ROWS: usize = 256;
 
 impl Plan {
     /// Whether the rows' space can hold a ridge fit of these rows.
@@ -30,9 +32,10 @@ impl Plan {
     pub fn measure_kernel(
         &self,
         rows: &HeldRows<'_>,
+        precision: Precision,
         tick: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Option<Kernel>> {
-        Kernel::new(rows, &Space::new(self.penalty(0.0, 1.0)), tick)
+        Kernel::new(rows, &Space::new(self.penalty(0.0, 1.0)), precision, tick)
     }
 
     /// `None` where another method has to make the fit.
@@ -47,42 +50,50 @@ impl Plan {
             && options.l2 > 0.0
             && options.solver == Solver::Auto
             && options.max_iter != Some(0)
-            && backends.search.precision() == Precision::Double
-            && self.prefers_row_space();
-        let is_wanted = is_wide_ridge || options.least_norm && self.admits_row_space();
-        let rows = is_wanted.then(|| backends.exact.held_rows()).flatten();
-        let run = rows
-            .as_ref()
-            .map(|rows| self.fit_rows(objective, backends, rows, observer));
-        let run = run.transpose()?.flatten();
-        if !options.least_norm {
-            return Ok(run.filter(|run| run.stop == StopReason::Converged));
+            && backends.search.precision() == Precision::Double;
+        let is_wanted = (is_wide_ridge || options.least_norm) && self.prefers_row_space();
+        let Some(rows) = &is_wanted.then(|| backends.exact.held_rows()).flatten() else {
+            return Ok(None);
+        };
+        let mut fit = |precision| self.fit_rows(objective, backends, (rows, precision), observer);
+        if options.least_norm {
+            let run = fit(Precision::Double)?.ok_or_else(|| {
+                Error::Data(format!(
+                    "some rows are too nearly combinations of others for {LEAST_NORM} to tell; \
+                     use a small penalty such as {}",
+                    L2.to(1e-6)
+                ))
+            });
+            return run.map(Some);
         }
-        let instead = L2.to(1e-6);
-        match (run, rows) {
-            (Some(run), _) => Ok(Some(run)),
-            (None, None) => Err(Error::Limit(format!(
-                "{LEAST_NORM} takes up to {MOST_ROWS} rows, held by one process; \
-                 a small penalty such as {instead} comes close to it"
-            ))),
-            (None, Some(_)) => Err(Error::Data(format!(
-                "some rows are too nearly combinations of others for {LEAST_NORM} to tell; \
-                 use a small penalty such as {instead}"
-            ))),
+        let tries_single = rows.used.len() > FEW_ROWS && self.kernel.is_none();
+        for precision in [Precision::Single, Precision::Double]
+            .into_iter()
+            .skip(usize::from(!tries_single))
+        {
+            // Without a tolerance, the end that rounding sets is the one that was asked for.
+            let is_done = |run: &Outcome| {
+                run.stop == StopReason::Converged
+                    || options.tol == 0.0 && run.error.is_some_and(|error| error < 1e-12)
+            };
+            if let Some(run) = fit(precision)?.filter(is_done) {
+                return Ok(Some(run));
+            }
         }
+        Ok(None)
     }
 
     fn fit_rows(
         &self,
         objective: &Objective<'_>,
         backends: Backends<'_>,
-        rows: &HeldRows<'_>,
+        (rows, precision): (&HeldRows<'_>, Precision),
         observer: &mut Observer<'_>,
     ) -> Result<Option<Outcome>> {
         let tick = &mut || Progress::starting(Stage::Solve).tell(observer);
         let kernel = match &self.kernel {
             Some(known) => Some(known.clone()),
-            None => self.measure_kernel(rows, tick)?.map(Into::into),
+            None => self.measure_kernel(rows, precision, tick)?.map(Into::into),
         };
         let Some(kernel) = kernel else {
             return Ok(None);

@@ -6,12 +6,13 @@ use std::ops::ControlFlow;
 use ndarray::{Array1, Array2};
 
 use super::{Backends, Plan, Solver};
-use crate::backend::{ExactBackend, View};
+use crate::backend::{ExactBackend, Penalty, Query, Sample, Subset, View};
+use crate::math::linalg;
 use crate::progress::Observer;
 use crate::solver::kinks::Kinks;
 use crate::solver::verify::Verdict;
 use crate::solver::working_set::{Block, WorkingSets};
-use crate::solver::{Objective, Outcome, Space};
+use crate::solver::{Level, Objective, Outcome, Space, Sums};
 use crate::{Error, Result};
 
 /// Up to this many parameters, the Hessian of all is as cheap as that of some.
@@ -55,6 +56,32 @@ impl Plan {
         })
     }
 
+    /// Whether only some columns are loose, and their own small Hessian shows that none of them is
+    /// redundant. That spares a Gram matrix of all the columns.
+    pub(super) fn are_few_and_independent(
+        &self,
+        penalty: &Penalty,
+        is_loose: impl Fn(usize) -> bool,
+        sums: &Sums<'_>,
+    ) -> Result<bool> {
+        let (output, width) = ((self.reference + 1) % self.outputs, self.shape().1);
+        let loose = (0..width).filter(|&j| penalty.free[[output, j]] && is_loose(j));
+        let subset = Subset {
+            parameters: loose.map(|j| output * width + j).collect(),
+            query: Query {
+                theta: self.baseline(),
+                view: View::ALL,
+            },
+            known: 0,
+        };
+        let Some(exact) = sums.exact.filter(|_| !(1..width).all(&is_loose)) else {
+            return Ok(false);
+        };
+        sums.count(Sample::of(subset.parameters.len(), width));
+        let (_, hessian) = exact.subset_sums(&subset)?;
+        Ok(linalg::condition(hessian.view()) <= Level::Single.condition_limit())
+    }
+
     fn bound_in_frame(&self, bound: f64, column: usize) -> f64 {
         bound * self.frame.scale[column] / self.frame.target_scale
     }
@@ -76,6 +103,7 @@ impl Plan {
             rows,
             kinks,
             relaxation: 0.0,
+            trusts_device: false,
         };
         problem.minimise(start, &mut Block::default(), self.limits(), observer)
     }

@@ -3,6 +3,7 @@
 mod expected;
 mod few_rows;
 mod kinked;
+mod least_norm;
 mod local;
 mod options;
 mod per_column;

@@ -6,7 +6,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::PerColumn;
-use crate::base::settings::{LEAST_NORM, LOWER_BOUNDS, PENALTY_FACTORS, SOLVER, UPPER_BOUNDS};
+use crate::base::settings::{
+    LEAST_NORM, LOWER_BOUNDS, PENALTY_FACTORS, SOLVER, UPPER_BOUNDS, VERIFY,
+};
 use crate::family::Loss;
 use crate::{Covariance, Error, Family, Result};
 
@@ -298,11 +300,13 @@ impl FitOptions {
             "standard errors are not valid for a fit with bounds".into()
         } else if self.least_norm && (is_restrained || !self.loss().is_quadratic()) {
             format!("{LEAST_NORM} applies only to a linear fit with no penalty and no bounds")
-        } else if self.least_norm && (self.solver != Solver::Auto || self.covariance.is_some()) {
-            format!(
-                "{LEAST_NORM} needs {}, and has no standard errors",
-                SOLVER.to(Solver::Auto)
-            )
+        } else if self.least_norm && self.covariance.is_some() {
+            format!("standard errors are not valid with {LEAST_NORM}")
+        } else if self.least_norm && !(self.solver == Solver::Auto && self.verify) {
+            let (auto, verified) = (SOLVER.to(Solver::Auto), VERIFY.switched(false));
+            format!("{LEAST_NORM} needs {auto}, and does not go with {verified}")
+        } else if self.least_norm && self.penalty_factors.values().any(|factor| factor == 0.0) {
+            format!("{LEAST_NORM} weighs each column by its factor, so none can be 0")
         } else {
             return Ok(());
         };

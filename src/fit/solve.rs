@@ -88,8 +88,12 @@ impl Plan {
     pub fn space(&self, l1: f64, l2: f64, sums: &Sums<'_>) -> Result<(Space, Vec<Redundant>)> {
         let mut penalty = self.penalty(l1, l2);
         let is_loose = |j: usize| j == 0 || self.restraints.leaves_free(j - 1, l1 + l2);
-        let has_loose = (1..self.shape().1).any(is_loose) && !self.options.least_norm;
-        let redundant = if has_loose && self.can_screen() {
+        let has_loose =
+            (1..self.shape().1).any(is_loose) && !self.finds_least_norm_by_rows(sums.exact)?;
+        let redundant = if has_loose
+            && self.can_screen()
+            && !self.are_few_and_independent(&penalty, is_loose, sums)?
+        {
             self.screen(&mut penalty, is_loose, sums)?
         } else {
             Vec::new()
@@ -152,7 +156,7 @@ impl Plan {
         let passes = Cell::new(0.0);
         let sums = self.sums(backends, &passes);
         Progress::starting(Stage::Prepare).tell(observer)?;
-        let (space, redundant) = self.space(options.l1, options.l2, &sums)?;
+        let (space, mut redundant) = self.space(options.l1, options.l2, &sums)?;
         let objective = self.objective(sums, &space, View::ALL);
         let (mut search, mut verdict) = self.find(&objective, backends, stopwatch, observer)?;
         let run = &mut search.run;
@@ -161,7 +165,15 @@ impl Plan {
         }
         stopwatch.lap(|seconds| &mut seconds.verify);
 
-        let theta = self.with_centred_intercepts(space.unpack(&run.theta));
+        let mut theta = self.with_centred_intercepts(space.unpack(&run.theta));
+        if options.least_norm && !redundant.is_empty() {
+            sums.count(Sample::ALL);
+            self.shorten(
+                &mut theta,
+                (&space, &std::mem::take(&mut redundant)),
+                backends.exact,
+            )?;
+        }
         let parameters = self.with_centred_intercepts(self.in_own_units(&theta));
         if !(run.value().is_finite() && parameters.iter().all(|value| value.is_finite())) {
             return Err(Error::Data(

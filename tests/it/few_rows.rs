@@ -64,6 +64,21 @@ fn a_wide_ridge_takes_a_few_passes_whatever_its_columns_and_weights() {
 }
 
 #[test]
+fn float32_products_of_many_rows_are_corrected_or_replaced() {
+    let (mut x, y) = generate(Synthetic::new(301, 390).family(Family::Linear));
+    for is_ill_conditioned in [false, true] {
+        if is_ill_conditioned {
+            x.accumulate_axis_inplace(Axis(1), |before, own| *own += before);
+        }
+        let options = linear().l2(1e-5).standardize(true).tol(1e-8);
+        let fit = options.fit(on_cpu(&x), &y).unwrap();
+        let wanted = options.solver(Solver::Newton).fit(on_cpu(&x), &y).unwrap();
+        assert!(fit.report.converged() && fit.report.iterations == 1);
+        assert!(error(&fit, &wanted) < 2e-8);
+    }
+}
+
+#[test]
 fn backends_without_the_rows_space_reach_the_same_ridge() {
     let rows = rows(2600);
     let options = linear().l2(0.5);
@@ -100,17 +115,30 @@ fn the_least_norm_solution_is_the_one_in_the_rows_span() {
         "slopes",
     );
 
-    // Two copies of a column share its coefficient, also where the rows are many.
-    let tall = Array2::from_shape_fn((ROWS, 2), |(row, _)| x[[row, 0]]);
+    // A cluster has no rows' space, and finds it from the redundant columns.
+    let parts = exchange(
+        Family::Linear,
+        &(x.clone(), y.to_vec()),
+        &[0, 10, ROWS],
+        &Device::cpu(),
+    );
+    let (names, labels) = (on_cpu(&x).names(), response(Family::Linear, &[]));
+    let go_on = |_: &_| ControlFlow::Continue(());
+    let on_cluster =
+        cluster::fit(&linear().least_norm(true), names, &labels, &parts, go_on).unwrap();
+    assert!(on_cluster.report.warnings.is_empty() && error(&on_cluster, &fit) < 1e-9);
+
+    // So does a fit of many rows, where a column and its double share as 1 to 2.
+    let tall = Array2::from_shape_fn((ROWS, 2), |(row, j)| (1 + j) as f64 * x[[row, 0]] + 1.0);
     let fit = linear()
         .least_norm(true)
-        .fit(on_cpu(&tall), (&x.column(0) * 3.0).view())
+        .fit(on_cpu(&tall), (&x.column(0) * 5.0).view())
         .unwrap();
     assert_close(
-        &fit.model.coefficients().row(0).to_vec(),
-        &[1.5, 1.5],
+        &crate::fitting::parameters(&fit),
+        &[-3.0, 1.0, 2.0],
         1e-10,
-        "copies",
+        "parameters",
     );
 }
 

@@ -10,6 +10,7 @@ use gradfit::{
 use ndarray::{Array2, Axis, ShapeBuilder};
 
 use crate::cluster::{exchange, response};
+use crate::command::Sandbox;
 use crate::fitting::{FAMILIES, assert_close, devices, error, generate, warning};
 
 type Rows = (Array2<f64>, Vec<f64>);
@@ -365,4 +366,44 @@ fn a_path_by_working_sets_scores_as_separate_fits_do() {
             );
         }
     }
+}
+
+#[test]
+fn the_command_takes_bounds_and_factors_by_name() {
+    let sandbox = Sandbox::new();
+    sandbox.copy("data/anes96.csv");
+    let restraints =
+        "--lower-bounds -0.1,ClinLR=-inf --upper-bounds selfLR=0.25 --penalty-factors 2,age=0";
+    let fit = sandbox
+        .run(&format!("fit anes96.csv --l1 1 {restraints} --json"))
+        .exits(0)
+        .json();
+    assert!(fit["coefficients"]["age"] != 0.0 && fit["coefficients"]["PID"] == 0.0);
+    let cv = sandbox
+        .run(&format!(
+            "cv anes96.csv --penalties 1e-4 {restraints} --json"
+        ))
+        .exits(0)
+        .json();
+    let slope = |name: &str| cv["fit"]["coefficients"][name].as_f64().unwrap();
+    assert!(slope("selfLR") == 0.25 && slope("DoleLR") == -0.1 && slope("ClinLR") < -0.5);
+    sandbox
+        .run("fit anes96.csv --lower-bounds height=0")
+        .exits(2)
+        .says("--lower-bounds names");
+
+    sandbox.write(
+        "wide.csv",
+        "a,b,c,y\n1,2,0,5\n0,0,0,0\n2,4,0.5,10\n3,6,1,15\n",
+    );
+    let fit = sandbox
+        .run("fit wide.csv --least-norm --json")
+        .exits(0)
+        .json();
+    assert!((fit["coefficients"]["b"].as_f64().unwrap() - 2.0).abs() < 1e-9);
+    let cv = sandbox
+        .run("cv wide.csv --leave-one-out --json")
+        .exits(0)
+        .json();
+    assert!(cv["folds"] == 4 && cv["metric"] == "deviance");
 }

@@ -1,17 +1,20 @@
 //! Products among the rows, which only a process that holds them all can make.
 
 use ndarray::{Array1, Array2, Axis};
+use rayon::prelude::*;
 
+use super::lookahead::Lookahead;
 use super::reader::Reader;
 use super::schedule::{Rows, least_rows};
+use super::syrk::{Band, DEPTH, SingleLine, Slab, Strip};
+use super::tile::Panel;
 use super::{CpuBackend, products};
 use crate::Result;
-use crate::backend::{Observation, Sample, View};
-use crate::math::inner_products::LowerRows;
+use crate::backend::{Observation, Precision, Sample, View};
 use crate::math::line::{LANES, Line};
 
-/// The columns that are multiplied at a time.
-const DEPTH: usize = 512;
+/// The slabs of columns that are packed at once.
+const SHARED_SLABS: usize = 4;
 /// The most reads of a source that can only give whole rows.
 const MOST_READS: usize = 8;
 
@@ -44,8 +47,22 @@ impl<'h> HeldRows<'h> {
     pub fn inner_products(
         &self,
         variances: &Array1<f64>,
+        precision: Precision,
         tick: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Array2<f64>> {
+        match precision {
+            Precision::Half | Precision::Single => self.multiply::<SingleLine>(variances, tick),
+            Precision::Double => self.multiply::<Line>(variances, tick),
+        }
+    }
+
+    /// A sum of outer products like any Gram matrix, with the columns in the place of rows.
+    fn multiply<T: Strip>(
+        &self,
+        variances: &Array1<f64>,
+        tick: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Array2<f64>> {
+        let level = self.backend.source.level;
         let (problem, size) = (&self.backend.problem, self.used.len());
         let mut frame = problem.frame.clone();
         for (scale, variance) in frame.scale.iter_mut().zip(variances.iter().skip(1)) {
@@ -54,20 +71,44 @@ impl<'h> HeldRows<'h> {
         let columns: Vec<usize> = (1..variances.len())
             .filter(|&j| variances[j] > 0.0)
             .collect();
-        let depth = match problem.features.has_columns_at_hand() {
-            true => DEPTH,
+        let at_once = match problem.features.has_columns_at_hand() {
+            true => SHARED_SLABS * DEPTH,
             false => DEPTH.max(columns.len().div_ceil(MOST_READS)),
         };
-        let (mut sums, mut z) = (LowerRows::zeros(size, size), Array2::zeros((size, 0)));
-        for columns in columns.chunks(depth) {
+        let (lines, mut z) = (size.div_ceil(LANES), Array2::zeros((size, 0)));
+        let mut bands = Band::zeros::<T>(lines);
+        let mut slabs = Vec::from_iter((0..at_once.div_ceil(DEPTH)).map(|_| Slab::<T>::new(1.0)));
+        for columns in columns.chunks(at_once) {
             tick()?;
             if z.ncols() != columns.len() {
                 z = Array2::zeros((size, columns.len()));
             }
             (problem.features).gather_into(&frame, &self.used, columns, &mut z);
-            sums.add(z.view(), (0..size, 0..size), 1.0);
+            let slabs = &mut slabs[..columns.len().div_ceil(DEPTH)];
+            slabs.par_iter_mut().enumerate().for_each(|(index, slab)| {
+                let (first, mut panels) = (index * DEPTH, vec![Panel::default(); lines]);
+                slab.rows = 0;
+                for left in (first..columns.len().min(first + DEPTH)).step_by(LANES) {
+                    transpose(&z, left, &mut panels);
+                    slab.push(level, &[Line([1.0; _])], &panels);
+                }
+            });
+            bands.par_iter_mut().with_max_len(1).for_each(|band| {
+                (slabs.iter()).for_each(|slab| band.add(level, slab, &Lookahead::default()));
+            });
         }
-        Ok(sums.mirrored() + variances[0])
+        drop((z, slabs));
+        let mut products = Array2::zeros((size, size));
+        let rows = products
+            .as_slice_mut()
+            .unwrap_or_default()
+            .par_chunks_mut(size.max(1));
+        rows.enumerate().for_each(|(i, row)| {
+            for (j, value) in row.iter_mut().enumerate() {
+                *value = Band::entry::<T>(&bands, i, j) + variances[0];
+            }
+        });
+        Ok(products)
     }
 
     /// `theta zᵀ`: a list for each row of `theta`.
@@ -101,5 +142,16 @@ impl<'h> HeldRows<'h> {
         let rows = Rows::sampled(Sample::ALL, problem.features.rows());
         let least = least_rows(planes * source.lines * LANES);
         source.unpack(&rows.reduce(least, &task, &|all, part| Line::add_all(all, &part)))
+    }
+}
+
+/// Lays out the eight columns of `z` from `left` as a group of rows, with zeros past the last.
+fn transpose(z: &Array2<f64>, left: usize, panels: &mut [Panel]) {
+    let rows = z.as_slice().unwrap_or_default().chunks(LANES * z.ncols());
+    for (panel, rows) in panels.iter_mut().zip(rows) {
+        *panel = Panel::default();
+        for (lane, row) in (0..LANES).zip(rows.chunks_exact(z.ncols())) {
+            (panel.iter_mut().zip(&row[left..])).for_each(|(line, &value)| line.0[lane] = value);
+        }
     }
 }

@@ -6,7 +6,7 @@ use super::Kernel;
 use super::spectrum::Spectrum;
 use crate::Result;
 use crate::backend::cpu::HeldRows;
-use crate::backend::{Sample, View};
+use crate::backend::{Precision, Sample, View};
 use crate::math::factor::{BLOCK, Factor};
 use crate::math::linalg::{self, Cholesky};
 use crate::solver::steps::Curvature;
@@ -14,6 +14,8 @@ use crate::solver::{Limits, Objective, Outcome, StopReason, largest};
 
 /// Up to this condition number a solve has right digits, so a correction measures the error.
 const CONDITION_LIMIT: f64 = 1e13;
+/// The same for float32 products.
+const SINGLE_CONDITION_LIMIT: f64 = 1e5;
 const MOST_ROUNDS: usize = 10;
 
 /// Applies `(K + ridge / weight)⁻¹` to each row of its argument.
@@ -159,7 +161,11 @@ fn factorised(
         tick()?;
         factor.extend(block, entry, |_, square| (square > 0.0).then_some(square));
     }
-    let is_sound = factor.members() == all && factor.condition(|i| entry(i, i)) <= CONDITION_LIMIT;
+    let limit = match kernel.precision {
+        Precision::Double => CONDITION_LIMIT,
+        Precision::Half | Precision::Single => SINGLE_CONDITION_LIMIT,
+    };
+    let is_sound = factor.members() == all && factor.condition(|i| entry(i, i)) <= limit;
     let solve = move |lists: &Array2<f64>| {
         let mut solved = lists.clone();
         for (mut solved, list) in solved.outer_iter_mut().zip(lists.outer_iter()) {

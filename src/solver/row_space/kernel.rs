@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, Axis};
 
 use crate::Result;
+use crate::backend::Precision;
 use crate::backend::cpu::HeldRows;
 use crate::solver::Space;
 
@@ -12,6 +13,7 @@ const MOST_VARIANCE: f64 = 1e4;
 /// All that ridge fits of some rows have in common.
 pub struct Kernel {
     pub(super) products: Array2<f64>,
+    pub(super) precision: Precision,
     /// Of each column in `products`, the intercept first, in units of `usual`.
     pub(super) variances: Array1<f64>,
     /// The usual variance, under a penalty of 1.
@@ -29,6 +31,7 @@ impl Kernel {
     pub fn new(
         rows: &HeldRows<'_>,
         unit: &Space,
+        precision: Precision,
         tick: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Option<Self>> {
         let full = unit.unpack(&unit.l2.recip()).remove_axis(Axis(0));
@@ -54,7 +57,8 @@ impl Kernel {
         Ok(Some(Self {
             own_penalties: own.iter().map(cap).collect(),
             own_values: rows.columns(&own).t().as_standard_layout().into_owned(),
-            products: rows.inner_products(&variances, tick)?,
+            products: rows.inner_products(&variances, precision, tick)?,
+            precision,
             variances,
             usual,
             own,

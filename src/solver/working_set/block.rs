@@ -140,7 +140,7 @@ impl Block {
         };
         objective.sums.count(Sample::of(size, theta.len()));
         let (losses, mut added) = problem.rows.subset_sums(&subset)?;
-        added /= losses.weight;
+        added *= losses.weight.recip();
         self.measured_at = theta.clone();
         if known == 0 && added.is_standard_layout() {
             self.hessian = added;

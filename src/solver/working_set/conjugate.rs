@@ -9,9 +9,11 @@ use crate::math::linalg;
 use crate::solver::kinks::Piece;
 use crate::solver::{Point, largest};
 
-const MAX_PRODUCTS: usize = 1000;
+/// The most products of a solve that only has to lead downhill, and of one that bounds the error.
+const SEARCH_PRODUCTS: usize = 60;
+const PROBE_PRODUCTS: usize = 3000;
 /// How often the parameters that overshoot a kink are fixed there, and the others solved again.
-const MAX_ROUNDS: usize = 6;
+const MAX_ROUNDS: usize = 4;
 /// Noise of variance 1 has less than this along a given direction about once in 1,000 times.
 const LEAST_COMPONENT: f64 = 1e-3;
 
@@ -19,7 +21,9 @@ const LEAST_COMPONENT: f64 = 1e-3;
 struct System<'s> {
     problem: &'s WorkingSets<'s>,
     query: Query,
-    backend: &'s dyn Backend,
+    backend: (&'s dyn Backend, Precision),
+    /// The loss's typical curvature.
+    bend: f64,
     /// 1 or 0.
     moving: Array1<f64>,
     tick: &'s mut dyn FnMut() -> Result<()>,
@@ -37,7 +41,8 @@ pub fn propose(
     let mut system = System {
         problem,
         query: objective.query(&point.theta),
-        backend: objective.sums.rough,
+        backend: (objective.sums.rough, Precision::Single),
+        bend: 1.0,
         moving: Array1::zeros(size),
         tick,
     };
@@ -48,6 +53,7 @@ pub fn propose(
             (system.moving[j], downhill[j]) = (1.0, -slope - pieces[j].slope);
         }
     }
+    system.measure_bend()?;
     let within = |step: &Array1<f64>| {
         let moved = |j: usize| (point.theta[j] + step[j]).clamp(pieces[j].low, pieces[j].high);
         Array1::from_shape_fn(size, |j| {
@@ -63,7 +69,7 @@ pub fn propose(
     let (mut theta, mut residual) = (point.theta.clone(), downhill.clone());
     let enough = share * length(&downhill);
     for round in 1..=MAX_ROUNDS {
-        let step = system.solve(&mut residual, enough)? + &theta - &point.theta;
+        let step = system.solve(&mut residual, enough, SEARCH_PRODUCTS)? + &theta - &point.theta;
         theta = within(&step);
         let stopped = Zip::from(&theta)
             .and(&point.theta)
@@ -86,19 +92,19 @@ pub fn propose(
     };
     let step = &proposal.theta - &point.theta;
     if objective.space.relative_size(&step, &point.theta) <= 0.1 * tol {
-        let (inverse, steepest) = system.probe()?;
-        system.backend = problem.rows;
+        system.backend = (problem.rows, Precision::Double);
+        let inverse = system.probe()?;
         let bent = system.times(&step)?;
         let left = length(&((&downhill - &bent) * &system.moving));
         proposal.doubt = if left == 0.0 { 0.0 } else { left * inverse };
         proposal.bend = (
             step.dot(&bent).abs().sqrt() + left * inverse.sqrt(),
-            steepest,
+            system.bend,
         );
         proposal.is_unique = inverse.is_finite();
     } else if objective.first_order_change(point, &proposal.theta) >= 0.0 {
         // The kinks have turned the step uphill, which they cannot do to the steepest one.
-        proposal.theta = within(&(&downhill / (&objective.space.l2 + 1.0)));
+        proposal.theta = within(&(&downhill / (&objective.space.l2 + system.bend)));
     }
     Ok(proposal)
 }
@@ -117,8 +123,8 @@ impl System<'_> {
         }
         objective.sums.count(Sample::ALL);
         let unit = objective.space.unpack(&(vector / size));
-        let sums =
-            (self.backend).hessian_product(&self.query, &unit, Sample::ALL, Precision::Double)?;
+        let (backend, precision) = self.backend;
+        let sums = backend.hessian_product(&self.query, &unit, Sample::ALL, precision)?;
         Ok(
             objective.space.pack(&sums.matrix) * (size / sums.weight)
                 + &objective.space.l2 * vector,
@@ -137,12 +143,17 @@ impl System<'_> {
     }
 
     /// Solves for `residual`, until what is left of it is no longer than `enough`.
-    fn solve(&mut self, residual: &mut Array1<f64>, enough: f64) -> Result<Array1<f64>> {
-        let scales = &self.moving / (&self.problem.objective.space.l2 + 1.0);
+    fn solve(
+        &mut self,
+        residual: &mut Array1<f64>,
+        enough: f64,
+        most: usize,
+    ) -> Result<Array1<f64>> {
+        let scales = &self.moving / (&self.problem.objective.space.l2 + self.bend);
         *residual = self.without_shifts(std::mem::take(residual));
         let (mut solution, mut direction) = (Array1::zeros(scales.len()), &*residual * &scales);
         let mut size = residual.dot(&direction);
-        for _ in 0..MAX_PRODUCTS {
+        for _ in 0..most {
             if length(residual) <= enough {
                 break;
             }
@@ -162,17 +173,31 @@ impl System<'_> {
         Ok(solution)
     }
 
-    /// A bound on the inverse Hessian's norm, and the size of a diagonal entry. Noise has a part
-    /// along the flattest direction, so no accurate solve for it can overlook that one.
-    fn probe(&mut self) -> Result<(f64, f64)> {
-        let noise = linalg::noise((1, self.moving.len())).row(0).to_owned() * &self.moving;
-        let mut residual = self.without_shifts(noise.clone());
-        let solution = self.solve(&mut residual, 0.5 * LEAST_COMPONENT)?;
-        self.backend = self.problem.rows;
+    fn noise(&self) -> Array1<f64> {
+        &linalg::noise((1, self.moving.len())).row(0) * &self.moving
+    }
+
+    fn measure_bend(&mut self) -> Result<()> {
+        let noise = self.noise();
+        let bent = self.times(&noise)? - &self.problem.objective.space.l2 * &noise;
+        let bend = bent.dot(&noise) / noise.dot(&noise);
+        if bend.is_normal() && bend > 0.0 {
+            self.bend = bend;
+        }
+        Ok(())
+    }
+
+    /// A bound on the inverse Hessian's norm. Noise has a part along the flattest direction, so no
+    /// accurate solve for it can overlook that one.
+    fn probe(&mut self) -> Result<f64> {
+        let noise = self.noise();
+        let solution = self.solve(&mut noise.clone(), 0.5 * LEAST_COMPONENT, PROBE_PRODUCTS)?;
         let bent = self.times(&solution)? * &self.moving;
-        let is_solved = length(&self.without_shifts(&noise - bent)) <= 0.9 * LEAST_COMPONENT;
-        let typical = self.times(&noise)?.dot(&noise) / noise.dot(&noise);
-        let inverse = length(&solution) / (0.1 * LEAST_COMPONENT);
-        Ok((if is_solved { inverse } else { f64::INFINITY }, typical))
+        Ok(
+            match LEAST_COMPONENT - length(&self.without_shifts(noise - bent)) {
+                solved if solved > 0.0 => length(&solution) / solved,
+                _ => f64::INFINITY,
+            },
+        )
     }
 }

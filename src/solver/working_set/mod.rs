@@ -43,6 +43,8 @@ pub struct WorkingSets<'w> {
     pub kinks: &'w Kinks,
     /// On a path, how much stronger the last L1 penalty was: 0.2 for a fifth. Otherwise 0.
     pub relaxation: f64,
+    /// Whether a device's passes go unchecked if the search converges.
+    pub trusts_device: bool,
 }
 
 /// The minimum of the local model over a working set.
@@ -52,7 +54,7 @@ struct Proposal {
     covered: Vec<usize>,
     /// How far `theta` may be from that minimum. Infinite if nothing bounds it.
     doubt: f64,
-    /// The length of the step in the Hessian's measure, times the root of its largest diagonal.
+    /// The length of the step in the Hessian's measure, and the size of that one's diagonal.
     bend: (f64, f64),
     is_unique: bool,
 }
@@ -72,7 +74,7 @@ impl WorkingSets<'_> {
             return Ok((run, None));
         };
         let mut verdict = Verdict::default();
-        if self.is_on_device() {
+        if self.is_on_device() && !(self.trusts_device && run.stop == StopReason::Converged) {
             Progress::starting(Stage::Verify).tell(observer)?;
             let mut exact = Self {
                 objective: Objective {
