@@ -32,6 +32,8 @@ pub struct FoldPath {
     /// The last evaluation. Its sums do not depend on the penalty, so it starts the next fit too.
     last: Option<(Array2<f64>, LossSums)>,
     quadratic: Option<Quadratic>,
+    /// The last fit's, if it came from conjugate gradients, whose preconditioner serves the next.
+    curvature: Option<Curvature>,
     block: Block,
     /// Whether the CPU found a float32 fit further off than the GPU believed.
     pub refuted: bool,
@@ -116,6 +118,7 @@ impl Path<'_> {
             fits: Vec::new(),
             last: None,
             quadratic: quadratics.next(),
+            curvature: None,
             block: Block::default(),
             refuted: false,
         };
@@ -237,9 +240,14 @@ impl Step<'_> {
         };
         let curvature = match self.hessian {
             Some(hessian) => Curvature::borrowed(&objective, hessian.clone()),
-            None => Curvature::unknown(&objective),
+            None => Curvature::unknown(&objective).after(path.curvature.take()),
         };
-        let mut run = auto::resume(&objective, start, curvature, plan.limits(), observer)?;
+        let mut limits = plan.limits();
+        if !objective.dense {
+            // Their bound on the error is a cautious one, and each digit costs many products.
+            limits.tol = limits.tol.max((100.0 * limits.tol).min(CLOSE_ENOUGH));
+        }
+        let mut run = auto::resume(&objective, start, curvature, limits, observer)?;
         path.last = Some((space.unpack(&run.last.theta), run.last.sums.clone()));
 
         let close = run
@@ -256,6 +264,7 @@ impl Step<'_> {
         let converged =
             run.stop == StopReason::Converged || close && run.stop == StopReason::NoProgress;
         path.fits.push((space.unpack(&run.theta), converged));
+        path.curvature = (run.curvature.conjugate(&objective).is_some()).then_some(run.curvature);
         Ok(())
     }
 }
