@@ -90,6 +90,7 @@ impl CrossValidation {
         PathShape {
             resamples,
             folds,
+            l1_ratio: self.l1_ratio,
             at_once: folds.min(path::FOLDS_AT_ONCE),
             penalties: self.penalties.as_ref().map_or(self.path_length, Vec::len),
         }

@@ -15,10 +15,24 @@ pub struct PathShape<'f> {
     /// The folds that share a pass.
     pub at_once: usize,
     pub penalties: usize,
+    pub l1_ratio: f64,
 }
 
 impl Plan {
     pub fn demand(&self, path: Option<PathShape<'_>>) -> Demand {
+        if self.expects_working_sets(path) {
+            return self.demand_of_working_sets(path);
+        }
+        let is_ridge = path.map_or(self.options.l1 == 0.0 && self.options.l2 > 0.0, |path| {
+            path.l1_ratio == 0.0
+        });
+        if (is_ridge || self.options.least_norm)
+            && self.options.solver == Solver::Auto
+            && self.prefers_row_space()
+        {
+            // The host solves this sooner than a device could iterate.
+            return Demand::default();
+        }
         let (options, (outputs, width)) = (&self.options, self.shape());
         let sampled = ((ROWS_PER_COLUMN * width) as f64 / self.summary.rows as f64).min(1.0);
         let at_most = |usual: usize| options.max_iter.unwrap_or(usual).min(usual) as f64;
@@ -93,8 +107,31 @@ impl Plan {
         self.options.loss().is_quadratic() && self.holds_hessian(false)
     }
 
+    fn expects_working_sets(&self, path: Option<PathShape<'_>>) -> bool {
+        let options = &self.options;
+        match path {
+            Some(path) => self.has_working_sets(Solver::Auto, path.l1_ratio, 1.0 - path.l1_ratio),
+            None => self.has_working_sets(options.solver, options.l1, options.l2),
+        }
+    }
+
+    /// Their Hessians are the host's work on any device, so only the passes count.
+    fn demand_of_working_sets(&self, path: Option<PathShape<'_>>) -> Demand {
+        let fits = path.map_or(0, |path| path.penalties * path.folds.div_ceil(path.at_once));
+        let passes = 10.0 + 2.0 * fits as f64;
+        Demand {
+            passes,
+            planes: (self.outputs * path.map_or(1, |path| path.at_once)) as f64,
+            round_trips: passes + 5.0,
+            checks: f64::from(self.options.verify),
+            ..Demand::default()
+        }
+    }
+
     fn expects_hessians(&self, path: Option<PathShape<'_>>) -> bool {
         match path {
+            _ if self.expects_working_sets(path) => false,
+            None if self.options.l1 > 0.0 && self.holds_hessian_with_l1() => true,
             Some(_) => self.has_quadratic_path() || self.holds_hessian(true),
             None => self.holds_hessian(self.options.l2 > 0.0 && self.options.l1 == 0.0),
         }

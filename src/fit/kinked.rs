@@ -25,14 +25,19 @@ const MOST_TALL_PARAMETERS: usize = 1500;
 impl Plan {
     /// Whether `solver` fits by working sets under these penalties.
     pub fn has_working_sets(&self, solver: Solver, l1: f64, l2: f64) -> bool {
-        let parameters = self.outputs * self.shape().1;
-        let is_tall = self.summary.rows > TALL * parameters && parameters <= MOST_TALL_PARAMETERS;
+        let parameters = self.size().parameters();
+        let is_tall = self.summary.rows > TALL * parameters && self.holds_hessian_with_l1();
         // Only this method looks for separation among the columns that a penalty exempts.
         let may_separate = self.options.loss().facts().separation.is_some();
         matches!(solver, Solver::Auto | Solver::Newton)
             && (self.restraints.has_bounds()
                 || l1 > 0.0 && parameters > FEW_PARAMETERS && !is_tall
                 || l1 + l2 > 0.0 && may_separate && self.restraints.factors.contains(&0.0))
+    }
+
+    /// Whether an L1 fit that does not go by working sets can hold its whole Hessian.
+    pub(super) fn holds_hessian_with_l1(&self) -> bool {
+        self.size().parameters() <= MOST_TALL_PARAMETERS
     }
 
     pub fn kinks(&self, space: &Space) -> Result<Kinks> {

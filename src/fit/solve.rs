@@ -84,6 +84,7 @@ impl Plan {
             view,
             sample: Sample::ALL,
             dense: self.holds_hessian(space.is_penalised() && !space.has_l1())
+                || space.has_l1() && self.holds_hessian_with_l1()
                 || view != View::ALL && self.has_quadratic_path(),
         }
     }

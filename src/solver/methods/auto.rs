@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use ndarray::{Array1, Array2};
 
 use super::newton::{self, Refresh};
-use super::{lbfgs, newton_cg};
+use super::newton_cg;
 use crate::backend::cost::ROWS_PER_COLUMN;
 use crate::backend::{Precision, Sample};
 use crate::progress::Observer;
@@ -55,9 +55,6 @@ pub fn resume(
     limits: Limits,
     observer: &mut Observer<'_>,
 ) -> Result<Outcome> {
-    if !objective.dense && objective.space.has_l1() {
-        return lbfgs::minimise(objective, start, limits, observer);
-    }
     if !objective.dense {
         return newton_cg::minimise(objective, start, curvature, limits, observer);
     }

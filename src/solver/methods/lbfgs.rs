@@ -1,6 +1,4 @@
 //! Limited-memory BFGS, which needs no Hessian until it checks its answer.
-//!
-//! With an L1 penalty, steps stop at 0 instead of crossing it (Andrew and Gao's OWL-QN).
 
 use crate::Result;
 use crate::progress::Observer;
@@ -30,14 +28,9 @@ pub fn minimise(
     let (mut least_slope, mut idle) = (f64::INFINITY, 0);
     let stop = loop {
         run.tell(None, observer)?;
-        let slope = space.steepest(&run.last);
+        let slope = run.last.gradient.clone();
         let diagonal = &space.l2 + bend;
-        let mut step = secants.step(&slope, |v| v / &diagonal);
-        if space.has_l1() {
-            for i in (0..step.len()).filter(|&i| run.theta[i] == 0.0 && space.l1[i] > 0.0) {
-                step[i] *= f64::from(step[i] * slope[i] < 0.0);
-            }
-        }
+        let step = secants.step(&slope, |v| v / &diagonal);
         let size = space.relative_size(&step, &run.theta);
         let at_limit = run.iterations() >= max_iter;
         if size <= check_below {
@@ -68,19 +61,14 @@ pub fn minimise(
             break StopReason::NoProgress;
         }
 
-        let along = |length: f64| space.keep_signs(&run.last, &run.theta + &step * length);
+        let along = |length: f64| &run.theta + &step * length;
         let Some((next, _)) = backtrack(objective, &run.last, along)? else {
             if std::mem::take(&mut secants).is_empty() {
                 break StopReason::NoProgress;
             }
             continue;
         };
-        if let Some(mut secant) = Secant::between(&run.last, &next) {
-            if space.has_l1() {
-                // Parameters held at 0 are no part of the problem that the secants describe.
-                let moved = secant.step.mapv(|step| f64::from(step != 0.0));
-                secant.change *= &moved;
-            }
+        if let Some(secant) = Secant::between(&run.last, &next) {
             let of_loss = &secant.change - &space.l2 * &secant.step;
             let weighed = &of_loss / &diagonal;
             let estimate = bend * weighed.dot(&of_loss) / of_loss.dot(&secant.step);

@@ -204,7 +204,7 @@ impl Curvature {
             if !space.shift_groups.is_empty() {
                 shift::pin(matrix.to_mut(), space.shift_groups.iter().filter(is_smooth));
             }
-            return Ok(proximal::step(&matrix, point, &space.l1));
+            return proximal::step(&matrix, point, &space.l1, objective.sums.pulse);
         }
         Ok(hessian.factor.as_ref().map(|factor| {
             let direction = hessian.secants.step(&point.gradient, |g| factor.solve(g));

@@ -49,11 +49,15 @@ pub struct Minimum {
 
 /// The step by a Hessian of all the parameters, and the condition number of those it leaves
 /// active: infinite where the minimum is not unique, and NaN where it was not reached.
-pub fn step(hessian: &Array2<f64>, point: &Point, l1: &Array1<f64>) -> Option<(Array1<f64>, f64)> {
-    hessian
-        .iter()
-        .all(|value| value.is_finite())
-        .then_some(())?;
+pub fn step(
+    hessian: &Array2<f64>,
+    point: &Point,
+    l1: &Array1<f64>,
+    pulse: &dyn Fn() -> Result<()>,
+) -> Result<Option<(Array1<f64>, f64)>> {
+    if !hessian.iter().all(|value| value.is_finite()) {
+        return Ok(None);
+    }
     let hessian = hessian.as_standard_layout();
     let model = Model {
         hessian: hessian.view(),
@@ -64,13 +68,13 @@ pub fn step(hessian: &Array2<f64>, point: &Point, l1: &Array1<f64>) -> Option<(A
         residual: 1.0,
     };
     let factor = &mut Factor::default();
-    let minimum = model.minimise(factor, &mut || Ok(())).ok()?;
+    let minimum = model.minimise(factor, &mut || pulse())?;
     let condition = match model.condition(factor) {
         _ if !minimum.is_reached => f64::NAN,
         condition if minimum.is_tied || condition * DEPENDENT > 1.0 => f64::INFINITY,
         condition => condition,
     };
-    Some((minimum.theta - &point.theta, condition))
+    Ok(Some((minimum.theta - &point.theta, condition)))
 }
 
 impl Model<'_> {
