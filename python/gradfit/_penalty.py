@@ -33,6 +33,7 @@ GIVEN_DOC = f"""
 CHOSEN_DOC = f"""
     cv : int, splitter or iterable of (train, test), default=5
         A number of seeded, stratified folds, or any splits, such as ``TimeSeriesSplit``.
+        "leave_one_out" is cheap for a ridge, and scores a linear fit by its mean squared error.
     penalties : int or sequence of float, default=20
         The length of a path that is derived from the data, or the penalties to try.
     l1_ratio : float, default=0

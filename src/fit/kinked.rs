@@ -6,12 +6,13 @@ use std::ops::ControlFlow;
 use ndarray::{Array1, Array2};
 
 use super::{Backends, Plan, Solver};
-use crate::backend::{ExactBackend, View};
+use crate::backend::{ExactBackend, Penalty, Query, Sample, Subset, View};
+use crate::math::linalg;
 use crate::progress::Observer;
 use crate::solver::kinks::Kinks;
 use crate::solver::verify::Verdict;
 use crate::solver::working_set::{Block, WorkingSets};
-use crate::solver::{Objective, Outcome, Space};
+use crate::solver::{Level, Objective, Outcome, Space, Sums};
 use crate::{Error, Result};
 
 /// Up to this many parameters, the Hessian of all is as cheap as that of some.
@@ -24,14 +25,19 @@ const MOST_TALL_PARAMETERS: usize = 1500;
 impl Plan {
     /// Whether `solver` fits by working sets under these penalties.
     pub fn has_working_sets(&self, solver: Solver, l1: f64, l2: f64) -> bool {
-        let parameters = self.outputs * self.shape().1;
-        let is_tall = self.summary.rows > TALL * parameters && parameters <= MOST_TALL_PARAMETERS;
+        let parameters = self.size().parameters();
+        let is_tall = self.summary.rows > TALL * parameters && self.holds_hessian_with_l1();
         // Only this method looks for separation among the columns that a penalty exempts.
         let may_separate = self.options.loss().facts().separation.is_some();
         matches!(solver, Solver::Auto | Solver::Newton)
             && (self.restraints.has_bounds()
                 || l1 > 0.0 && parameters > FEW_PARAMETERS && !is_tall
                 || l1 + l2 > 0.0 && may_separate && self.restraints.factors.contains(&0.0))
+    }
+
+    /// Whether an L1 fit that does not go by working sets can hold its whole Hessian.
+    pub(super) fn holds_hessian_with_l1(&self) -> bool {
+        self.size().parameters() <= MOST_TALL_PARAMETERS
     }
 
     pub fn kinks(&self, space: &Space) -> Result<Kinks> {
@@ -55,6 +61,32 @@ impl Plan {
         })
     }
 
+    /// Whether only some columns are loose, and their own small Hessian shows that none of them is
+    /// redundant. That spares a Gram matrix of all the columns.
+    pub(super) fn are_few_and_independent(
+        &self,
+        penalty: &Penalty,
+        is_loose: impl Fn(usize) -> bool,
+        sums: &Sums<'_>,
+    ) -> Result<bool> {
+        let (output, width) = ((self.reference + 1) % self.outputs, self.shape().1);
+        let loose = (0..width).filter(|&j| penalty.free[[output, j]] && is_loose(j));
+        let subset = Subset {
+            parameters: loose.map(|j| output * width + j).collect(),
+            query: Query {
+                theta: self.baseline(),
+                view: View::ALL,
+            },
+            known: 0,
+        };
+        let Some(exact) = sums.exact.filter(|_| !(1..width).all(&is_loose)) else {
+            return Ok(false);
+        };
+        sums.count(Sample::of(subset.parameters.len(), width));
+        let (_, hessian) = exact.subset_sums(&subset)?;
+        Ok(linalg::condition(hessian.view()) <= Level::Single.condition_limit())
+    }
+
     fn bound_in_frame(&self, bound: f64, column: usize) -> f64 {
         bound * self.frame.scale[column] / self.frame.target_scale
     }
@@ -76,6 +108,7 @@ impl Plan {
             rows,
             kinks,
             relaxation: 0.0,
+            trusts_device: false,
         };
         problem.minimise(start, &mut Block::default(), self.limits(), observer)
     }
