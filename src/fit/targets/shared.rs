@@ -135,7 +135,7 @@ impl Shared<'_> {
         let (Some(rows), Some(targets)) = (self.exact.held_rows(), self.rows.at_hand()) else {
             return Ok(None);
         };
-        let Some(kernel) = self.plan.measure_kernel(&rows, tick)? else {
+        let Some(kernel) = self.plan.measure_kernel(&rows, Precision::Double, tick)? else {
             return Ok(None);
         };
         self.objective.sums.count(Sample::ALL);
