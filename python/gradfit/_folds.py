@@ -23,6 +23,10 @@ def with_folds(path: Path, cv: Any, rows: Rows, encoding: Encoding, groups: Any)
         refuse_masked("groups", groups)
         groups = np.asarray(groups)
         check_length("groups", groups, count)
+    if isinstance(cv, str) and cv == "leave_one_out":
+        if groups is not None:
+            raise ValueError('cv="leave_one_out" takes no groups; use cv=LeaveOneGroupOut()')
+        return replace(path, leave_one_out=True)
     if cv is None or isinstance(cv, numbers.Number | str):
         folds = _settings.count("cv", 5 if cv is None else cv)
         if groups is not None:

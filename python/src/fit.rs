@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 
 use gradfit::internal::data::split;
-use gradfit::{Covariance, CrossValidation, CvFit, FitOptions, Response};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use gradfit::internal::output::{Tables, cv_document, fit_document, render_json};
+use gradfit::ndarray::Array3;
+use gradfit::{Covariance, CrossValidation, CvFit, Estimate, FitOptions, Response, Targets};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
 
@@ -18,6 +20,10 @@ pub struct Options {
     family: String,
     l1: f64,
     l2: f64,
+    penalty_factors: PerColumn,
+    lower_bounds: PerColumn,
+    upper_bounds: PerColumn,
+    least_norm: bool,
     intercept: bool,
     standardize: bool,
     reference_class: Option<String>,
@@ -34,6 +40,21 @@ pub struct Options {
     pub threads: Option<usize>,
 }
 
+#[derive(FromPyObject)]
+struct PerColumn {
+    all: Option<f64>,
+    listed: Option<Vec<f64>>,
+    named: Vec<(String, f64)>,
+}
+
+impl PerColumn {
+    fn build(&self) -> gradfit::PerColumn {
+        let listed = self.listed.clone().map(Into::into);
+        let values: gradfit::PerColumn = listed.or(self.all.map(Into::into)).unwrap_or_default();
+        (self.named.iter()).fold(values, |values, (name, value)| values.with(name, *value))
+    }
+}
+
 /// Calls a builder's method if there is a value for it.
 fn maybe<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -> B) -> B {
     match value {
@@ -47,6 +68,10 @@ impl Options {
         let options = FitOptions::new(self.family.parse()?)
             .l1(self.l1)
             .l2(self.l2)
+            .penalty_factors(self.penalty_factors.build())
+            .lower_bounds(self.lower_bounds.build())
+            .upper_bounds(self.upper_bounds.build())
+            .least_norm(self.least_norm)
             .intercept(self.intercept)
             .standardize(self.standardize)
             .solver(self.solver.parse()?)
@@ -75,6 +100,8 @@ impl Options {
 pub struct Target<'py> {
     name: String,
     values: PyReadonlyArray1<'py, f64>,
+    /// In place of `values`: the columns of several targets, with their names.
+    pub several: Option<Bound<'py, Dataset>>,
     labels: Option<Vec<String>>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     offsets: Option<PyReadonlyArray1<'py, f64>>,
@@ -100,6 +127,28 @@ impl<'py> Target<'py> {
         Ok(maybe(response, offsets, Response::with_offsets))
     }
 
+    /// Likewise, where there are several. They borrow from `self.several`.
+    pub fn targets<'t, 'r>(
+        &'t self,
+        keep: impl Fn(&'t [f64]) -> Cow<'r, [f64]>,
+    ) -> PyResult<Option<Targets<'r>>> {
+        let Some(data) = self.several.as_ref().map(|several| &several.get().data) else {
+            return Ok(None);
+        };
+        let column = |array: &'t PyReadonlyArray1<'py, f64>| array.as_slice().map(&keep);
+        let targets = Targets::new(data.features().clone()).named(data.names());
+        let targets = maybe(
+            targets,
+            self.weights.as_ref().map(column).transpose()?,
+            Targets::with_weights,
+        );
+        Ok(Some(maybe(
+            targets,
+            self.offsets.as_ref().map(column).transpose()?,
+            Targets::with_offsets,
+        )))
+    }
+
     fn recount(&self, report: &mut gradfit::Report) {
         if let Some(counts) = self.rows_used_and_dropped {
             (report.rows_used, report.rows_dropped) = counts;
@@ -115,6 +164,7 @@ pub struct Path<'py> {
     splits: Option<Vec<[PyReadonlyArray1<'py, usize>; 2]>>,
     groups: Option<PyReadonlyArray1<'py, u64>>,
     l1_ratio: f64,
+    leave_one_out: bool,
     length: Option<usize>,
     penalties: Option<Vec<f64>>,
     metric: Option<String>,
@@ -136,29 +186,58 @@ impl Path<'_> {
             cv.splits(splits.into_iter().map(split_rows))
         });
         let cv = maybe(cv, groups, CrossValidation::groups);
+        let cv = if self.leave_one_out {
+            cv.leave_one_out()
+        } else {
+            cv
+        };
         let cv = maybe(cv, self.length, CrossValidation::path_length);
         let cv = maybe(cv, self.penalties, CrossValidation::penalties);
         Ok(maybe(cv, metric, CrossValidation::metric))
     }
 }
 
-/// A model, with its report as JSON and as text.
+/// A model, with its report as text, and as JSON whose tables are arrays beside it.
 #[pyclass(frozen, get_all, module = "gradfit._native")]
 pub struct Fit {
     model: Py<Model>,
     report: String,
+    /// Outputs x (1 + columns).
+    standardized: Py<PyArray2<f64>>,
+    /// The same x the standard error, the statistic, the p-value and the interval's ends.
+    estimates: Option<Py<PyArray3<f64>>>,
     summary: Py<Summary>,
 }
 
 impl Fit {
     pub fn new(py: Python<'_>, outcome: Outcome) -> PyResult<Self> {
-        let (model, report) = match &outcome {
-            Outcome::Fit(fit) => (fit.model.clone(), fit.to_json()),
-            Outcome::CrossValidation(chosen) => (chosen.fit.model.clone(), chosen.to_json()),
+        let (fit, document) = match &outcome {
+            Outcome::Fit(fit) => (fit, fit_document(fit, Tables::Null)),
+            Outcome::CrossValidation(chosen) => (&chosen.fit, cv_document(chosen, Tables::Null)),
         };
+        let estimates = fit.report.inference.as_ref().map(|inference| {
+            let (outputs, width) = inference.estimates.dim();
+            let parts = |e: Estimate| {
+                [
+                    e.std_error,
+                    e.statistic,
+                    e.p_value,
+                    e.interval[0],
+                    e.interval[1],
+                ]
+            };
+            let entry = |(output, j, part): (usize, usize, usize)| {
+                inference.estimates[[output, j]].map_or(f64::NAN, |known| parts(known)[part])
+            };
+            Array3::from_shape_fn((outputs, width, 5), entry)
+                .into_pyarray(py)
+                .unbind()
+        });
         Ok(Self {
-            model: Py::new(py, Model(model))?,
-            report,
+            model: Py::new(py, Model(fit.model.clone()))?,
+            report: render_json(document),
+            standardized: fit.report.standardized.to_pyarray(py).unbind(),
+            estimates,
             summary: Py::new(py, Summary(outcome))?,
         })
     }
@@ -190,9 +269,15 @@ impl Summary {
 
 #[pyfunction]
 pub fn fit(py: Python<'_>, options: Options, data: &Dataset, target: Target<'_>) -> PyResult<Fit> {
-    let response = target.response(Cow::Borrowed)?;
-    let mut fit = run(py, options.threads, |caller| {
-        (options.build()?).fit_observed(&data.data, response, caller.observer())
+    let (response, targets) = (
+        target.response(Cow::Borrowed)?,
+        target.targets(Cow::Borrowed)?,
+    );
+    let mut fit = run(py, options.threads, |caller| match targets {
+        Some(targets) => {
+            (options.build()?).fit_targets_observed(&data.data, targets, caller.observer())
+        }
+        None => (options.build()?).fit_observed(&data.data, response, caller.observer()),
     })?;
     target.recount(&mut fit.report);
     Fit::new(py, Outcome::Fit(fit))

@@ -4,7 +4,8 @@ use ndarray::{Array2, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Backend, ExactBackend, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
+    Backend, ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
+    Subset,
 };
 use crate::math::linalg;
 use crate::{Error, Result};
@@ -16,8 +17,10 @@ pub enum Request {
     Gram(Gram, Query, Sample, Precision),
     HessianProduct(Query, Array2<f64>, Sample, Precision),
     TriangularFactor(Gram, Query),
+    InterceptCurvature(Query, Sample, Extent, Precision),
     Products(Gram, Query, Sample, Array2<f64>),
     Margins(Query),
+    Subset(Subset),
 }
 
 /// What the call returned.
@@ -27,6 +30,7 @@ pub enum Reply {
     Gram(GramSums),
     TriangularFactor(Array2<f64>),
     Margins(MarginRange),
+    Subset((LossSums, Array2<f64>)),
 }
 
 impl Request {
@@ -43,10 +47,14 @@ impl Request {
             Self::TriangularFactor(kind, query) => {
                 Reply::TriangularFactor(exact.triangular_factor(*kind, query)?)
             }
+            Self::InterceptCurvature(query, sample, extent, precision) => {
+                Reply::Gram(exact.intercept_curvature(query, *sample, *extent, *precision)?)
+            }
             Self::Products(kind, query, sample, vectors) => {
                 Reply::Gram(exact.products(*kind, query, *sample, vectors)?)
             }
             Self::Margins(direction) => Reply::Margins(exact.margins(direction)?),
+            Self::Subset(subset) => Reply::Subset(exact.subset_sums(subset)?),
         })
     }
 }
@@ -64,6 +72,10 @@ impl Reply {
                 *all = linalg::triangular_factor(stacked.map_err(|_| wrong_reply())?.view());
             }
             (Self::Margins(all), Self::Margins(more)) => all.merge(more),
+            (Self::Subset(all), Self::Subset(more)) => {
+                all.0.merge(&more.0);
+                all.1 += &more.1;
+            }
             _ => return Err(wrong_reply()),
         }
         Ok(())
@@ -143,9 +155,29 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
         self.gram_sums(Request::Products(kind, query, sample, vectors))
     }
 
+    fn intercept_curvature(
+        &self,
+        query: &Query,
+        sample: Sample,
+        extent: Extent,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        let query = query.clone();
+        self.gram_sums(Request::InterceptCurvature(
+            query, sample, extent, precision,
+        ))
+    }
+
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
         match (self.send)(Request::Margins(direction.clone()))? {
             Reply::Margins(range) => Ok(range),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
+        match (self.send)(Request::Subset(subset.clone()))? {
+            Reply::Subset(sums) => Ok(sums),
             _ => Err(wrong_reply()),
         }
     }

@@ -1,15 +1,21 @@
 //! Options in, model and report out: summarise, plan, solve, verify, score.
 
 mod expected;
-
+mod few_rows;
+mod kinked;
+mod least_norm;
 mod local;
 mod options;
+mod per_column;
 mod plan;
 mod report;
+mod restraints;
 mod scoring;
 mod solve;
 mod stopwatch;
 mod summary;
+#[allow(missing_docs, reason = "mostly internal")]
+mod targets;
 mod warnings;
 
 use std::ops::ControlFlow;
@@ -17,11 +23,13 @@ use std::ops::ControlFlow;
 pub use expected::PathShape;
 pub use local::{LocalRows, Place};
 pub use options::{FitOptions, Solver};
+pub use per_column::PerColumn;
 pub use plan::Plan;
-pub use report::{Fit, Report, Seconds, Verification};
+pub use report::{Fit, Report, Seconds, TargetReport, Verification};
 pub use solve::{Backends, Solved};
 pub use stopwatch::Stopwatch;
 pub use summary::Summary;
+pub use targets::{HeldTargets, TargetMoments, TargetRows};
 
 use crate::{Dataset, Progress, Response, Result};
 
@@ -44,7 +52,8 @@ impl FitOptions {
         response: impl Into<Response<'r>>,
         mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fit> {
-        fit(self, data.into(), response.into(), &mut observer)
+        let stopwatch = &mut Stopwatch::start();
+        LocalRows::new(self, data.into(), response.into(), stopwatch)?.fit(stopwatch, &mut observer)
     }
 
     /// The weight that each row keeps in the fit, if there is a holdout.
@@ -60,25 +69,4 @@ impl FitOptions {
         let rows = LocalRows::new(self, data.clone(), response.into(), &Stopwatch::start())?;
         Ok(rows.response.weights.map(Into::into))
     }
-}
-
-fn fit(
-    options: &FitOptions,
-    data: Dataset<'_>,
-    response: Response<'_>,
-    observer: &mut crate::progress::Observer<'_>,
-) -> Result<Fit> {
-    let stopwatch = &mut Stopwatch::start();
-    let rows = LocalRows::new(options, data, response, stopwatch)?;
-    rows.run(None, stopwatch, observer, &solve_and_score, |fit| fit)
-}
-
-fn solve_and_score(
-    rows: &LocalRows<'_, '_>,
-    place: &Place<'_>,
-    stopwatch: &mut Stopwatch,
-    observer: &mut crate::progress::Observer<'_>,
-) -> Result<Fit> {
-    let solved = rows.plan.solve(place.backends, stopwatch, observer)?;
-    Ok(rows.score(&rows.plan, solved, place))
 }

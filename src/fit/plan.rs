@@ -1,19 +1,19 @@
 //! The coordinates that a fit is solved in, and the way there and back.
 
+use std::sync::Arc;
+
 use ndarray::Array2;
 
+use super::restraints::Restraints;
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
+use crate::backend::cost::{LARGEST_MATRIX, Size};
 use crate::base::wording::{quote, quote_all};
 use crate::data::{Extreme, Frame, Moments};
 use crate::family::Totals;
+use crate::solver::row_space::Kernel;
 use crate::table::LabelIndex;
 use crate::{Error, Response, Result};
-
-/// The most parameters for which `auto` holds a Hessian. Beyond, L-BFGS is faster.
-const DENSE_LIMIT: usize = 2500;
-/// The most parameters of a Hessian that was asked for: 512 MiB a copy.
-const HESSIAN_LIMIT: usize = 8192;
 
 /// Everything about a fit that follows from its options and a summary of its rows.
 #[derive(Clone)]
@@ -21,14 +21,15 @@ pub struct Plan {
     pub options: FitOptions,
     pub summary: Summary,
     pub names: Vec<String>,
+    pub restraints: Restraints,
+    /// The rows' inner products, where a cross-validation has measured them already.
+    pub kernel: Option<Arc<Kernel>>,
     /// The response's name and classes, with no rows.
     pub labels: Response<'static>,
     pub outputs: usize,
     /// The output that anchors a softmax.
     pub reference: usize,
     pub frame: Frame,
-    /// Whether curvature is held as a matrix.
-    pub dense: bool,
 }
 
 impl Plan {
@@ -42,19 +43,19 @@ impl Plan {
         check_rows(&summary, response, options)?;
         let outputs = options.loss().outputs(summary.classes.len());
         let parameters = outputs * (1 + columns);
-        let needs_hessian = options.solver == Solver::Newton || options.covariance.is_some();
-        if needs_hessian && parameters > HESSIAN_LIMIT {
+        if needs_hessian(options) && parameters > LARGEST_MATRIX {
             return Err(Error::Limit(format!(
                 "Newton's method and standard errors need the Hessian, which is limited to \
-                 {HESSIAN_LIMIT} parameters, and this model has {parameters}; use the solver \
+                 {LARGEST_MATRIX} parameters, and this model has {parameters}; use the solver \
                  auto, without standard errors"
             )));
         }
         Ok(Self {
             options: options.clone(),
+            restraints: Restraints::new(options, &names)?,
+            kernel: None,
             labels: response.select(&[]),
             reference: find_reference(options, response)?,
-            dense: needs_hessian || parameters <= DENSE_LIMIT,
             frame: frame_of(&summary, options),
             summary,
             names,
@@ -70,6 +71,20 @@ impl Plan {
 
     pub fn shape(&self) -> (usize, usize) {
         (self.outputs, 1 + self.names.len())
+    }
+
+    pub fn size(&self) -> Size {
+        Size {
+            rows: self.summary.rows,
+            outputs: self.outputs,
+            width: self.shape().1,
+            is_quadratic: self.options.loss().is_quadratic(),
+        }
+    }
+
+    /// Whether curvature is held as a matrix from the start, in a fit with or without a ridge.
+    pub fn holds_hessian(&self, has_ridge: bool) -> bool {
+        needs_hessian(&self.options) || self.size().prefers_hessian(has_ridge)
     }
 
     pub fn moments(&self) -> &Moments {
@@ -105,12 +120,14 @@ impl Plan {
 
     /// The penalty in the frame, where the objective is the user's over `target_scale²`.
     pub fn penalty(&self, l1: f64, l2: f64) -> Penalty {
-        let unit = |j: usize| {
-            j.checked_sub(1)
-                .map_or(0.0, |column| self.penalised_unit(column))
-        };
-        let each = |value: &dyn Fn(f64) -> f64| {
-            Array2::from_shape_fn(self.shape(), |(_, j)| value(unit(j)).min(1e300))
+        let each = |strength: f64, value: &dyn Fn(f64, f64) -> f64| {
+            let of_column = |column: usize| match strength * self.restraints.factors[column] {
+                0.0 => 0.0,
+                strength => value(strength, self.penalised_unit(column)).min(1e300),
+            };
+            Array2::from_shape_fn(self.shape(), |(_, j)| {
+                j.checked_sub(1).map_or(0.0, of_column)
+            })
         };
         // A softmax ignores a shift of every class, so the reference is held at 0 wherever no
         // penalty is to settle that shift.
@@ -118,8 +135,8 @@ impl Plan {
             self.outputs > 1 && output == self.reference && (j == 0 || self.has_reference(l1 + l2))
         };
         Penalty {
-            l1: each(&|unit| l1 * unit / self.frame.target_scale),
-            l2: each(&|unit| l2 * unit * unit),
+            l1: each(l1, &|l1, unit| l1 * unit / self.frame.target_scale),
+            l2: each(l2, &|l2, unit| l2 * unit * unit),
             free: Array2::from_shape_fn(self.shape(), |(output, j)| match j {
                 _ if is_reference(output, j) => false,
                 0 => self.options.intercept,
@@ -130,7 +147,8 @@ impl Plan {
 
     /// Whether all of one class's parameters are held at 0, under penalties of this sum.
     pub fn has_reference(&self, penalty: f64) -> bool {
-        self.outputs > 1 && (penalty == 0.0 || self.options.reference_class.is_some())
+        let is_needed = penalty == 0.0 || self.restraints.has_bounds();
+        self.outputs > 1 && (is_needed || self.options.reference_class.is_some())
     }
 
     /// All parameters at zero in the data's own units.
@@ -190,6 +208,10 @@ impl Plan {
     pub fn in_own_objective(&self, value: f64) -> f64 {
         value * self.frame.target_scale * self.frame.target_scale
     }
+}
+
+fn needs_hessian(options: &FitOptions) -> bool {
+    options.solver == Solver::Newton || options.covariance.is_some()
 }
 
 fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {

@@ -1,12 +1,14 @@
 //! From a plan and its backends to a model and its report.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use ndarray::{Array2, Axis};
 
 use super::{Fit, Plan, Report, Solver, Stopwatch, Verification, warnings};
+use crate::backend::cost::LARGEST_MATRIX;
 use crate::backend::{Backend, ExactBackend, Penalty, Precision, Sample, View};
 use crate::progress::Observer;
+use crate::solver::checks::null_space;
 use crate::solver::checks::redundancy::{self, Redundant};
 use crate::solver::methods::newton::{self, Refresh};
 use crate::solver::methods::{DescentSettings, auto, gd, lbfgs, sgd};
@@ -70,6 +72,7 @@ impl Plan {
             rows: self.summary.rows,
             passes,
             mismatch: None,
+            pulse: &|| Ok(()),
         }
     }
 
@@ -80,15 +83,23 @@ impl Plan {
             space,
             view,
             sample: Sample::ALL,
-            dense: self.dense,
+            dense: self.holds_hessian(space.is_penalised() && !space.has_l1())
+                || space.has_l1() && self.holds_hessian_with_l1()
+                || view != View::ALL && self.has_quadratic_path(),
         }
     }
 
     /// The free parameters under a penalty. With none, redundant columns are held at 0.
     pub fn space(&self, l1: f64, l2: f64, sums: &Sums<'_>) -> Result<(Space, Vec<Redundant>)> {
         let mut penalty = self.penalty(l1, l2);
-        let redundant = if l1 + l2 == 0.0 && self.can_screen() {
-            self.screen(&mut penalty, sums)?
+        let is_loose = |j: usize| j == 0 || self.restraints.leaves_free(j - 1, l1 + l2);
+        let has_loose =
+            (1..self.shape().1).any(is_loose) && !self.finds_least_norm_by_rows(sums.exact)?;
+        let redundant = if has_loose
+            && self.can_screen()
+            && !self.are_few_and_independent(&penalty, is_loose, sums)?
+        {
+            self.screen(&mut penalty, is_loose, sums)?
         } else {
             Vec::new()
         };
@@ -101,22 +112,34 @@ impl Plan {
         }
     }
 
+    /// Where columns outnumber both the rows and any Gram matrix, nearly all would be named.
     pub fn can_screen(&self) -> bool {
-        self.dense || self.outputs > 1 && self.names.len() < 1000
+        self.shape().1 <= LARGEST_MATRIX.max(self.summary.rows_used)
     }
 
-    fn screen(&self, penalty: &mut Penalty, sums: &Sums<'_>) -> Result<Vec<Redundant>> {
+    fn screen(
+        &self,
+        penalty: &mut Penalty,
+        is_loose: impl Fn(usize) -> bool,
+        sums: &Sums<'_>,
+    ) -> Result<Vec<Redundant>> {
         let free = penalty
             .free
             .index_axis(Axis(0), (self.reference + 1) % self.outputs);
-        let columns: Vec<usize> = (0..free.len()).filter(|&j| free[j]).collect();
+        let columns: Vec<usize> = (0..free.len())
+            .filter(|&j| free[j] && is_loose(j))
+            .collect();
         let moments = self.moments();
         let size = |j: usize| moments.mean[j].hypot(moments.population_sd(j)) / self.frame.scale[j];
         let sizes: Vec<f64> = [1.0]
             .into_iter()
             .chain((0..self.names.len()).map(size))
             .collect();
-        let mut redundant = redundancy::find(sums, self.shape(), &columns, &sizes)?;
+        let find = match self.shape().1 <= LARGEST_MATRIX {
+            true => redundancy::find,
+            false => null_space::find,
+        };
+        let mut redundant = find(sums, self.shape(), &columns, &sizes)?;
         // Columns that share a far cell look alike once their other cells are lost in its rounding.
         let bulk = self.bulk();
         redundant.retain(|found| bulk[[0, found.column]] > 1e-12);
@@ -134,38 +157,49 @@ impl Plan {
         observer: &mut Observer<'_>,
     ) -> Result<Solved> {
         let (options, backends) = (&self.options, self.usable(backends));
+        let (listener, latest) = (
+            RefCell::new(observer),
+            Cell::new(Progress::starting(Stage::Prepare)),
+        );
         let observer = &mut |progress: &Progress| {
-            observer(&Progress {
+            latest.set(Progress {
                 objective: progress.objective.map(|value| self.in_own_objective(value)),
                 ..*progress
-            })
+            });
+            listener.borrow_mut()(&latest.get())
         };
         let passes = Cell::new(0.0);
-        let sums = self.sums(backends, &passes);
+        let sums = Sums {
+            pulse: &|| latest.get().tell(*listener.borrow_mut()),
+            ..self.sums(backends, &passes)
+        };
         Progress::starting(Stage::Prepare).tell(observer)?;
-        let (space, redundant) = self.space(options.l1, options.l2, &sums)?;
+        let (space, mut redundant) = self.space(options.l1, options.l2, &sums)?;
         let objective = self.objective(sums, &space, View::ALL);
-        let search = self.search(&objective, observer);
-        let mut search = search.map_err(|error| self.with_own_objective(error))?;
-        stopwatch.lap(|seconds| &mut seconds.solve);
-
+        let (mut search, mut verdict) = self.find(&objective, backends, stopwatch, observer)?;
         let run = &mut search.run;
-        let correct = !matches!(options.solver, Solver::Gd | Solver::Sgd);
-        let mut verdict = verify::verify(&objective, run, correct, options.tol, observer)?;
         if let Some(verdict) = verdict.as_mut().filter(|_| backends.device.is_some()) {
             verdict.finished_on_cpu |= objective.precision() == Precision::Double;
         }
         stopwatch.lap(|seconds| &mut seconds.verify);
 
-        let theta = self.with_centred_intercepts(space.unpack(&run.theta));
-        let parameters = self.with_centred_intercepts(self.frame.in_own_units(&theta));
+        let mut theta = self.with_centred_intercepts(space.unpack(&run.theta));
+        if options.least_norm && !redundant.is_empty() {
+            sums.count(Sample::ALL);
+            self.shorten(
+                &mut theta,
+                (&space, &std::mem::take(&mut redundant)),
+                backends.exact,
+            )?;
+        }
+        let parameters = self.with_centred_intercepts(self.in_own_units(&theta));
         if !(run.value().is_finite() && parameters.iter().all(|value| value.is_finite())) {
             return Err(Error::Data(
                 "the objective overflows; check for extreme values in the target and the offsets"
                     .into(),
             ));
         }
-        let mut warnings = warnings::about_columns(self, &redundant, objective.dense);
+        let mut warnings = warnings::about_columns(self, &redundant, self.can_screen());
         warnings.extend(warnings::about_extremes(self));
         warnings.extend(warnings::about_device(backends.device, verdict));
         warnings.extend(warnings::about_stop(self, run, &space));
@@ -191,6 +225,7 @@ impl Plan {
                 .collect(),
             metrics: None,
             holdout_metrics: None,
+            targets: Vec::new(),
             stop_reason: run.stop,
             iterations: run.iterations(),
             passes: 0.0,
@@ -230,11 +265,48 @@ impl Plan {
             parameters,
             run.stop,
         );
+        let is_restrained =
+            options.is_penalised() || options.least_norm || self.restraints.has_bounds();
         Ok(Solved {
             fit: Fit { model, report },
             theta,
-            parameters: (!options.is_penalised()).then_some(space.size()),
+            parameters: (!is_restrained).then_some(space.size()),
         })
+    }
+
+    /// Searches by whichever method suits the plan, and verifies the result.
+    fn find(
+        &self,
+        objective: &Objective<'_>,
+        backends: Backends<'_>,
+        stopwatch: &mut Stopwatch,
+        observer: &mut Observer<'_>,
+    ) -> Result<(Search, Option<verify::Verdict>)> {
+        let options = &self.options;
+        let own = if self.has_working_sets(options.solver, options.l1, options.l2) {
+            Some(self.solve_by_working_sets(objective, backends.exact, observer)?)
+        } else {
+            let run = self.solve_in_row_space(objective, backends, observer)?;
+            run.map(|run| (run, Some(verify::Verdict::default())))
+        };
+        if let Some((run, verdict)) = own {
+            stopwatch.lap(|seconds| &mut seconds.solve);
+            let (learning_rate, stability_limit) = (None, None);
+            return Ok((
+                Search {
+                    run,
+                    learning_rate,
+                    stability_limit,
+                },
+                verdict,
+            ));
+        }
+        let search = self.search(objective, observer);
+        let mut search = search.map_err(|error| self.with_own_objective(error))?;
+        stopwatch.lap(|seconds| &mut seconds.solve);
+        let correct = !matches!(options.solver, Solver::Gd | Solver::Sgd);
+        let verdict = verify::verify(objective, &mut search.run, correct, options.tol, observer)?;
+        Ok((search, verdict))
     }
 
     pub fn limits(&self) -> Limits {

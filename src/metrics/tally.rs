@@ -11,7 +11,7 @@ use super::ranking::{self, Entry};
 use crate::backend::{Problem, cpu};
 use crate::data::{Frame, Moments};
 use crate::family::{Dispersion, Loss};
-use crate::{Features, Response};
+use crate::{Family, Features, Response};
 
 const BLOCK_ROWS: usize = 16_384;
 
@@ -71,7 +71,19 @@ impl Tally {
             .collect()
     }
 
-    fn of(loss: Loss, eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Self {
+    /// One for each linear target, from a column of predictions for each.
+    pub fn of_targets(eta: ArrayView2<'_, f64>, responses: &[Response<'_>]) -> Vec<Self> {
+        let of_target = |(target, response)| {
+            Self::of(
+                Family::Linear.loss(),
+                eta.slice(s![.., target..=target]),
+                response,
+            )
+        };
+        responses.par_iter().enumerate().map(of_target).collect()
+    }
+
+    pub fn of(loss: Loss, eta: ArrayView2<'_, f64>, response: &Response<'_>) -> Self {
         let firsts = (0..eta.nrows()).into_par_iter().step_by(BLOCK_ROWS);
         let blocks: Vec<Self> = firsts
             .map(|first| Self::of_block(loss, eta, first, response))

@@ -10,7 +10,10 @@ use super::schedule::{Rows, least_rows};
 use super::tile::Panel;
 use super::{CpuBackend, products};
 use crate::Result;
-use crate::backend::{ExactBackend, Gram, GramSums, MarginRange, Query, Sample, working_curvature};
+use crate::backend::{
+    ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample, Subset,
+    working_curvature,
+};
 use crate::math::line::{LANES, Line};
 
 /// A factor beyond this size is large enough that few should exist at once.
@@ -104,6 +107,16 @@ impl ExactBackend for CpuBackend<'_> {
         })
     }
 
+    fn intercept_curvature(
+        &self,
+        query: &Query,
+        sample: Sample,
+        extent: Extent,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        Ok(self.bent_intercepts((query, sample), extent, precision))
+    }
+
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
         let task = |rows: &Rows<'_>| {
             let mut range = MarginRange::default();
@@ -117,6 +130,14 @@ impl ExactBackend for CpuBackend<'_> {
         let rows = Rows::sampled(Sample::ALL, self.problem.features.rows());
         let least = least_rows(direction.theta.len());
         Ok(rows.reduce(least, &task, &|all, part| all.merge(&part)))
+    }
+
+    fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
+        Ok(super::subset::sums(&self.problem, subset))
+    }
+
+    fn held_rows(&self) -> Option<super::HeldRows<'_>> {
+        Some(super::HeldRows::new(self))
     }
 }
 

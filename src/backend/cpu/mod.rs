@@ -5,11 +5,13 @@
 //! instruction set at run time.
 
 mod bandwidth;
+mod bends;
 mod descend;
 mod exact;
 
 mod fused;
 mod gram;
+mod held;
 mod householder;
 mod lookahead;
 mod moments;
@@ -19,8 +21,11 @@ mod reader;
 mod record;
 mod responses;
 mod schedule;
+mod squares;
 mod stored;
+mod subset;
 mod syrk;
+mod targets;
 mod tile;
 mod wide;
 
@@ -31,8 +36,10 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 pub use bandwidth::read_bandwidth;
+pub use held::HeldRows;
 pub use moments::{MomentSums, moments, sample_moments};
 pub use record::Record;
+pub use targets::TargetSums;
 
 use super::{
     Backend, Batches, Descent, Gram, GramSums, LossSums, Precision, Problem, Query, Sample,
@@ -52,6 +59,7 @@ pub struct CpuBackend<'a> {
     source: Source<'a>,
     /// Present if whole passes of one query are recorded.
     record: Option<Mutex<Option<Record>>>,
+    bends: bends::Latest,
 }
 
 impl<'a> CpuBackend<'a> {
@@ -67,6 +75,7 @@ impl<'a> CpuBackend<'a> {
             problem,
             source,
             record: None,
+            bends: bends::Latest::default(),
         }
     }
 
@@ -102,6 +111,16 @@ impl Backend for CpuBackend<'_> {
             Precision::Half | Precision::Single => pass.run::<SingleLine>(sample),
             Precision::Double => pass.run::<Line>(sample),
         })
+    }
+
+    fn hessian_product(
+        &self,
+        query: &Query,
+        vector: &Array2<f64>,
+        sample: Sample,
+        precision: Precision,
+    ) -> Result<GramSums> {
+        Ok(self.bent((query, sample), vector, precision))
     }
 
     fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {

@@ -5,13 +5,14 @@ mod curvature;
 pub mod far_cells;
 mod hessian;
 pub mod line_search;
-mod proximal;
+pub mod proximal;
 mod qr;
 pub mod secants;
 mod singular;
 
 use ndarray::Array1;
 
+pub use conjugate::{Conjugate, System};
 pub use curvature::Curvature;
 pub use hessian::LossHessian;
 

@@ -4,4 +4,5 @@ pub mod data;
 pub mod device;
 pub mod model;
 pub mod output;
+pub mod restraints;
 pub mod spelling;

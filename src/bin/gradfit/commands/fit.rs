@@ -9,6 +9,7 @@ use crate::args::data::DataArgs;
 use crate::args::device::DeviceArgs;
 use crate::args::model::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
 use crate::args::output::OutputArgs;
+use crate::args::restraints::RestraintArgs;
 use crate::console::{self, Status};
 use crate::plot::{PlotFile, figures};
 
@@ -29,6 +30,11 @@ pub struct FitArgs {
     model: ModelArgs,
     #[command(flatten)]
     penalty: PenaltyArgs,
+    #[command(flatten)]
+    restraints: RestraintArgs,
+    /// Of the many best fits of too many or redundant columns, take that of least |w|^2
+    #[arg(long)]
+    least_norm: bool,
     #[command(flatten)]
     holdout: HoldoutArgs,
     /// Report standard errors, z or t, p-values and 95% intervals
@@ -53,6 +59,7 @@ pub struct FitArgs {
 
 impl FitArgs {
     fn apply(&self, options: FitOptions) -> FitOptions {
+        let options = self.restraints.apply(options).least_norm(self.least_norm);
         let options = self
             .holdout
             .apply(self.solver.apply(self.penalty.apply(options)));
@@ -68,11 +75,18 @@ pub fn run(args: FitArgs) -> anyhow::Result<Status> {
     args.apply(args.model.provisional()).validate()?;
     args.output.check(&args.data, &[&args.plot])?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
+    if args.output.plots_data() {
+        input.require_one_target("--plot-data")?;
+    }
     input.set_aside_holdout(&args.apply(args.model.options_for(&input.training)))?;
 
     let mut fit = input.work(|training, bar| {
         let options = args.apply(args.model.options_for(training));
-        options.fit_observed(&training.data, &training.response, |step| bar.observe(step))
+        let observer = |step: &_| bar.observe(step);
+        match &training.targets {
+            Some(targets) => options.fit_targets_observed(&training.data, targets, observer),
+            None => options.fit_observed(&training.data, &training.response, observer),
+        }
     })?;
     input.complete(&mut fit);
 
