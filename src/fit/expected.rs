@@ -85,12 +85,11 @@ impl Plan {
         let (options, (outputs, width)) = (&self.options, self.shape());
         let descent = matches!(options.solver, Solver::Gd | Solver::Sgd);
         let dense = self.expects_hessians(path);
-        // A product with the Hessian is two queries.
-        let has_products = !dense || descent && outputs * width > descent::SMALL_HESSIAN;
         let is_screened = options.verify && self.can_screen() && !options.is_penalised();
         Forecast {
             has_folds: path.is_some(),
-            queries: path.map_or(1, |path| path.at_once) * (1 + usize::from(has_products)),
+            queries: path.map_or(1, |path| path.at_once),
+            products: !dense || descent && outputs * width > descent::SMALL_HESSIAN,
             hessians: dense,
             design_grams: is_screened
                 || !dense && outputs > 1
