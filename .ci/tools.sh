@@ -22,7 +22,9 @@ cargo_test() {
 }
 
 need_packages() {
-    if dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>&1 | grep -qvx installed; then
+    local states
+    states=$(dpkg-query --show --showformat '${db:Status-Status}\n' "$@" 2>&1) || true
+    if grep -qvx installed <<<"$states"; then
         apt-get update -qq
         DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
     fi
