@@ -132,9 +132,9 @@ class Estimator(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if left_out := vars(self).pop("_left_out", None):
+        if left_out := self.__dict__.pop("_left_out", None):
             implied = self._implied()
-            vars(self).update({name: implied[name] for name in left_out})
+            self.__dict__.update({name: implied[name] for name in left_out})
 
     def _implied(self) -> dict[str, Any]:
         names = np.array(self._model.feature_names, object)

@@ -97,7 +97,7 @@ class Encoding:
 
 def target_names(y: Any) -> list[str] | None:
     """The names of the columns of ``y``, if it has several."""
-    shape = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
+    shape: Any = np.shape(y[:1]) if isinstance(y, list | tuple) else getattr(y, "shape", ())
     if len(shape) != 2 or shape[1] < 2:
         return None
     labels = list(getattr(y, "columns", ()))

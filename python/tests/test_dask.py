@@ -73,6 +73,17 @@ def test_uneven_empty_and_one_class_partitions(client, case, backend):
         assert remote.report_["metrics"] == pytest.approx(local.report_["metrics"])
 
 
+@pytest.mark.parametrize("penalty", [{"l2": 0.1}, {"l1": 0.01}], ids=str)
+def test_several_targets_on_workers(client, penalty):
+    X, y = problem("linear")
+    Y = np.column_stack([y, X[:, 1] - 3 * y, np.sin(y)])
+    local = gradfit.LinearRegression(tol=1e-8, **penalty).fit(X, Y)
+    remote = clone(local).fit(spread(X), spread(Y))
+
+    assert_same_model(remote, local, 1e-6)
+    assert_allclose(remote.predict(spread(X)).compute(), local.predict(X), atol=1e-6)
+
+
 RESAMPLED = np.random.default_rng(0).integers(0, 400, 900) ** 2 // 400
 GROUPS = np.arange(600) % 11
 SPLITTERS = {
