@@ -73,3 +73,13 @@ def test_leaving_one_out(columns):
     theirs = linear_model.RidgeCV(alphas=59 * penalties, store_cv_results=True).fit(X, y)
 
     assert_allclose(ours.scores_, theirs.cv_results_.T, rtol=1e-7, atol=1e-12)
+
+
+@pytest.mark.parametrize("columns", [8, 300])
+def test_a_lasso_starts_beside_an_offset_that_saturates_every_row(columns):
+    X, y = problem("logistic", rows=200, columns=columns)
+    plain = LogisticRegression(l1=0.01).fit(X, y)
+    shifted = LogisticRegression(l1=0.01).fit(X, y, offset=np.full(200, 25.0))
+
+    assert shifted.report_["converged"]
+    assert_allclose(shifted.coef_, plain.coef_, atol=1e-6)

@@ -172,13 +172,25 @@ impl Plan {
         let anchor = if self.outputs > 1 {
             start(self.reference)
         } else {
-            0.0
+            self.common_offset()
         };
         let intercept = |output: usize| start(output) - anchor;
         Array2::from_shape_fn(self.shape(), |(output, j)| match intercept(output) {
             value if j == 0 && value.is_finite() => value,
             _ => 0.0,
         })
+    }
+
+    /// What a binary fit's offsets all but share. Left in, it would saturate every row at the
+    /// start, and leave no curvature to step by. A mean that a few far ones make is not shared.
+    fn common_offset(&self) -> f64 {
+        let offsets = &self.summary.offsets;
+        let is_shared = offsets.weight > 0.0 && offsets.mean[0].abs() > offsets.population_sd(0);
+        if is_shared && self.options.intercept {
+            offsets.mean[0]
+        } else {
+            0.0
+        }
     }
 
     /// Makes the intercepts sum to zero if no class is the reference. No prediction changes.

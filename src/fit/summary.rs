@@ -25,6 +25,8 @@ pub struct Summary {
     pub classes: Vec<f64>,
     /// `Σ weight * exp(offset)`, for a loss that takes an exposure.
     pub exposure: f64,
+    /// One column: the offsets of a binary fit.
+    pub offsets: Moments,
 }
 
 impl Summary {
@@ -57,6 +59,9 @@ impl Summary {
             weight: summary.features.weight,
             ..Moments::empty(columns)
         };
+        if let Some(offsets) = response.offsets.as_deref().filter(|_| loss.is_binary()) {
+            summary.offsets = cpu::moments(&aview1(offsets).insert_axis(Axis(1)).into(), weights);
+        }
         if !loss.has_classes() {
             let mut target = ndarray::CowArray::from(aview1(&response.target));
             if let Some(offsets) = response.offsets.as_deref().filter(|_| loss.is_quadratic()) {
@@ -79,6 +84,7 @@ impl Summary {
             extreme_target: Vec::new(),
             classes: vec![0.0; response.classes.as_ref().map_or(0, Vec::len)],
             exposure: 0.0,
+            offsets: Moments::empty(1),
         };
         summary.features.weight = rows.len() as f64;
         if let Some(weights) = &response.weights {
@@ -128,6 +134,7 @@ impl Summary {
             .zip(&other.classes)
             .for_each(|(a, b)| *a += b);
         self.exposure += other.exposure;
+        self.offsets.merge(&other.offsets);
     }
 }
 
