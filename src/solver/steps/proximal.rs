@@ -16,6 +16,8 @@ use crate::solver::kinks::{Kinks, Piece};
 /// This bounds the work of one iteration. A step that is cut short still leads downhill.
 const MAX_ROUNDS: usize = 60;
 const LEAST_BATCH: usize = 16;
+/// After this many turns in which no member left, a walk stops at every kink, and so has to end.
+const MAX_PASSING_TURNS: usize = 50;
 /// A column of which the members leave less than this share is their combination, within rounding.
 const DEPENDENT: f64 = 1e-14;
 /// One that is this close to them joins only as the first of a batch.
@@ -276,29 +278,76 @@ impl Search<'_, '_> {
         let downhill = |&j: &usize| -self.slope(j) - self.pieces[j].slope;
         let before = members.len();
         let mut halfway = self.factor.forward(members.iter().map(downhill).collect());
-        loop {
+        for turn in 0.. {
             (self.tick)()?;
-            let (members, step) = (self.factor.members(), self.factor.backward(halfway.clone()));
-            let end = |(&j, &change): (&usize, &f64)| self.pieces[j].end(self.theta[j], change);
-            let ends: Vec<(f64, f64)> = members.iter().zip(&step).map(end).collect();
-            let share = ends.iter().fold(1.0, |least, end| end.1.min(least));
+            let step = self.factor.backward(halfway.clone());
+            let mut ends = self.ends(&step);
+            let bend = halfway.iter().map(|rest| rest * rest).sum();
+            let (share, passed) = match turn < MAX_PASSING_TURNS + before - step.len() {
+                true => self.pass_zeros(&step, bend, &mut ends),
+                false => (1.0, None),
+            };
+            let share = ends.iter().fold(share, |least, end| end.1.min(least));
+            let members = self.factor.members();
             for ((&j, change), &(end, reach)) in members.iter().zip(step).zip(&ends) {
                 let Piece { low, high, .. } = self.pieces[j];
                 let moved = (self.theta[j] + share * change).clamp(low, high);
                 self.theta[j] = if reach <= share { end } else { moved };
             }
             halfway.iter_mut().for_each(|rest| *rest *= 1.0 - share);
+            let is_done = share == 1.0 && passed.is_none();
+            if let Some(rises) = passed {
+                add_multiple(&mut halfway, -1.0, &self.factor.forward(rises));
+            }
             for place in (0..ends.len())
                 .rev()
                 .filter(|&place| ends[place].1 <= share)
             {
                 self.factor.remove(place, &mut halfway);
             }
-            if share == 1.0 {
-                self.bend();
-                return Ok(before - self.factor.members().len());
+            if is_done {
+                break;
             }
         }
+        self.bend();
+        Ok(before - self.factor.members().len())
+    }
+
+    /// [`Piece::end`] of each member.
+    fn ends(&self, step: &[f64]) -> Vec<(f64, f64)> {
+        let end = |(&j, &change): (&usize, &f64)| self.pieces[j].end(self.theta[j], change);
+        self.factor.members().iter().zip(step).map(end).collect()
+    }
+
+    /// Lets members go through 0 for as long as the model still falls beyond, which under a weak
+    /// penalty spares most of them leaving and joining again. `bend` is the model's along `step`.
+    ///
+    /// Returns the best share of the step, and how much each member's slope has risen, if any has.
+    fn pass_zeros(
+        &mut self,
+        step: &[f64],
+        bend: f64,
+        ends: &mut [(f64, f64)],
+    ) -> (f64, Option<Vec<f64>>) {
+        let mut order: Vec<usize> = (0..ends.len())
+            .filter(|&place| ends[place].1 < 1.0)
+            .collect();
+        order.sort_by(|&a, &b| ends[a].1.total_cmp(&ends[b].1));
+        let (mut share, mut rises) = (1.0, None);
+        for place in order {
+            let (j, change, (end, reach)) =
+                (self.factor.members()[place], step[place], ends[place]);
+            let beyond = self.model.kinks.piece(j, change, 0.0);
+            let rise = beyond.slope - self.pieces[j].slope;
+            let shorter = share - rise * change / bend;
+            let is_open = end == 0.0 && rise != 0.0 && beyond.end(self.theta[j], change).1 > 1.0;
+            if !(is_open && reach < shorter) {
+                break;
+            }
+            (share, self.pieces[j], ends[place]) = (shorter, beyond, (end, f64::INFINITY));
+            rises.get_or_insert_with(|| vec![0.0; step.len()])[place] = rise;
+        }
+        (share, rises)
     }
 
     /// Measures the gradient's change from the start, so that no rounding piles up.
