@@ -59,11 +59,11 @@ pub use base::progress::{Progress, Stage};
 pub use base::warning::{Warning, WarningKind};
 pub use base::work::Work;
 pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
-pub use data::{Features, Response, Synthetic};
+pub use data::{Features, Response, Synthetic, Targets};
 pub use dataset::Dataset;
 pub use device::Device;
 pub use family::Family;
-pub use fit::{Fit, FitOptions, PerColumn, Report, Seconds, Solver, Verification};
+pub use fit::{Fit, FitOptions, PerColumn, Report, Seconds, Solver, TargetReport, Verification};
 pub use inference::{Covariance, Estimate, Inference};
 pub use metrics::Metrics;
 pub use model::Model;
@@ -90,7 +90,7 @@ pub mod internal {
         pub use crate::family::*;
     }
     pub mod design {
-        pub use crate::design::{Design, Missing, Offset, Roles};
+        pub use crate::design::{Design, Input, Missing, Offset, Roles};
         pub use crate::model::{NewRows, Training};
     }
     pub mod table {

@@ -1,6 +1,5 @@
 """Counts."""
 
-import warnings
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,15 +11,16 @@ from ._estimator import Estimator
 from ._labels import Floats
 from ._offsets import ROUTING
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
-from ._rows import LocalRows, Rows
-from ._target import Encoding
-from ._warnings import FitWarning
+from ._rows import Rows
+from ._target import Columns, Encoding
+from ._warnings import warn
 
 
 class Poisson(RegressorMixin, Estimator):
     _family = "poisson"
     __metadata_request__fit: ClassVar = {"exposure": True}
     __metadata_request__score: ClassVar = {"exposure": True}
+    __metadata_request__predict: ClassVar = {"exposure": True}
 
     def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
         """The expected count. If the fit had an exposure, pass one: 1 gives the rate."""
@@ -36,21 +36,18 @@ class Poisson(RegressorMixin, Estimator):
         X, y, sample_weight, offset, exposure = self._scored(X, y, sample_weight, offset, exposure)
         if offset is None and exposure is None and getattr(self, "_mean_exposure", None):
             message = f"each row is scored at the mean exposure, for want of their own; {ROUTING}"
-            warnings.warn(message, FitWarning, stacklevel=2)
+            warn(message)
             offset, exposure = (0.0 if all(self._model.terms) else None), self._mean_exposure
         counts = self.predict(X, offset=offset, exposure=exposure)
         return float(d2_tweedie_score(y, counts, sample_weight=sample_weight, power=1))
 
     def _encoding(self, rows: Rows, name: str) -> Encoding:
         self._mean_exposure = None
-        if isinstance(rows, LocalRows) and (offsets := rows.columns.offsets) is not None:
-            weights = (
-                np.ones(len(offsets)) if rows.columns.weights is None else rows.columns.weights
-            )
-            used = weights > 0
-            # The fit itself refuses offsets and weights that give no mean.
-            with np.errstate(all="ignore"):
-                self._mean_exposure = float(weights[used] @ np.exp(offsets[used]) / weights.sum())
+        weight, exposure = (
+            np.sum(rows.each_part(total_exposure), axis=0) if rows.has_offsets else (0, 0)
+        )
+        if weight > 0:
+            self._mean_exposure = float(exposure / weight)
         return super()._encoding(rows, name)
 
     def __sklearn_tags__(self) -> Tags:
@@ -94,6 +91,16 @@ class PoissonRegressorCV(ChosenPenalty, Poisson):
     ) -> Self:
         """As ``PoissonRegressor.fit``. Rows with the same value in ``groups`` share a fold."""
         return self._fit(X, y, sample_weight, offset, exposure, groups=groups)
+
+
+def total_exposure(columns: Columns) -> Floats:
+    """The sum of the weights, and the weighted sum of the exposures."""
+    assert columns.offsets is not None
+    weights = np.ones(len(columns.y)) if columns.weights is None else columns.weights
+    used = weights > 0
+    # The fit itself refuses offsets and weights that give no sum.
+    with np.errstate(all="ignore"):
+        return np.array([weights.sum(), weights[used] @ np.exp(columns.offsets[used])])
 
 
 def expected_count(eta: Floats) -> Floats:

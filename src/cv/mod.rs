@@ -14,7 +14,7 @@ use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-pub use folds::{Census, Dealing, Splits};
+pub use folds::{Census, Dealing, GivenSplits, Splits};
 pub use options::{CrossValidation, CvFit, Metric, PathPoint};
 use path::Path;
 pub use scores::Tests;

@@ -72,10 +72,10 @@ fn errors_in_time(rows: &str, options: &str) -> Vec<f64> {
 
 #[test]
 fn splits_in_time_learn_only_from_earlier_rows() {
-    // The first test is 3 above the line through the first rows, and the second lies on the line
+    // The first test is 3 above the line through the first rows, and the second 1 above the line
     // through all four.
-    let errors = errors_in_time("x,y\n0,0\n2,2\n0,3\n2,5\n4,5.5\n6,7.5\n", "");
-    crate::fitting::assert_close(&errors, &[3.0, 0.0], 1e-6, "errors");
+    let errors = errors_in_time("x,y\n0,0\n2,2\n0,3\n2,5\n4,6.5\n6,8.5\n", "");
+    crate::fitting::assert_close(&errors, &[3.0, 1.0], 1e-6, "errors");
 }
 
 #[test]
@@ -84,4 +84,16 @@ fn each_fold_imputes_the_mean_of_its_own_rows() {
     let rows = "x,y\n0,0\n2,2\nNA,1\n10,10\nNA,4\n100,100\n";
     let first = errors_in_time(rows, "--missing impute")[0];
     assert!(first < 1e-6, "{first}");
+}
+
+#[test]
+fn a_column_can_give_the_folds() {
+    // The rows of "b" lie 3 above those of "a", and the only row of "c" is dropped.
+    let rows = "x,site,y\n0,c,NA\n0,a,0\n2,a,2\n0,b,3\n2,b,5\n";
+    let folder = Sandbox::new();
+    let command = "cv in --fold-column site --penalties 1e-12 --metric mae --json";
+    let report = folder.write("in", rows).run(command).exits(0).json();
+    let errors = crate::fitting::numbers(&report["path"][0]["scores"]);
+    crate::fitting::assert_close(&errors, &[3.0, 3.0], 1e-6, "errors");
+    (folder.run("cv in --fold-column town").exits(1)).says("for --fold-column");
 }

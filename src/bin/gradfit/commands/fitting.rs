@@ -2,12 +2,13 @@
 
 use std::time::Instant;
 
+use gradfit::internal::base::settings::Setting;
 use gradfit::internal::design::Training;
 use gradfit::{Device, Fit, FitOptions, StopReason};
 
 use crate::args::data::DataArgs;
 use crate::args::model::ModelArgs;
-use crate::console::{self, Status};
+use crate::console::{self, Status, usage};
 use crate::progress::Bar;
 
 /// The data of a command, read and on their device.
@@ -21,7 +22,7 @@ impl Input {
     pub fn load(
         data: &DataArgs,
         model: &ModelArgs,
-        group: Option<&str>,
+        group: Option<(&str, Setting)>,
         device: Device,
     ) -> anyhow::Result<Self> {
         let (source, started) = (data.source(), Instant::now());
@@ -36,6 +37,14 @@ impl Input {
             source,
             read_seconds: started.elapsed().as_secs_f64(),
         })
+    }
+
+    /// For what cannot take several targets.
+    pub fn require_one_target(&self, what: &str) -> anyhow::Result<()> {
+        match self.training.targets {
+            Some(_) => Err(usage(format!("{what} takes one target, not several"))),
+            None => Ok(()),
+        }
     }
 
     /// Forgets what was learnt from the rows that these options hold out.

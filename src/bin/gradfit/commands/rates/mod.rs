@@ -9,10 +9,10 @@ use serde_json::json;
 pub use trials::Trials;
 
 use crate::args::data::DataArgs;
+use crate::args::device::DeviceArgs;
 use crate::args::model::{ModelArgs, PenaltyArgs, set};
 use crate::commands::fitting::Input;
 use crate::console::{self, Status};
-use crate::device_args::DeviceArgs;
 use crate::files;
 use crate::plot::PlotFile;
 
@@ -79,6 +79,7 @@ pub fn run(args: RatesArgs) -> anyhow::Result<Status> {
     }
     files::check_outputs(args.data.paths(), args.plot.iter().map(PlotFile::path))?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
+    input.require_one_target("rates")?;
 
     let mut trials = input.work(|training, bar| {
         let options = args.apply(args.model.options_for(training));
