@@ -111,6 +111,10 @@ impl Case {
                     view: query.view,
                 };
                 _ = backend.hessian_product(&other, &vector, sample, precision);
+                if sample.every > 1 {
+                    // This leaves its own residuals for the products.
+                    _ = backend.losses(std::slice::from_ref(query), sample);
+                }
                 let got = sums(&backend, query, precision);
                 assert_eq!(got[0], got[3]);
                 for (got, wanted) in got.iter().zip(&wanted) {
@@ -230,6 +234,7 @@ fn squares_of_many_outputs_match_at_every_edge() {
         case.check_losses(0..3, Sample::ALL);
         case.check_losses(1..2, Sample { every: 2 });
         case.check_curvature(&case.query(1), Sample::ALL);
+        case.check_curvature(&case.query(0), Sample { every: 2 });
     }
     Case::new(recipe((200, 95), Family::Poisson)).check_losses(0..9, Sample::ALL);
 }

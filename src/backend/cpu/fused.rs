@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use ndarray::{Array2, ArrayView2, Axis};
 
+use super::bends::Softmax;
 use super::lookahead::Lookahead;
 use super::narrow::{self, Narrow};
 use super::reader::{Blocks, Chosen, Reader};
@@ -132,7 +133,10 @@ impl<'p> Terms<'p> {
     }
 
     /// Like [`Pass::add`], with the parameters and the gradient laid out for squares.
-    fn add_squares(&mut self, theta: &[Span], rows: &Rows<'_>) {
+    fn add_squares(&mut self, theta: &[Span], rows: &Rows<'_>, bends: Option<&Softmax<'_, f32>>) {
+        let mut tape = bends
+            .map(|bends| bends.tape(rows))
+            .filter(|tape| tape.is_recording());
         let (backend, views) = (self.backend, self.views);
         let planes = backend.problem.outputs * views.len();
         let mut spans = vec![Span::default(); planes];
@@ -143,12 +147,16 @@ impl<'p> Terms<'p> {
             self.eta.clear();
             groups.for_each(|group| self.eta.extend(spans.iter().map(|span| span[group])));
             self.weigh(sheet.rows);
+            if let Some((bends, tape)) = bends.zip(tape.as_mut()) {
+                bends.keep(tape, sheet, &self.eta);
+            }
             for (group, residuals) in self.eta.chunks(planes).enumerate() {
                 let each = spans.iter_mut().zip(residuals);
                 each.for_each(|(span, residual)| span[group] = *residual);
             }
             sheet.accumulate(&spans, self.sums.gradient.as_chunks_mut().0);
         });
+        tape.map(|tape| tape.finish());
     }
 
     fn add_narrow<T: Stored>(
@@ -264,11 +272,15 @@ impl CpuBackend<'_> {
         record: Option<&Record>,
     ) -> (Sums, Array2<f64>) {
         let planes = queries.iter().flat_map(|query| query.theta.outer_iter());
+        let bends = match (queries, rows) {
+            ([only], &Rows::Sampled(sample, _)) => Softmax::listening(self, (only, sample)),
+            _ => None,
+        };
         let theta = squares::pack::<f64>(&self.source, &Vec::from_iter(planes));
         let task = |rows: &Rows<'_>| {
             let mut terms = Terms::new(self, views, theta.len() * SPAN_LINES);
             terms.record = record;
-            terms.add_squares(&theta, rows);
+            terms.add_squares(&theta, rows, bends.as_ref());
             terms.sums
         };
         let sums = rows.reduce(squares::least_rows(rows.len()), &task, &Sums::merge);

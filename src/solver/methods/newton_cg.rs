@@ -87,14 +87,15 @@ fn approach(
             run.error = Some(size);
             return Ok((size <= tol).then_some(StopReason::Converged));
         }
-        let along = |length: f64| &run.theta + &step.direction * length;
+        let first = first_share(objective, &run.last, &step.direction);
+        let along = |length: f64| &run.theta + &step.direction * (first * length);
         let Some((next, length)) = backtrack(objective, &run.last, along)? else {
             break;
         };
         pace.record(
             objective,
             (&run.last, &next),
-            (size, length),
+            (size, first * length),
             &step.expected,
         );
         // Under complete separation the loss falls by a share in every step.
@@ -106,6 +107,16 @@ fn approach(
         }
     }
     Ok(None)
+}
+
+/// The share of a step to try first. A loss of classes is never negative, so the local model
+/// cannot hold as far as it has the objective fall by more than all there is.
+fn first_share(objective: &Objective<'_>, from: &Point, step: &Array1<f64>) -> f64 {
+    let fall = -0.5 * from.gradient.dot(step);
+    match objective.loss.has_classes() && fall > from.value && from.value > 0.0 {
+        true => from.value / fall,
+        false => 1.0,
+    }
 }
 
 /// How the steps have gone, and so how exactly to solve for the next.

@@ -1,6 +1,4 @@
-//! Each row's curvature, kept from one product with the Hessian to the next.
-//!
-//! A kept value has the bits that it would be given again, so no result depends on what is kept.
+//! Each row's curvature, kept from an evaluation or a product with the Hessian to the next product.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -48,6 +46,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Latest {
+    /// Whether products have been asked for that keep this much of each row.
+    pub fn keeps(&self, row_bytes: usize) -> bool {
+        (locked(&self.0).as_ref()).is_some_and(|kept| kept.row_bytes == row_bytes)
+    }
+
     /// Forgets whatever was kept for other rows or parameters, or in another precision.
     pub fn at(
         &self,
@@ -111,6 +114,16 @@ impl Tape<'_> {
         self.made.lines.resize(lines.end, Line::default());
         self.made.weight += make(&mut self.made.lines[lines.clone()]);
         &self.made.lines[lines]
+    }
+
+    /// Whether what is made will be kept.
+    pub fn is_recording(&self) -> bool {
+        self.key.is_some() && self.found.is_none()
+    }
+
+    /// Lets `make` write more of the last `count` lines that were made.
+    pub fn amend(&mut self, count: usize, make: impl FnOnce(&mut [Line]) -> f64) {
+        self.made.weight += make(&mut self.made.lines[self.position - count..]);
     }
 
     /// Returns the weight of the task's rows.

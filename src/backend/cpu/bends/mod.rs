@@ -7,7 +7,7 @@ mod softmax;
 use ndarray::{Array2, s};
 
 pub use kept::Latest;
-use softmax::Softmax;
+pub use softmax::Softmax;
 
 use super::CpuBackend;
 use crate::backend::{Extent, GramSums, Precision, Query, Sample};

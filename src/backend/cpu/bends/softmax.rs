@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use ndarray::Array2;
 
-use super::kept::Kept;
+use super::kept::{Kept, Tape};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::cpu::responses::Responses;
 use crate::backend::cpu::schedule::Rows;
@@ -44,16 +44,21 @@ impl<'s, T: Real> Softmax<'s, T> {
     pub fn new(backend: &'s CpuBackend<'s>, (query, sample): (&'s Query, Sample)) -> Self {
         let problem = &backend.problem;
         let weights = problem.response.weights.as_deref();
-        let row_bytes = (problem.outputs + 2) * size_of::<T>();
         Self {
             backend,
             query,
             sample,
-            kept: backend.bends.at(problem, (query, sample), row_bytes),
+            kept: backend
+                .bends
+                .at(problem, (query, sample), Self::row_bytes(backend)),
             theta: OnceLock::new(),
             heaviest: weights.map_or(1.0, |all| all.iter().fold(0.0, |most, w| w.max(most))),
             real: PhantomData,
         }
+    }
+
+    fn row_bytes(backend: &CpuBackend<'_>) -> usize {
+        (backend.problem.outputs + 2) * size_of::<T>()
     }
 
     pub fn product(&self, vector: &Array2<f64>) -> GramSums {
@@ -167,30 +172,81 @@ impl<'s, T: Real> Softmax<'s, T> {
     fn measure(&self, sheet: &mut Sheet<'_, T>, spans: &mut [Span]) -> f64 {
         let (problem, source) = (&self.backend.problem, &self.backend.source);
         let pack = || squares::pack::<T>(source, &Vec::from_iter(self.query.theta.outer_iter()));
-        let (about, residuals) = spans.split_at_mut(2);
-        sheet.predict(self.theta.get_or_init(pack), residuals);
-        let (mut groups, mut eta) = (Vec::new(), vec![Line::default(); residuals.len()]);
+        sheet.predict(self.theta.get_or_init(pack), &mut spans[2..]);
+        let (mut groups, mut eta) = (Vec::new(), vec![Line::default(); problem.outputs]);
         Responses::gather(problem, sheet.rows, self.query.view, &mut groups);
         groups.resize(T::SIDE / LANES, Responses::default());
         dispatch!(source.level, simd => {
-            let (zero, mut total) = (f64x8::splat(simd, 0.0), 0.0);
+            let mut total = 0.0;
             for (group, seen) in groups.iter().enumerate() {
-                for (eta, span) in eta.iter_mut().zip(&*residuals) {
+                for (eta, span) in eta.iter_mut().zip(&spans[2..]) {
                     eta.store(T::get(simd, span, group));
                 }
                 seen.losses(simd, problem.loss, &mut eta);
-                total += seen.weight.load(simd).reduce_sum();
-                let weight = seen.weight.load(simd) / self.heaviest;
-                let counts = weight.simd_gt(T::NEGLIGIBLE);
-                T::put(&mut about[0], group, counts.select(weight, zero));
-                T::put(&mut about[1], group, counts.select(seen.y.load(simd), zero));
-                for (residual, span) in eta.iter().zip(&mut *residuals) {
-                    let residual = counts.select(residual.load(simd), zero);
-                    T::put(span, group, residual.abs().simd_lt(T::NEGLIGIBLE).select(zero, residual));
-                }
+                total += self.write(seen, (&eta, f64x8::splat(simd, 1.0)), spans, group);
             }
             total
         })
+    }
+
+    /// Writes one group's part of a sheet's [`Bends`], and returns its weight. Its residuals come
+    /// with what they are still to be multiplied by.
+    #[inline(always)]
+    fn write<S: Simd>(
+        &self,
+        seen: &Responses,
+        (residuals, factor): (&[Line], f64x8<S>),
+        spans: &mut [Span],
+        group: usize,
+    ) -> f64 {
+        let simd = factor.token();
+        let (zero, weight) = (f64x8::splat(simd, 0.0), seen.weight.load(simd));
+        let counts = (weight / self.heaviest).simd_gt(T::NEGLIGIBLE);
+        T::put(
+            &mut spans[0],
+            group,
+            counts.select(weight / self.heaviest, zero),
+        );
+        T::put(&mut spans[1], group, counts.select(seen.y.load(simd), zero));
+        for (residual, span) in residuals.iter().zip(&mut spans[2..]) {
+            let residual = counts.select(residual.load(simd) * factor, zero);
+            let is_negligible = residual.abs().simd_lt(T::NEGLIGIBLE);
+            T::put(span, group, is_negligible.select(zero, residual));
+        }
+        weight.reduce_sum()
+    }
+}
+
+impl<'s> Softmax<'s, f32> {
+    /// For an evaluation to keep its residuals in, if float32 products have been following them.
+    pub fn listening(backend: &'s CpuBackend<'s>, at: (&'s Query, Sample)) -> Option<Self> {
+        let is_wanted = backend.bends.keeps(Self::row_bytes(backend));
+        is_wanted.then(|| Self::new(backend, at))
+    }
+
+    pub fn tape(&self, rows: &Rows<'_>) -> Tape<'_> {
+        self.kept.tape(rows)
+    }
+
+    /// Keeps the weighted residuals of a sheet, which have a line for each output of each group.
+    pub fn keep(&self, tape: &mut Tape<'_>, sheet: &Sheet<'_, f64>, weighted: &[Line]) {
+        let (problem, mut groups) = (&self.backend.problem, Vec::new());
+        Responses::gather(problem, sheet.rows, self.query.view, &mut groups);
+        let first = usize::from(sheet.is_second_half) * <f64 as Real>::SIDE / LANES;
+        let make = |lines: &mut [Line]| {
+            dispatch!(self.backend.source.level, simd => {
+                let (spans, mut total) = (lines.as_chunks_mut().0, 0.0);
+                for ((group, seen), weighted) in (first..).zip(&groups).zip(weighted.chunks(problem.outputs)) {
+                    let factor = f64x8::splat(simd, 1.0) / seen.weight.load(simd);
+                    total += self.write(seen, (weighted, factor), spans, group);
+                }
+                total
+            })
+        };
+        match sheet.is_second_half {
+            true => tape.amend((2 + problem.outputs) * SPAN_LINES, make),
+            false => _ = tape.next((2 + problem.outputs) * SPAN_LINES, make),
+        }
     }
 }
 

@@ -30,6 +30,8 @@ const LONGEST_SIDE: usize = <f32 as Real>::SIDE;
 pub struct Sheet<'s, T> {
     /// The index of each among the features.
     pub rows: &'s [usize],
+    /// Whether they are the second half of what a sheet of float32 would hold.
+    pub is_second_half: bool,
     pub ahead: &'s Lookahead,
     source: &'s Source<'s>,
     cells: Cells<'s>,
@@ -57,9 +59,11 @@ pub fn walk<T: Real>(
     visit: &mut dyn FnMut(&mut Sheet<'_, T>),
 ) {
     let (ahead, square) = (&Lookahead::default(), &mut vec![Span::default(); T::SIDE]);
-    let mut sheet_of = |rows: &[usize], cells: Cells<'_>| {
+    let mut sheet_of = |chosen: Chosen<'_>, rows: &[usize], cells: Cells<'_>| {
+        let place = chosen.rows.element_offset(&rows[0]).unwrap_or(0);
         visit(&mut Sheet {
             rows,
+            is_second_half: !place.is_multiple_of(LONGEST_SIDE),
             ahead,
             source,
             cells,
@@ -73,10 +77,18 @@ pub fn walk<T: Real>(
         keep,
         &mut |block, chosen| match block {
             Block::F32(x) => chosen.runs(x, T::SIDE, ahead, |rows, _| {
-                sheet_of(rows, Cells::F32(&cells_of(&x, Chosen { rows, ..chosen })));
+                sheet_of(
+                    chosen,
+                    rows,
+                    Cells::F32(&cells_of(&x, Chosen { rows, ..chosen })),
+                );
             }),
             Block::F64(x) => chosen.runs(x, T::SIDE, ahead, |rows, _| {
-                sheet_of(rows, Cells::F64(&cells_of(&x, Chosen { rows, ..chosen })));
+                sheet_of(
+                    chosen,
+                    rows,
+                    Cells::F64(&cells_of(&x, Chosen { rows, ..chosen })),
+                );
             }),
         },
     );
@@ -96,6 +108,14 @@ impl<T: Real> Sheet<'_, T> {
         let padded = width.next_multiple_of(T::LANES);
         eta.fill(Span::default());
         for (block, theta) in theta.chunks(eta.len()).enumerate() {
+            // A fit starts with no slopes.
+            if theta
+                .as_flattened()
+                .iter()
+                .all(|line| line.0.map(f64::to_bits) == [0; _])
+            {
+                continue;
+            }
             let square = &mut *self.square;
             match self.cells {
                 Cells::F32(x) => dispatch!(source.level, simd => {

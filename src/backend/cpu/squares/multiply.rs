@@ -7,6 +7,7 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use super::real::{Real, SPAN_LINES, Span};
 use crate::backend::cpu::lookahead::Lookahead;
 use crate::math::line::LANES;
+use crate::math::simd::prefetch;
 
 /// The right-hand factor, of which the first `width` values of each span count.
 #[derive(Clone, Copy)]
@@ -64,12 +65,17 @@ fn block<S: Simd, T: Real, const M: usize, const N: usize>(
     out: &mut [Span],
     ahead: &Lookahead,
 ) {
+    // With many outputs, the next spans come from beyond the second-level cache.
+    let coming = [left.as_ptr(), out.as_ptr()].map(|spans| spans.wrapping_add(M).addr());
     let (left, out) = (&left[..M], &mut out[..M]);
     let left: [&[T]; M] = array::from_fn(|m| T::values(&left[m]));
     let mut sums = [[T::Vector::splat(simd, T::default()); N]; M];
     let mut cursor = ahead.take(right.len());
     for d in 0..right.len().min(T::SIDE) {
         cursor.advance();
+        for start in coming {
+            prefetch(start + d * M * size_of::<T>());
+        }
         for m in 0..M {
             let factor = T::Vector::splat(simd, left[m][d]);
             for n in 0..N {

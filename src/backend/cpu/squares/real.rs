@@ -26,13 +26,12 @@ pub trait Real: SimdFloatElement + Pod + Default + Into<f64> + Send + Sync {
     /// The `group`th eight values of a span.
     fn get<S: Simd>(simd: S, span: &Span, group: usize) -> f64x8<S>;
     fn put<S: Simd>(span: &mut Span, group: usize, values: f64x8<S>);
-    /// One line's worth of a row's columns, centred and scaled.
-    fn scaled<S: Simd, X: Stored>(
+    /// What centres and scales one line's worth of any row's columns.
+    fn scaler<S: Simd, X: Stored>(
         simd: S,
         source: &Source<'_>,
-        row: &[X],
         line: usize,
-    ) -> Self::Vector<S>;
+    ) -> impl Fn(&[X]) -> Self::Vector<S>;
 
     #[inline(always)]
     fn values(span: &Span) -> &[Self] {
@@ -75,14 +74,17 @@ impl Real for f64 {
     }
 
     #[inline(always)]
-    fn scaled<S: Simd, X: Stored>(
+    fn scaler<S: Simd, X: Stored>(
         simd: S,
         source: &Source<'_>,
-        row: &[X],
         line: usize,
-    ) -> f64x8<S> {
-        let centred = X::widen(simd, &row.as_chunks().0[line]) - source.center[line].load(simd);
-        centred * source.inverse_scale[line].load(simd)
+    ) -> impl Fn(&[X]) -> f64x8<S> {
+        let (center, scale) = (
+            source.center[line].load(simd),
+            source.inverse_scale[line].load(simd),
+        );
+        #[inline(always)]
+        move |row| (X::widen(simd, &row.as_chunks().0[line]) - center) * scale
     }
 }
 
@@ -107,19 +109,24 @@ impl Real for f32 {
     }
 
     #[inline(always)]
-    fn scaled<S: Simd, X: Stored>(
+    fn scaler<S: Simd, X: Stored>(
         simd: S,
         source: &Source<'_>,
-        row: &[X],
         line: usize,
-    ) -> f32x16<S> {
-        let Some(row) = X::as_single(row) else {
-            let low = f64::scaled(simd, source, row, 2 * line);
-            return low.narrow(f64::scaled(simd, source, row, 2 * line + 1));
-        };
+    ) -> impl Fn(&[X]) -> f32x16<S> {
+        let low = f64::scaler::<S, X>(simd, source, 2 * line);
+        let high = f64::scaler::<S, X>(simd, source, 2 * line + 1);
         let [center, scale, shift] = &source.in_single[line];
-        let centred =
-            f32x16::load_array_ref(simd, &row.as_chunks().0[line]) - Self::load(simd, center);
-        centred.mul_add(Self::load(simd, scale), Self::load(simd, shift))
+        let (center, scale, shift) = (
+            Self::load(simd, center),
+            Self::load(simd, scale),
+            Self::load(simd, shift),
+        );
+        #[inline(always)]
+        move |row| match X::as_single(row) {
+            Some(row) => (f32x16::load_array_ref(simd, &row.as_chunks().0[line]) - center)
+                .mul_add(scale, shift),
+            None => low(row).narrow(high(row)),
+        }
     }
 }

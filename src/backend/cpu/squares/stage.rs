@@ -18,12 +18,15 @@ pub fn by_row<S: Simd, T: Real, X: Stored>(
     square: &mut [Span],
 ) {
     let (whole, first) = (rows[0].len() / T::LANES, block * SPAN_LINES);
-    for (row, span) in rows.iter().zip(square) {
-        for (line, out) in (first..whole).zip(&mut *span) {
-            T::store(out, T::scaled(simd, source, row, line));
-        }
-        if let Some(out) = span.get_mut(whole - first) {
-            *out = last_line::<T, X>(source, row);
+    for (place, line) in (0..SPAN_LINES).zip(first..whole + 1) {
+        let rows = rows.iter().zip(&mut *square);
+        if line < whole {
+            let scaled = T::scaler(simd, source, line);
+            for (row, span) in rows {
+                T::store(&mut span[place], scaled(row));
+            }
+        } else {
+            rows.for_each(|(row, span)| span[place] = last_line::<T, X>(source, row));
         }
     }
 }
@@ -40,21 +43,37 @@ pub fn by_column<S: Simd, T: Real, X: Stored>(
     let (whole, first) = (rows[0].len() / T::LANES, block * SPAN_LINES);
     for (group, rows) in (0..SPAN_LINES).zip(rows.chunks_exact(T::LANES)) {
         for (line, spans) in (first..whole + 1).zip(square.chunks_exact_mut(T::LANES)) {
-            let mut lines = [T::Vector::splat(simd, T::default()); MOST_LANES];
+            let zero = T::Vector::splat(simd, T::default());
             if line < whole {
-                for lane in 0..T::LANES {
-                    lines[lane] = T::scaled(simd, source, rows[lane], line);
+                let scaled = T::scaler(simd, source, line);
+                // As a loop, this would pass every line through the stack.
+                macro_rules! lines {
+                    ($($lane:literal)*) => { [$(if $lane < T::LANES { scaled(rows[$lane]) } else { zero }),*] };
                 }
+                store_transposed::<S, T>(
+                    lines!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15),
+                    spans,
+                    group,
+                );
             } else {
-                for lane in 0..T::LANES {
-                    lines[lane] = T::load(simd, &last_line::<T, X>(source, rows[lane]));
+                let mut lines = [zero; MOST_LANES];
+                for (line, row) in lines.iter_mut().zip(rows) {
+                    *line = T::load(simd, &last_line::<T, X>(source, row));
                 }
-            }
-            let lines = transpose(lines);
-            for lane in 0..T::LANES {
-                T::store(&mut spans[lane][group], lines[lane]);
+                store_transposed::<S, T>(lines, spans, group);
             }
         }
+    }
+}
+
+#[inline(always)]
+fn store_transposed<S: Simd, T: Real>(
+    lines: [T::Vector<S>; MOST_LANES],
+    spans: &mut [Span],
+    group: usize,
+) {
+    for (span, line) in spans[..T::LANES].iter_mut().zip(transpose(lines)) {
+        T::store(&mut span[group], line);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::Result;
 use crate::backend::Precision;
 use crate::backend::cost::LARGEST_MATRIX;
 use crate::solver::checks::separation::{self, Evidence};
-use crate::solver::{Objective, Point};
+use crate::solver::{Objective, Point, largest};
 use iteration::Iteration;
 use preconditioner::Preconditioner;
 use ridge_bound::RidgeBound;
@@ -108,12 +108,17 @@ impl Conjugate {
     /// A step that leaves the share `shrink` of the gradient, or as little as `tol` needs.
     pub fn steer(&mut self, system: &System<'_>, shrink: f64, tol: f64) -> Result<Steering> {
         (self.preconditioner).update(system, self.precision, self.spent)?;
-        let ridge = RidgeBound::new(system).map(|ridge| {
-            let aim = (0.6 * tol / self.excess).min(0.5 * ridge.of_slopes(&system.downhill));
-            (ridge, aim)
-        });
-        let enough =
-            |left: &_| (ridge.as_ref()).is_some_and(|(ridge, aim)| ridge.of_slopes(left) <= *aim);
+        let (ridge, bends) = (RidgeBound::new(system), &self.preconditioner.bends);
+        let roughly = |left: &Array2<f64>| {
+            let of_intercepts = largest(&(&left.column(0) / bends));
+            (ridge.as_ref()).map(|ridge| ridge.of_slopes(left).max(of_intercepts))
+        };
+        let aim = roughly(&system.downhill).map(|now| (0.6 * tol / self.excess).min(0.5 * now));
+        let enough = |left: &_| {
+            roughly(left)
+                .zip(aim)
+                .is_some_and(|(left, aim)| left <= aim)
+        };
         let iteration = self.iteration(system, MOST_PRODUCTS.0);
         let solution = iteration.solve(&system.downhill, shrink.max(self.finest()), &enough)?;
         if !solution.is_settled {
