@@ -20,6 +20,11 @@ pub enum Level {
 }
 
 impl Level {
+    /// Float32 sums of one repeated value, as an indicator has, all round the same way. That can
+    /// give a singular matrix a condition number of 2e5, so only up to this one is it believed
+    /// without a float64 check.
+    pub const UNCHECKED_SINGLE: f64 = 5e4;
+
     /// The condition number, at unit diagonal, up to which this arithmetic is the right one.
     /// Beyond it, a float32 Hessian makes wrong answers look converged.
     pub fn condition_limit(self) -> f64 {

@@ -57,8 +57,11 @@ pub fn find(
             kept: columns,
             matrix,
         };
-        if linalg::condition(matrix.view()) <= level.condition_limit().min(believable)
-            && (backend.precision() == Precision::Double || claim.holds(sums, matrix)?)
+        let condition = linalg::condition(matrix.view());
+        let is_sure = backend.precision() == Precision::Double
+            && (level == Level::Double || condition <= Level::UNCHECKED_SINGLE);
+        if condition <= level.condition_limit().min(believable)
+            && (is_sure || claim.holds(sums, matrix)?)
         {
             return Ok(Vec::new());
         }

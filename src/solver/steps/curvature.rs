@@ -146,7 +146,15 @@ impl Curvature {
                 trusted,
                 escape: None,
             };
-            if condition <= self.level.condition_limit() {
+            // A device's Hessian is audited, and a borrowed one is judged by how its steps shrink.
+            let is_unchecked = self.level == Level::Single
+                && objective.sums.rough.precision() == Precision::Double
+                && self.is_exact(objective, &point.theta);
+            let limit = match is_unchecked {
+                true => Level::UNCHECKED_SINGLE,
+                false => self.level.condition_limit(),
+            };
+            if condition <= limit {
                 return Ok(step(true));
             }
             if !self.is_exact(objective, &point.theta) {
