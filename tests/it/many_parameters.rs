@@ -291,14 +291,13 @@ fn a_path_scores_as_separate_fits_of_its_folds_do() {
 
 #[test]
 fn float32_sums_of_indicators_do_not_pass_for_independence() {
-    let levels = 700;
-    let (noise, sizes) = (normal((4 * levels, 1), 1), normal((levels, 1), 2));
-    let x = Array2::from_shape_fn((4 * levels, levels), |(row, j)| match j + 1 == levels {
-        true => sizes[[row % levels, 0]],
-        false => f64::from(row % levels == j),
+    // The last column is fixed within each of 59 rare levels, and 0 in all the others.
+    let x = Array2::from_shape_fn((10_400, 60), |(row, j)| match (row % 2600, j) {
+        (level @ ..59, 59) => 1.0 + (level % 3) as f64,
+        (level, j) => f64::from(level == j && j < 59),
     });
-    let y = (&noise.column(0) + &x.column(levels - 1)).to_vec();
+    let y = (&normal((10_400, 1), 1).column(0) + &x.column(59)).to_vec();
     let found = fit(&FitOptions::new(Family::Linear), &(x, y), Device::cpu());
     let said = warning(&found, WarningKind::RedundantColumn).unwrap();
-    assert!(said.starts_with("700 is a linear function"), "{said}");
+    assert!(said.starts_with("60 is a linear function"), "{said}");
 }
