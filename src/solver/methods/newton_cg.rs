@@ -61,12 +61,9 @@ fn approach(
         // Even within the tolerance, one step gives tiny coefficients their leading digits.
         if !single && (done > 0 || at_limit) {
             let bound = conjugate.bound(system, if at_limit { f64::INFINITY } else { tol })?;
-            if bound.is_some_and(|bound| bound <= tol) || at_limit {
-                run.error = bound;
-                return Ok(Some(match bound.is_some_and(|bound| bound <= tol) {
-                    true => StopReason::Converged,
-                    false => StopReason::IterationLimit,
-                }));
+            run.error = bound;
+            if bound.is_some_and(|bound| bound <= tol) {
+                return Ok(Some(StopReason::Converged));
             }
         }
         if at_limit {
@@ -78,6 +75,9 @@ fn approach(
         }
 
         let step = conjugate.steer(system, pace.forcing, tol)?;
+        if single && !step.is_settled {
+            break;
+        }
         let size = space.relative_size(&step.direction, &run.theta);
         if single && size <= tol.max(SINGLE_FLOOR) && pace.forcing <= 0.03 {
             if objective.sums.exact.is_none() {

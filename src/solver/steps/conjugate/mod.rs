@@ -49,6 +49,8 @@ pub struct Steering {
     pub direction: Array1<f64>,
     /// The gradient that the local model expects after it.
     pub expected: Array1<f64>,
+    /// Whether the solve got as far as was asked.
+    pub is_settled: bool,
 }
 
 /// How many times too large a solution's error may be, given it, its residual and that one's length.
@@ -128,6 +130,7 @@ impl Conjugate {
         Ok(Steering {
             direction: system.step(&solution.vector),
             expected: -system.objective.space.pack(&solution.residual),
+            is_settled: solution.is_settled,
         })
     }
 
