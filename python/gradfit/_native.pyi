@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._labels import Floats
-from ._settings import Options, Path
+from ._settings import BlockSplits, Options, Path
 from ._target import Target
 
 VERSION: str
@@ -36,7 +36,8 @@ class Model:
     target: str
     intercepts: Floats
     coefficients: Floats
-    def __init__(self, json: str) -> None: ...
+    output_names: list[str] | None
+    def __init__(self, json: str, parameters: tuple[int, bytes] | None = None) -> None: ...
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Model: ...
     def save(self, path: str | os.PathLike[str]) -> None: ...
@@ -47,10 +48,14 @@ class Summary: ...
 class Fit:
     model: Model
     report: str
+    standardized: Floats
+    estimates: Floats | None
     summary: Summary
 
 class Partition:
-    def __init__(self, family: str, data: Dataset, target: Target) -> None: ...
+    def __init__(
+        self, family: str, data: Dataset, target: Target, splits: BlockSplits | None
+    ) -> None: ...
     def answer(self, call: bytes, threads: int | None) -> bytes: ...
 
 def devices() -> str: ...
@@ -63,5 +68,9 @@ def deal_folds(options: Options, path: Path, target: Target) -> NDArray[np.uint3
 def fit(options: Options, data: Dataset, target: Target) -> Fit: ...
 def cross_validate(options: Options, path: Path, data: Dataset, target: Target) -> Fit: ...
 def fit_partitions(
-    options: Options, names: list[str], labels: Target, exchange: Callable[[bytes], list[bytes]]
+    options: Options,
+    names: list[str],
+    labels: Target,
+    exchange: Callable[[bytes], list[bytes]],
+    path: Path | None,
 ) -> Fit: ...

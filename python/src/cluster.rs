@@ -4,31 +4,64 @@ use std::borrow::Cow;
 use std::sync::{Mutex, PoisonError};
 
 use gradfit::internal::cluster;
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::dataset::Dataset;
 use crate::errors::exception;
-use crate::fit::{Fit, Options, Outcome, Path, Target};
+use crate::fit::{Fit, Options, Outcome, Path, Target, split_rows};
 use crate::runner::run;
 
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Partition {
     rows: Mutex<cluster::Partition>,
-    /// Keeps alive the array that `rows` borrows.
+    /// Keep alive the arrays that `rows` borrows.
     _data: Py<Dataset>,
+    _targets: Option<Py<Dataset>>,
+}
+
+/// A block's part of the user's splits: each row's fold, or lists with their most repeats.
+#[derive(FromPyObject)]
+enum Splits<'py> {
+    Folds(PyReadonlyArray1<'py, u32>),
+    Listed(Vec<[PyReadonlyArray1<'py, usize>; 2]>, usize),
+}
+
+impl From<Splits<'_>> for cluster::GivenSplits {
+    fn from(splits: Splits<'_>) -> Self {
+        match splits {
+            Splits::Folds(folds) => Self::FoldOfEachRow(folds.as_array().to_vec()),
+            Splits::Listed(splits, most_repeats) => Self::Listed {
+                splits: splits.into_iter().map(split_rows).collect(),
+                most_repeats,
+            },
+        }
+    }
 }
 
 #[pymethods]
 impl Partition {
     #[new]
-    fn new(family: &str, data: Py<Dataset>, target: Target<'_>) -> PyResult<Self> {
-        let response = target.response(|column| Cow::Owned(column.to_vec()))?;
+    fn new(
+        family: &str,
+        data: Py<Dataset>,
+        target: Target<'_>,
+        splits: Option<Splits<'_>>,
+    ) -> PyResult<Self> {
+        let (own, features) = (
+            |column: &[f64]| Cow::Owned(column.to_vec()),
+            data.get().data.clone(),
+        );
         let family = family.parse().map_err(exception)?;
-        let rows = cluster::Partition::new(data.get().data.clone(), response, family);
+        let rows = match target.targets(own)? {
+            Some(targets) => cluster::Partition::of_targets(features, targets),
+            None => cluster::Partition::new(features, target.response(own)?, family),
+        };
         Ok(Self {
-            rows: Mutex::new(rows.map_err(exception)?),
+            rows: Mutex::new(rows.map_err(exception)?.with_splits(splits.map(Into::into))),
             _data: data,
+            _targets: target.several.map(Bound::unbind),
         })
     }
 
@@ -43,7 +76,6 @@ impl Partition {
 /// `exchange` gives a call to every partition, and returns the list of their answers. With a
 /// `path`, the penalty is chosen by cross-validation.
 #[pyfunction]
-#[pyo3(signature = (options, names, labels, exchange, path = None))]
 pub fn fit_partitions(
     py: Python<'_>,
     options: Options,
@@ -52,6 +84,10 @@ pub fn fit_partitions(
     exchange: Py<PyAny>,
     path: Option<Path<'_>>,
 ) -> PyResult<Fit> {
+    let targets = labels
+        .several
+        .as_ref()
+        .map(|several| several.get().data.names());
     let (labels, exchange) = (labels.response(Cow::Borrowed)?, &exchange);
     let search = path.map(|path| path.build(&options)).transpose();
     let search = search.map_err(exception)?;
@@ -63,11 +99,21 @@ pub fn fit_partitions(
             })
         };
         let observer = caller.observer();
-        match &search {
-            None => cluster::fit(&options.build()?, names, &labels, &exchange, observer)
+        match (&search, &targets) {
+            (None, Some(targets)) => cluster::fit_targets(
+                &options.build()?,
+                names,
+                (&labels, targets),
+                &exchange,
+                observer,
+            )
+            .map(Outcome::Fit),
+            (None, None) => cluster::fit(&options.build()?, names, &labels, &exchange, observer)
                 .map(Outcome::Fit),
-            Some(search) => cluster::cross_validate(search, names, &labels, &exchange, observer)
-                .map(Outcome::CrossValidation),
+            (Some(search), _) => {
+                cluster::cross_validate(search, names, &labels, &exchange, observer)
+                    .map(Outcome::CrossValidation)
+            }
         }
     })?;
     Fit::new(py, outcome)

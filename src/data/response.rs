@@ -14,6 +14,8 @@ pub struct Response<'a> {
     pub(crate) classes: Option<Vec<String>>,
     pub(crate) weights: Option<Cow<'a, [f64]>>,
     pub(crate) offsets: Option<Cow<'a, [f64]>>,
+    /// How often each row occurs, where the weights also say how much it matters.
+    pub(crate) repeats: Option<Cow<'a, [f64]>>,
 }
 
 impl<'a> Response<'a> {
@@ -26,6 +28,7 @@ impl<'a> Response<'a> {
             classes: None,
             weights: None,
             offsets: None,
+            repeats: None,
         }
     }
 
@@ -52,6 +55,25 @@ impl<'a> Response<'a> {
     pub fn with_offsets(mut self, offsets: impl Into<Cow<'a, [f64]>>) -> Self {
         self.offsets = Some(offsets.into());
         self
+    }
+
+    /// The counts that splits divide, where the weights are those times a class's importance.
+    #[doc(hidden)]
+    pub fn with_repeats(mut self, repeats: impl Into<Cow<'a, [f64]>>) -> Self {
+        self.repeats = Some(repeats.into());
+        self
+    }
+
+    pub(crate) fn into_owned(self) -> Response<'static> {
+        let own = |column: Cow<'_, [f64]>| Cow::Owned(column.into_owned());
+        Response {
+            name: self.name,
+            target: own(self.target),
+            classes: self.classes,
+            weights: self.weights.map(own),
+            offsets: self.offsets.map(own),
+            repeats: self.repeats.map(own),
+        }
     }
 
     /// The target, as it was given.
@@ -111,6 +133,7 @@ impl<'a> From<&'a Response<'_>> for Response<'a> {
             classes: other.classes.clone(),
             weights: other.weights.as_deref().map(Cow::Borrowed),
             offsets: other.offsets.as_deref().map(Cow::Borrowed),
+            repeats: other.repeats.as_deref().map(Cow::Borrowed),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What a user can say about the part that each column plays.
 
 use super::learnt::Offset;
-use crate::base::settings::{EXPOSURE, OFFSET};
+use crate::base::settings::{EXPOSURE, OFFSET, Setting};
 use crate::{Error, Family, Result};
 
 /// What to do about a missing value.
@@ -17,7 +17,10 @@ pub enum Missing {
 /// The part that each column plays.
 #[derive(Clone, Debug, Default)]
 pub struct Roles {
+    /// A column, or several with commas between them.
     pub target: Option<String>,
+    /// Whether every column of a target file is a target.
+    pub all_targets: bool,
     /// Empty means every column that has no other role.
     pub features: Vec<String>,
     pub ignore: Vec<String>,
@@ -28,7 +31,8 @@ pub struct Roles {
     pub weights: Option<String>,
     /// An exposure, a plain offset, or both in that order.
     pub offsets: Vec<Offset>,
-    pub group: Option<String>,
+    /// The column whose values keep rows together in a fold, and the setting that names it.
+    pub group: Option<(String, Setting)>,
     pub missing: Missing,
     /// Whether `Yes` and `yes` are one label.
     pub ignore_case: bool,

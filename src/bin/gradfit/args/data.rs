@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use gradfit::Family;
+use gradfit::internal::base::settings::Setting;
 use gradfit::internal::design::{Missing, Offset, Roles, Training};
 use gradfit::internal::io::{self, Format, ReadOptions, display_name};
 use gradfit::internal::table::Notation;
@@ -47,12 +48,15 @@ pub struct DataArgs {
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Columns")]
 pub struct LabelArgs {
-    /// The column to predict [default: the last, or for `score` the model's own]
+    /// The column to predict, or A,B for a linear fit of several [default: the last, or for `score` the model's own]
     #[arg(long, value_name = "COL")]
     target: Option<String>,
     /// A file with the target of each row
     #[arg(long, value_name = "FILE")]
     target_file: Option<PathBuf>,
+    /// Take every column of the target file for a target
+    #[arg(long, requires = "target_file", conflicts_with = "target")]
+    all_targets: bool,
     /// Frequency weights: 2 equals a repeated row
     #[arg(long, value_name = "COL")]
     weights: Option<String>,
@@ -111,14 +115,18 @@ pub struct FileArgs {
 
 impl DataArgs {
     /// Without a `family`, the target decides. Rows of the same `group` share a fold.
-    pub fn load(&self, family: Option<Family>, group: Option<&str>) -> anyhow::Result<Training> {
+    pub fn load(
+        &self,
+        family: Option<Family>,
+        group: Option<(&str, Setting)>,
+    ) -> anyhow::Result<Training> {
         let roles = Roles {
             features: self.features.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
             references: self.reference.clone(),
             positive: self.positive.clone(),
-            group: group.map(Into::into),
+            group: group.map(|(name, setting)| (name.into(), setting)),
             missing: self.missing,
             ignore_case: self.ignore_case,
             ..self.labels.add_to(self.offset.roles())
@@ -156,6 +164,7 @@ impl LabelArgs {
     pub fn add_to(&self, roles: Roles) -> Roles {
         Roles {
             target: self.target.clone(),
+            all_targets: self.all_targets,
             weights: self.weights.clone(),
             ..roles
         }
