@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use ndarray::{Array2, ArrayView2, Axis};
 
+use super::bends::Softmax;
 use super::lookahead::Lookahead;
 use super::narrow::{self, Narrow};
 use super::reader::{Blocks, Chosen, Reader};
@@ -17,6 +18,7 @@ use super::{CpuBackend, Record, products, wide};
 use crate::backend::{LossSums, Query, Sample, View};
 use crate::data::Block;
 use crate::math::line::{LANES, Line};
+use crate::math::simd::prefetch;
 
 /// From this many columns, a single output is summed without tiles.
 const WIDE_COLUMNS: usize = 512;
@@ -132,7 +134,10 @@ impl<'p> Terms<'p> {
     }
 
     /// Like [`Pass::add`], with the parameters and the gradient laid out for squares.
-    fn add_squares(&mut self, theta: &[Span], rows: &Rows<'_>) {
+    fn add_squares(&mut self, theta: &[Span], rows: &Rows<'_>, bends: Option<&Softmax<'_, f32>>) {
+        let mut tape = bends
+            .map(|bends| bends.tape(rows))
+            .filter(|tape| tape.is_recording());
         let (backend, views) = (self.backend, self.views);
         let planes = backend.problem.outputs * views.len();
         let mut spans = vec![Span::default(); planes];
@@ -143,12 +148,16 @@ impl<'p> Terms<'p> {
             self.eta.clear();
             groups.for_each(|group| self.eta.extend(spans.iter().map(|span| span[group])));
             self.weigh(sheet.rows);
+            if let Some((bends, tape)) = bends.zip(tape.as_mut()) {
+                bends.keep(tape, sheet, &self.eta);
+            }
             for (group, residuals) in self.eta.chunks(planes).enumerate() {
                 let each = spans.iter_mut().zip(residuals);
                 each.for_each(|(span, residual)| span[group] = *residual);
             }
             sheet.accumulate(&spans, self.sums.gradient.as_chunks_mut().0);
         });
+        tape.map(|tape| tape.finish());
     }
 
     fn add_narrow<T: Stored>(
@@ -162,10 +171,37 @@ impl<'p> Terms<'p> {
         chosen.runs(x, narrow::RUN, ahead, |rows, _| {
             let run = Chosen { rows, ..chosen };
             dispatch!(source.level, s => narrow.predict(s, x, run, &mut self.eta, ahead));
-            self.weigh(rows);
+            if let Some(targets) = self.backend.problem.plain_targets(rows, self.views[0]) {
+                self.record.inspect(|record| record.write(rows, &self.eta));
+                dispatch!(source.level, s => self.weigh_plain(s, targets, narrow, ahead));
+            } else {
+                (rows.chunks(LANES)).for_each(|_| narrow.prefetch_group(ahead));
+                self.weigh(rows);
+            }
             let sums = &mut self.sums.gradient;
             dispatch!(source.level, s => narrow.accumulate(s, source, &self.eta, sums));
         });
+    }
+
+    /// [`Self::weigh`] with nothing but targets. In so short a loop, the groups' losses overlap.
+    #[inline(always)]
+    fn weigh_plain<S: Simd>(
+        &mut self,
+        simd: S,
+        targets: &[[f64; LANES]],
+        narrow: &Narrow,
+        ahead: &Lookahead,
+    ) {
+        let (loss, zero) = (self.backend.problem.loss, f64x8::splat(simd, 0.0));
+        let mut sum = self.sums.loss[0].load(simd);
+        for (y, eta) in targets.iter().zip(self.eta.chunks_exact_mut(1)) {
+            narrow.prefetch_group(ahead);
+            prefetch(y.as_ptr().addr() + 4 * size_of_val(targets));
+            sum += loss.losses(eta, f64x8::load_array_ref(simd, y), zero);
+        }
+        self.sums.loss[0].store(sum);
+        let weight = &mut self.sums.weight[0];
+        weight.store(weight.load(simd) + targets.len() as f64);
     }
 
     fn add_wide<T: Stored>(
@@ -264,11 +300,15 @@ impl CpuBackend<'_> {
         record: Option<&Record>,
     ) -> (Sums, Array2<f64>) {
         let planes = queries.iter().flat_map(|query| query.theta.outer_iter());
+        let bends = match (queries, rows) {
+            ([only], &Rows::Sampled(sample, _)) => Softmax::listening(self, (only, sample)),
+            _ => None,
+        };
         let theta = squares::pack::<f64>(&self.source, &Vec::from_iter(planes));
         let task = |rows: &Rows<'_>| {
             let mut terms = Terms::new(self, views, theta.len() * SPAN_LINES);
             terms.record = record;
-            terms.add_squares(&theta, rows);
+            terms.add_squares(&theta, rows, bends.as_ref());
             terms.sums
         };
         let sums = rows.reduce(squares::least_rows(rows.len()), &task, &Sums::merge);

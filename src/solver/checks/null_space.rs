@@ -14,6 +14,7 @@ use crate::solver::{Sums, largest};
 /// Each costs a solve. Any more stay in the fit, which then claims no convergence.
 const MOST_FOUND: u64 = 100;
 const MOST_PRODUCTS: usize = 500;
+const MOST_CORRECTIONS: usize = 4;
 /// Noise leaves less than this in a given direction about once in 1,000 times. A column that is
 /// missed also keeps the fit from claiming convergence.
 const NOTHING_LEFT: f64 = 1e-3;
@@ -64,16 +65,10 @@ pub fn find(
         {
             break;
         }
-        let Some(left) = unseen_part(noise, &kept, on_host, 1e-12)? else {
+        let Some(left) = blind_spot(noise, &kept, on_host, sizes)? else {
             break;
         };
-        let Some(left) = unseen_part(&left / largest(&left), &kept, on_host, 1e-6)? else {
-            break;
-        };
-        let rounding = 100.0 * f64::EPSILON * left.abs().dot(&aview1(sizes));
-        let is_zero = left.dot(&on_host(&left)?) <= rounding * rounding;
-        let last = left.iter().rposition(|share| share.abs() > LEAST_SHARE);
-        let Some(column) = last.filter(|_| is_zero) else {
+        let Some(column) = left.iter().rposition(|share| share.abs() > LEAST_SHARE) else {
             break;
         };
         let mix = &left / left[column];
@@ -92,6 +87,33 @@ pub fn find(
             .collect(),
     };
     Ok(found.into_iter().map(name).collect())
+}
+
+/// The part of `noise` that is 0 in every row, within the rounding of columns of these `sizes`.
+fn blind_spot(
+    noise: Array1<f64>,
+    kept: &Array1<f64>,
+    times: &Times<'_>,
+    sizes: &[f64],
+) -> Result<Option<Array1<f64>>> {
+    let mut left = unseen_part(noise, kept, times, 1e-12)?;
+    // Each solve leaves rounding of its own, which the next takes out.
+    for _ in 0..MOST_CORRECTIONS {
+        let Some(rough) = left else { break };
+        left = unseen_part(&rough / largest(&rough), kept, times, 1e-6)?;
+        if let Some(finer) = &left {
+            let rounding = 100.0 * f64::EPSILON * finer.abs().dot(&aview1(sizes));
+            let square = finer.dot(&times(finer)?);
+            if square <= rounding * rounding {
+                return Ok(left);
+            }
+            // So much is no rounding, but a direction that is merely flat.
+            if square > f64::EPSILON {
+                break;
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// What is left of `vector` once its product has shrunk to the share `shrink`. `None` if nothing is.

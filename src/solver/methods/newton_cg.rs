@@ -61,12 +61,9 @@ fn approach(
         // Even within the tolerance, one step gives tiny coefficients their leading digits.
         if !single && (done > 0 || at_limit) {
             let bound = conjugate.bound(system, if at_limit { f64::INFINITY } else { tol })?;
-            if bound.is_some_and(|bound| bound <= tol) || at_limit {
-                run.error = bound;
-                return Ok(Some(match bound.is_some_and(|bound| bound <= tol) {
-                    true => StopReason::Converged,
-                    false => StopReason::IterationLimit,
-                }));
+            run.error = bound;
+            if bound.is_some_and(|bound| bound <= tol) {
+                return Ok(Some(StopReason::Converged));
             }
         }
         if at_limit {
@@ -78,6 +75,9 @@ fn approach(
         }
 
         let step = conjugate.steer(system, pace.forcing, tol)?;
+        if single && !step.is_settled {
+            break;
+        }
         let size = space.relative_size(&step.direction, &run.theta);
         if single && size <= tol.max(SINGLE_FLOOR) && pace.forcing <= 0.03 {
             if objective.sums.exact.is_none() {
@@ -87,14 +87,15 @@ fn approach(
             run.error = Some(size);
             return Ok((size <= tol).then_some(StopReason::Converged));
         }
-        let along = |length: f64| &run.theta + &step.direction * length;
+        let first = first_share(objective, &run.last, &step.direction);
+        let along = |length: f64| &run.theta + &step.direction * (first * length);
         let Some((next, length)) = backtrack(objective, &run.last, along)? else {
             break;
         };
         pace.record(
             objective,
             (&run.last, &next),
-            (size, length),
+            (size, first * length),
             &step.expected,
         );
         // Under complete separation the loss falls by a share in every step.
@@ -106,6 +107,16 @@ fn approach(
         }
     }
     Ok(None)
+}
+
+/// The share of a step to try first. A loss of classes is never negative, so the local model
+/// cannot hold as far as it has the objective fall by more than all there is.
+fn first_share(objective: &Objective<'_>, from: &Point, step: &Array1<f64>) -> f64 {
+    let fall = -0.5 * from.gradient.dot(step);
+    match objective.loss.has_classes() && fall > from.value && from.value > 0.0 {
+        true => from.value / fall,
+        false => 1.0,
+    }
 }
 
 /// How the steps have gone, and so how exactly to solve for the next.

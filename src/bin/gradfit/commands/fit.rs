@@ -6,11 +6,11 @@ use gradfit::{Covariance, FitOptions};
 
 use super::fitting::{self, Input};
 use crate::args::data::DataArgs;
+use crate::args::device::DeviceArgs;
 use crate::args::model::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
 use crate::args::output::OutputArgs;
 use crate::args::restraints::RestraintArgs;
 use crate::console::{self, Status};
-use crate::device_args::DeviceArgs;
 use crate::plot::{PlotFile, figures};
 
 const EXAMPLES: &str = "\

@@ -11,8 +11,8 @@ use gradfit::{Metrics, Model};
 use serde_json::{Value, json};
 
 use crate::args::data::{FileArgs, LabelArgs, OffsetArgs};
+use crate::args::device::DeviceArgs;
 use crate::console::{self, Status};
-use crate::device_args::DeviceArgs;
 use crate::progress::Bar;
 
 /// Report a model's metrics on labelled rows
