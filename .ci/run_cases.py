@@ -1,7 +1,6 @@
 """Runs a checker without some of its cases: run_cases.py NAME,NAME CHECKER [ARGUMENTS]
 
-A checker lists its cases in ``CASES``, and has no option to leave any out. Those that gradfit
-cannot pass yet are also the slowest.
+A checker lists its cases in ``CASES``, and has no option to leave any out.
 """
 
 import ast

@@ -248,6 +248,22 @@ fn a_fault_in_any_kernel_of_a_fit_gives_no_wrong_answer() {
 }
 
 #[test]
+fn wrong_products_with_the_hessian_give_no_wrong_answer() {
+    let stiff = (
+        "residual",
+        "seen.weight * change,",
+        "1e4 * seen.weight * change,",
+    );
+    let (x, y) = generate(Synthetic::new(100, 2600));
+    let options = FitOptions::new(Family::Logistic).l2(0.1);
+    let [sound, broken] = [super::gpu(), faulty(stiff)].map(|gpu| on(gpu, &x));
+    let first_step = options.clone().verify(false).max_iter(1);
+    let history = |data| first_step.fit(data, &y).unwrap().report.loss_history;
+    assert_ne!(history(&sound), history(&broken));
+    right_or_refused(broken, &options, &x, &y);
+}
+
+#[test]
 fn wrongly_generated_rows_give_no_wrong_answer() {
     let recipe = Synthetic::new(3000, 5);
     let ((x, y), (features, _)) = (generate(recipe.clone()), recipe.generate().unwrap());

@@ -145,3 +145,15 @@ fn newton_on_tensor_cores_reaches_the_optimum_unverified_at_any_conditioning() {
         assert!(verified.report.converged() && error(&verified, &optimum) < 1e-6);
     }
 }
+
+#[test]
+fn conjugate_gradients_on_tensor_cores_reach_the_optimum_unverified() {
+    let recipe = Synthetic::new(300, 60).correlation(0.5);
+    let (x, y) = generate(recipe.family(Family::Multinomial).classes(48));
+    let options = FitOptions::new(Family::Multinomial).l2(0.05);
+    let fit = |options: FitOptions, device| options.fit(Dataset::new(&x).on(device), &y).unwrap();
+    let optimum = fit(options.clone().tol(1e-10), Device::cpu());
+    let own = fit(options.verify(false), Device::gpu());
+    assert!(own.report.work.host_reads < 3.0, "{:?}", own.report.work);
+    assert!(error(&own, &optimum) < 2e-5, "{:e}", error(&own, &optimum));
+}

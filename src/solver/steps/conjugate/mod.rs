@@ -23,6 +23,9 @@ pub use system::System;
 
 /// The most products of a step that only steers, and of a solve that an answer rests on.
 const MOST_PRODUCTS: (usize, usize) = (250, 1000);
+/// Tensor cores take the products of a solve this loose, until one needs this many.
+const FINEST_IN_HALF: f64 = 0.02;
+const MOST_IN_HALF: usize = 60;
 /// The most times that a solution is corrected by its float64 residual.
 const MOST_ROUNDS: usize = 8;
 /// Normal noise has less than this of a given direction about once in 100,000 times.
@@ -42,6 +45,8 @@ pub struct Conjugate {
     excess: f64,
     /// Whether the search for the flattest direction has failed, as it will again.
     seems_singular: bool,
+    /// Whether the problem is too ill-conditioned for float16 factors.
+    seems_stiff: bool,
 }
 
 /// A step that only steers.
@@ -71,6 +76,7 @@ impl Conjugate {
             spent: 0,
             excess: 1.0,
             seems_singular: false,
+            seems_stiff: false,
         }
     }
 
@@ -121,8 +127,13 @@ impl Conjugate {
                 .zip(aim)
                 .is_some_and(|(left, aim)| left <= aim)
         };
-        let iteration = self.iteration(system, MOST_PRODUCTS.0);
+        let mut iteration = self.iteration(system, MOST_PRODUCTS.0);
+        let is_loose = shrink >= FINEST_IN_HALF && system.objective.precision() < Precision::Double;
+        if is_loose && !self.seems_stiff {
+            iteration.precision = Precision::Half;
+        }
         let solution = iteration.solve(&system.downhill, shrink.max(self.finest()), &enough)?;
+        self.seems_stiff |= !solution.is_settled || system.products.get() > MOST_IN_HALF;
         if !solution.is_settled {
             self.sharpen(system.objective);
         }
