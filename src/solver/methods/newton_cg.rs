@@ -18,6 +18,8 @@ use crate::solver::{Limits, Objective, Outcome, Point, StopReason};
 const MOST_LOOSE_STEPS: usize = 100;
 /// The share of the gradient that a step may leave, at most and at least.
 const FORCING: (f64, f64) = (0.3, 1e-6);
+/// The local model holds over a step this short.
+const SHORT_STEP: f64 = 1e-2;
 /// Float32 gradients steer no closer than this.
 const SINGLE_FLOOR: f64 = 2e-5;
 
@@ -176,13 +178,19 @@ impl Pace {
             .max(0.5 * slope / first)
             .min(FORCING.0)
             .max(FORCING.1);
-        self.forcing = Self::fixed_forcing(objective).unwrap_or(match size <= SINGLE_FLOOR {
+        let model_holds = size < SHORT_STEP || objective.loss.is_quadratic();
+        let fixed = Self::fixed_forcing(objective).filter(|_| model_holds);
+        self.forcing = fixed.unwrap_or(match size <= SINGLE_FLOOR {
             true => forcing.min(0.03),
             false => forcing,
         });
 
         let gain = from.value - to.value;
-        let is_lost = gain <= objective.noise(to) && slope > 0.6 * before;
+        // Float64 keeps the digits of a loss of classes, however small it gets.
+        let is_relative =
+            objective.loss.has_classes() && objective.precision() == Precision::Double;
+        let scale = if is_relative { to.value.min(1.0) } else { 1.0 };
+        let is_lost = gain <= scale * objective.noise(to) && slope > 0.6 * before;
         let is_spoilt = is_lost || size < 1e-4 && unforeseen > 0.5;
         self.stalls = if is_spoilt { self.stalls + 1 } else { 0 };
         self.lingers = separation::is_possible(objective)

@@ -129,12 +129,15 @@ impl Conjugate {
         };
         let mut iteration = self.iteration(system, MOST_PRODUCTS.0);
         let is_loose = shrink >= FINEST_IN_HALF && system.objective.precision() < Precision::Double;
-        if is_loose && !self.seems_stiff {
+        let is_half = is_loose && !self.seems_stiff;
+        if is_half {
             iteration.precision = Precision::Half;
         }
         let solution = iteration.solve(&system.downhill, shrink.max(self.finest()), &enough)?;
         self.seems_stiff |= !solution.is_settled || system.products.get() > MOST_IN_HALF;
-        if !solution.is_settled {
+        if !solution.is_settled && is_half {
+            return self.steer(system, shrink, tol);
+        } else if !solution.is_settled {
             self.sharpen(system.objective);
         }
         self.spent += system.products.take();
