@@ -16,6 +16,9 @@ pub use path::{coefficient_paths, score_chart};
 
 /// How a chart's subtitle names its model.
 pub fn describe_model(model: &Model) -> String {
-    let target = shorten(model.target(), 32);
+    let target = match model.targets().len() {
+        several @ 2.. => format!("{several} targets"),
+        _ => shorten(model.target(), 32),
+    };
     format!("{} regression of {target}", model.family())
 }

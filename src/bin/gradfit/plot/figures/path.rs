@@ -8,16 +8,22 @@ use crate::plot::{Axis, Chart, Colour, Series};
 
 const NAMED_PATHS: usize = 12;
 const MOST_PATHS: usize = 200;
+/// The scores of more folds, as of single rows, spread so widely that they would flatten the curve.
+const MOST_SPREAD_FOLDS: usize = 20;
 
 /// The metric against the penalty.
 pub fn score_chart(cv: &CvFit) -> Chart {
     let means = cv.path.iter().map(|point| (point.penalty, point.mean));
-    let means = Series::marked_line("mean ± 1 std. dev.", means);
     let folds = cv.path.first().map_or(0, |point| point.scores.len());
+    let (label, share) = match folds {
+        ..=MOST_SPREAD_FOLDS => ("mean ± 1 std. dev.", 1.0),
+        _ => ("mean ± 1 std. error", (folds as f64).sqrt().recip()),
+    };
+    let means = Series::marked_line(label, means);
     let metric = Axis::linear(metric_label(cv.metric));
     Chart::new("Cross-validated score by penalty", penalty_axis(cv), metric)
         .subtitle(format!("{}; {folds} folds", subject(cv)))
-        .with([means.spread(cv.path.iter().map(|point| point.sd))])
+        .with([means.spread(cv.path.iter().map(|point| share * point.sd))])
         .with(best_line(cv))
 }
 
