@@ -153,7 +153,7 @@ fn conjugate_gradients_on_tensor_cores_reach_the_optimum_unverified() {
     let options = FitOptions::new(Family::Multinomial).l2(0.05);
     let fit = |options: FitOptions, device| options.fit(Dataset::new(&x).on(device), &y).unwrap();
     let optimum = fit(options.clone().tol(1e-10), Device::cpu());
-    let own = fit(options.verify(false), Device::gpu());
-    assert!(own.report.work.host_reads < 3.0, "{:?}", own.report.work);
+    let own = fit(options.verify(false).metrics(false), Device::gpu());
+    assert_eq!(own.report.work.host_reads, 2.0, "only moments and upload");
     assert!(error(&own, &optimum) < 2e-5, "{:e}", error(&own, &optimum));
 }
