@@ -42,7 +42,7 @@ pub enum Target {
 pub enum Bend {
     /// It is 1, so one Gram matrix describes the whole loss.
     Constant,
-    /// It never exceeds [`Description::greatest_curvature`].
+    /// It never exceeds `greatest_curvature`.
     Bounded,
     Unbounded,
 }

@@ -19,7 +19,7 @@ macro_rules! families {
             $($(#[$doc])* $family,)+
         }
 
-        /// A family with a link. It dereferences to its [`Description`].
+        /// A family with a link. It dereferences to its `Description`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Loss {
             $($($loss($file::$loss),)+)+

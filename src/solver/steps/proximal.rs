@@ -150,7 +150,7 @@ impl Search<'_, '_> {
     /// Returns whether it reached the minimum.
     fn run(&mut self) -> Result<bool> {
         self.start()?;
-        self.walk()?;
+        self.walk(!self.is_tied)?;
         let mut batch = LEAST_BATCH.max(self.theta.len() / 8);
         for _ in 0..MAX_ROUNDS {
             let (pullers, before) = (self.pullers(), self.factor.members().len());
@@ -158,7 +158,7 @@ impl Search<'_, '_> {
                 return Ok(true);
             };
             let (joined, from) = (self.factor.members().len() - before, self.theta.clone());
-            let left = self.walk()?;
+            let left = self.walk(!was_dependent)?;
             let is_lost = !self.theta.iter().all(|value| value.is_finite());
             // Nothing stopped a move along a direction that has no measurable curvature.
             if is_lost || was_dependent && left == 0 {
@@ -272,8 +272,9 @@ impl Search<'_, '_> {
         first
     }
 
-    /// Goes to the members' minimum. Returns how many left on the way.
-    fn walk(&mut self) -> Result<usize> {
+    /// Goes to the members' minimum. Returns how many left on the way. Unless it `is_bent` in all
+    /// directions it stops at every kink, since nothing else would end it.
+    fn walk(&mut self, is_bent: bool) -> Result<usize> {
         let members = self.factor.members();
         let downhill = |&j: &usize| -self.slope(j) - self.pieces[j].slope;
         let before = members.len();
@@ -283,7 +284,7 @@ impl Search<'_, '_> {
             let step = self.factor.backward(halfway.clone());
             let mut ends = self.ends(&step);
             let bend = halfway.iter().map(|rest| rest * rest).sum();
-            let (share, passed) = match turn < MAX_PASSING_TURNS + before - step.len() {
+            let (share, passed) = match is_bent && turn < MAX_PASSING_TURNS + before - step.len() {
                 true => self.pass_zeros(&step, bend, &mut ends),
                 false => (1.0, None),
             };
