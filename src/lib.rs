@@ -46,7 +46,9 @@ mod metrics;
 mod model;
 #[allow(missing_docs, reason = "mostly internal")]
 mod output;
-
+#[cfg(feature = "plot")]
+#[allow(missing_docs, reason = "mostly internal")]
+mod plot;
 mod solver;
 #[allow(missing_docs, reason = "internal")]
 mod table;
@@ -68,6 +70,8 @@ pub use inference::{Covariance, Estimate, Inference};
 pub use metrics::Metrics;
 pub use model::Model;
 pub use ndarray;
+#[cfg(feature = "plot")]
+pub use plot::Chart;
 pub use solver::StopReason;
 
 /// What this project's own binary, benchmarks, tests and Python package need beyond the public
@@ -101,5 +105,9 @@ pub mod internal {
     }
     pub mod output {
         pub use crate::output::*;
+    }
+    #[cfg(feature = "plot")]
+    pub mod plot {
+        pub use crate::plot::*;
     }
 }

@@ -65,7 +65,7 @@ impl OutputArgs {
         }
         if let Some(file) = &self.plot_data {
             let Training { data, response, .. } = training;
-            figures::data_chart(&fit.model, data.features(), response)?.save(file)?;
+            file.save(&figures::data_chart(&fit.model, data.features(), response)?)?;
         }
         Ok(())
     }

@@ -167,10 +167,10 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
 
     args.output.save(&cv.fit, &input.training)?;
     if let Some(file) = &args.plot {
-        figures::score_chart(&cv).save(file)?;
+        file.save(&figures::score_chart(&cv))?;
     }
     if let Some(file) = &args.plot_path {
-        figures::coefficient_paths(&cv).save(file)?;
+        file.save(&figures::coefficient_paths(&cv))?;
     }
     args.output
         .print(|| cv_json(&cv), || cv_summary(&cv, &input.notes()))?;

@@ -94,7 +94,7 @@ pub fn run(args: FitArgs) -> anyhow::Result<Status> {
     let step = args.solver.step_name();
     if let Some(file) = &args.plot {
         let title = format!("Loss by {}", step.to_lowercase());
-        figures::loss_chart(&title, &fit, step).save(file)?;
+        file.save(&figures::loss_chart(&title, &fit, step))?;
     }
     let text = || {
         let mut text = fit_summary(&fit, &input.notes());

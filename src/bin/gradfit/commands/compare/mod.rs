@@ -262,7 +262,7 @@ pub fn run(args: CompareArgs) -> anyhow::Result<Status> {
         console::print(&text::text(&hardware, &results))?;
     }
     if let Some(file) = plot {
-        chart::chart(&hardware, &results).save(file)?;
+        file.save(&chart::chart(&hardware, &results))?;
     }
     Ok(Status::Done)
 }

@@ -89,9 +89,7 @@ pub fn run(args: RatesArgs) -> anyhow::Result<Status> {
     let report = &trials.start.report;
 
     if let Some(file) = &args.plot {
-        trials
-            .chart("Gradient descent by learning rate")
-            .save(file)?;
+        file.save(&trials.chart("Gradient descent by learning rate"))?;
     }
     if args.json {
         let mut document = trials.json();

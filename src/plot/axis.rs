@@ -1,6 +1,6 @@
 //! An axis: its range, its ticks and their labels.
 
-use gradfit::internal::output::short;
+use crate::output::short;
 
 /// Larger values would overflow the width of a range.
 const LARGEST: f64 = 1e300;
@@ -12,6 +12,8 @@ const MOST_DECADES: f64 = 60.0;
 pub struct Axis {
     pub(super) label: String,
     kind: Kind,
+    /// What stands at 1, 2 and so on, in place of numbers.
+    pub(super) names: Vec<String>,
     ceiling: f64,
 }
 
@@ -36,10 +38,19 @@ impl Axis {
         Self::new(label.into(), Kind::Log)
     }
 
+    /// A y axis with a name at each whole number from 1 up.
+    pub fn named(names: Vec<String>) -> Self {
+        Self {
+            names,
+            ..Self::count("")
+        }
+    }
+
     fn new(label: String, kind: Kind) -> Self {
         Self {
             label,
             kind,
+            names: Vec::new(),
             ceiling: f64::INFINITY,
         }
     }
@@ -60,6 +71,13 @@ impl Axis {
 
     /// A range that holds all the positions, with a little room.
     pub(super) fn scale(&self, positions: impl Iterator<Item = f64>) -> Scale {
+        if !self.names.is_empty() {
+            return Scale {
+                low: 0.5,
+                high: self.names.len() as f64 + 0.5,
+                step: Some(1.0),
+            };
+        }
         let ends = positions.map(|position| (position, position));
         let ends = ends.reduce(|(low, high), (p, _)| (low.min(p), high.max(p)));
         let (low, high) = ends.unwrap_or((0.0, 1.0));

@@ -2,7 +2,7 @@
 
 use kuva::plot::scatter::MarkerShape;
 
-use super::{Colour, Format, Series};
+use super::chart::{Colour, Format, Series};
 
 /// Okabe and Ito's colours, less their yellow, which is faint on white. Markers differ too.
 const PALETTE: [(&str, MarkerShape); 6] = [

@@ -2,22 +2,25 @@
 
 use std::sync::Arc;
 
-use gradfit::internal::output::shorten;
 use kuva::TickFormat;
 use kuva::plot::legend::{LegendEntry, LegendShape};
 use kuva::plot::line::LineStyle;
-
 use kuva::plot::{BandPlot, LinePlot, ScatterPlot};
 use kuva::render::layout::Layout;
 use kuva::render::plots::Plot;
 
-use super::axis::Scale;
+use super::axis::{Axis, Scale};
+use super::chart::{Chart, Format, Limits, Series, Shape};
 use super::line::{Point, clip, thin};
 use super::pen::Pen;
-use super::{Chart, Format, Series, Shape};
+use crate::output::shorten;
 
 const MOST_MARKERS_ON_A_LINE: usize = 40;
 const MOST_LEGEND_ENTRIES: usize = 20;
+const NAME_WIDTH: usize = 36;
+/// In pixels: what a name on the y axis takes, and what the titles and the x axis take.
+const NAME_HEIGHT: f64 = 24.0;
+const FRAME_HEIGHT: f64 = 150.0;
 
 pub(super) fn svg(chart: &Chart) -> String {
     let (plots, layout) = compose(chart, Format::Svg);
@@ -25,9 +28,9 @@ pub(super) fn svg(chart: &Chart) -> String {
     with_view_box(&svg).unwrap_or(svg)
 }
 
-pub(super) fn png(chart: &Chart) -> anyhow::Result<Vec<u8>> {
+pub(super) fn png(chart: &Chart) -> Result<Vec<u8>, String> {
     let (plots, layout) = compose(chart, Format::Png);
-    kuva::render_to_png(plots, layout, 2.0).map_err(anyhow::Error::msg)
+    kuva::render_to_png(plots, layout, 2.0)
 }
 
 /// Without a view box, a page that narrows the picture crops it.
@@ -44,15 +47,20 @@ fn literal(text: &str, width: usize) -> String {
 }
 
 fn compose(chart: &Chart, format: Format) -> (Vec<Plot>, Layout) {
-    let all_points = chart.series.iter().flat_map(|series| &series.points);
-    let xs = all_points.filter_map(|point| chart.x.position(point.0));
+    let xs = chart.series.iter().flat_map(|series| {
+        let ends = series.limited(Limits::Sideways).flat_map(|(_, ends)| ends);
+        series.points.iter().map(|point| point.0).chain(ends)
+    });
     let ys = chart.series.iter().flat_map(|series| {
-        let edges = series.band().flat_map(|(_, low, high)| [low, high]);
-        series.points.iter().map(|point| point.1).chain(edges)
+        let limited = series
+            .limited(Limits::Band)
+            .chain(series.limited(Limits::Upright));
+        let ends = limited.flat_map(|(_, ends)| ends);
+        series.points.iter().map(|point| point.1).chain(ends)
     });
     let canvas = Canvas {
         chart,
-        x: chart.x.scale(xs),
+        x: chart.x.scale(xs.filter_map(|x| chart.x.position(x))),
         y: chart.y.scale(ys.filter_map(|y| chart.y.position(y))),
     };
     let mut plots = Vec::new();
@@ -88,12 +96,6 @@ impl Series {
             dasharray: pen.dashes.map(Into::into),
         }
     }
-
-    /// Each x, with the lower and upper edge of the spread there.
-    fn band(&self) -> impl Iterator<Item = (f64, f64, f64)> {
-        let spreads = self.points.iter().zip(self.spread.iter().flatten());
-        spreads.map(|(&(x, y), spread)| (x, y - spread, y + spread))
-    }
 }
 
 struct Canvas<'c> {
@@ -117,9 +119,14 @@ impl Canvas<'_> {
                 .filter_map(|point| self.chart.x.position(point.0))
                 .flat_map(|x| [(x, self.y.low), (x, self.y.high)])
                 .collect(),
+            Shape::Horizontal => (series.points.iter())
+                .filter_map(|point| self.chart.y.position(point.1))
+                .flat_map(|y| [(self.x.low, y), (self.x.high, y)])
+                .collect(),
             _ => (series.points.iter().filter_map(|&p| self.position(p))).collect(),
         };
         let mut plots = Vec::from_iter(self.band(series, pen));
+        plots.extend(self.whiskers(series, pen));
         if series.shape != Shape::Markers {
             for piece in clip(&thin(&points), self.y) {
                 let line = LinePlot::new()
@@ -151,14 +158,44 @@ impl Canvas<'_> {
     }
 
     fn band(&self, series: &Series, pen: &Pen) -> Option<Plot> {
-        let edges = series.band().filter_map(|(x, low, high)| {
-            let (x, high) = self.coordinates(self.position((x, high))?);
-            let low = self.chart.y.position(low).unwrap_or(self.y.low);
-            Some((x, (self.y.coordinate(low), high)))
-        });
+        let edges = series
+            .limited(Limits::Band)
+            .filter_map(|((x, _), [low, high])| {
+                let (x, high) = self.coordinates(self.position((x, high))?);
+                let low = self.chart.y.position(low).unwrap_or(self.y.low);
+                Some((x, (self.y.coordinate(low), high)))
+            });
         let (xs, (lows, highs)): (Vec<_>, (Vec<_>, Vec<_>)) = edges.unzip();
         let band = (xs.len() > 1).then(|| BandPlot::new(xs, lows, highs))?;
         Some(Plot::Band(band.with_color(pen.colour).with_opacity(0.18)))
+    }
+
+    /// An end that has no place on its axis runs to the edge.
+    fn whiskers(&self, series: &Series, pen: &Pen) -> Vec<Plot> {
+        let reach = |axis: &Axis, scale: Scale, [low, high]: [f64; 2]| {
+            let ends = [(low, scale.low), (high, scale.high)];
+            let place = |(end, edge)| {
+                axis.position(end)
+                    .unwrap_or(edge)
+                    .clamp(scale.low, scale.high)
+            };
+            (low <= high).then(|| ends.map(place))
+        };
+        let upright = series.limited(Limits::Upright).filter_map(|(point, ends)| {
+            let (x, _) = self.position(point)?;
+            Some(reach(&self.chart.y, self.y, ends)?.map(|y| (x, y)))
+        });
+        let sideways = series
+            .limited(Limits::Sideways)
+            .filter_map(|(point, ends)| {
+                let (_, y) = self.position(point)?;
+                Some(reach(&self.chart.x, self.x, ends)?.map(|x| (x, y)))
+            });
+        let line = |ends: [Point; 2]| {
+            let line = LinePlot::new().with_data(ends.map(|end| self.coordinates(end)));
+            Plot::Line(line.with_color(pen.colour).with_stroke_width(pen.width))
+        };
+        upright.chain(sideways).map(line).collect()
     }
 
     fn layout(&self, legend: Vec<LegendEntry>) -> Layout {
@@ -184,6 +221,12 @@ impl Canvas<'_> {
             Some(_) => layout.with_y_tick_step(1.0),
             None => layout.with_log_y(),
         };
+        if !chart.y.names.is_empty() {
+            let names = chart.y.names.iter().map(|name| literal(name, NAME_WIDTH));
+            let rows = chart.y.names.len().max(4) as f64;
+            layout = (layout.with_y_categories(names.collect()))
+                .with_height(FRAME_HEIGHT + NAME_HEIGHT * rows);
+        }
         if let Some(subtitle) = &chart.subtitle {
             layout = (layout.with_subtitle(literal(subtitle, 240))).with_subtitle_wrap(80);
         }
@@ -197,7 +240,6 @@ impl Canvas<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plot::Axis;
 
     #[test]
     fn text_stays_text() {
