@@ -2,6 +2,10 @@
 
 /// Columns in a file, and features once text has become indicators.
 pub const COLUMNS: usize = 1_000_000;
+/// Columns of a sparse matrix.
+pub const SPARSE_COLUMNS: usize = 1 << 26;
+/// Rows of a sparse matrix that has to be sorted into rows.
+pub const SPARSE_ROWS: u64 = 1 << 31;
 /// Levels of one categorical column.
 pub const LEVELS: usize = 10_000;
 /// Bytes in one cell of text.

@@ -8,12 +8,13 @@ use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
 
 use super::Generator;
 use super::gather::gather;
+use super::parts::PartsOf;
 use crate::base::work::Meter;
 
 /// Rows x columns of `f32` or `f64`, borrowed or owned, and never copied whole.
 ///
-/// Made with `into()` from any two-dimensional ndarray array or view, in any memory order.
-/// Cloning shares the rows.
+/// Made with `into()` from any two-dimensional ndarray array or view, in any memory order, or
+/// from [`SparseRows`](crate::SparseRows). Cloning shares the rows.
 #[derive(Clone)]
 pub struct Features<'a> {
     pub(super) source: Arc<dyn RowSource + 'a>,
@@ -43,7 +44,15 @@ pub trait RowSource: Send + Sync {
     fn generator(&self) -> Option<&Generator> {
         None
     }
+
+    /// The rows as they are stored, if some of their zeros are not.
+    fn parts(&self) -> Option<&Parts<'_>> {
+        None
+    }
 }
+
+/// Rows as a dense part, a sparse part and factor codes.
+pub type Parts<'a> = PartsOf<'a, Arc<dyn RowSource + 'a>>;
 
 /// Consecutive rows. Each row is contiguous, but there may be a gap between rows.
 #[derive(Clone, Copy, Debug)]
@@ -125,6 +134,15 @@ impl<'s> Block<'s> {
         match self {
             Self::F32(rows) => rows.dim(),
             Self::F64(rows) => rows.dim(),
+        }
+    }
+
+    /// Calls `visit` with the column and the value of each cell of a row.
+    #[inline]
+    pub fn each_in_row(self, row: usize, mut visit: impl FnMut(usize, f64)) {
+        match self {
+            Self::F32(x) => (x.row(row).iter().enumerate()).for_each(|(j, &x)| visit(j, x.into())),
+            Self::F64(x) => (x.row(row).iter().enumerate()).for_each(|(j, &x)| visit(j, x)),
         }
     }
 
