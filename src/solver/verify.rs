@@ -127,7 +127,8 @@ pub fn verify(
 fn measure(objective: &Objective<'_>, run: &mut Outcome, tol: f64) -> Result<()> {
     run.curvature.forget_if_far(objective, &run.theta, 1e-2);
     let step = run.curvature.step(objective, &run.last)?;
-    let error = objective.space.relative_size(&step.direction, &run.theta);
+    let error = objective.space.relative_size(&step.direction, &run.theta)
+        + run.curvature.floor(objective, &run.theta);
     run.error = step.trusted.then_some(error);
     run.history.pop();
     run.history.push(run.last.value);

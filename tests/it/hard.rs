@@ -295,3 +295,27 @@ fn the_smallest_shapes_fit() {
         assert_close(&parameters(&fit), &[-1.0, 2.0, 0.0], 1e-9, "two rows");
     }
 }
+
+#[test]
+fn an_optimum_that_rounding_moves_is_not_claimed() {
+    // Third differences are orthogonal to every quadratic, so the best coefficients are 1 and 0.
+    let residual = |row: usize| [1.0, -3.0, 3.0, -1.0][row % 4] * (1 + row / 4 % 3) as f64;
+    let y = Array1::from_shape_fn(120, |row| row as f64 + residual(row));
+    let mut refused = 0;
+    for exponent in (16..=44).step_by(4) {
+        let bend = 0.5f64.powi(exponent);
+        let x = Array2::from_shape_fn((120, 2), |(row, j)| {
+            row as f64 + (j * row * row) as f64 * bend
+        });
+        let options = FitOptions::new(Family::Linear);
+        let fit = options.fit(&x, y.view()).unwrap();
+        let error = fit.model.coefficients()[[0, 1]].abs();
+        assert!(
+            error <= 1e-6 || !fit.report.converged(),
+            "{exponent}: {error}"
+        );
+        assert!(exponent > 20 || fit.report.converged(), "{exponent}");
+        refused += usize::from(!fit.report.converged());
+    }
+    assert!(refused > 0);
+}

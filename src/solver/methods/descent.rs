@@ -149,7 +149,8 @@ impl Finish {
         }
         run.curvature.forget_if_far(objective, &run.theta, 1e-2);
         let newton = run.curvature.step(objective, &run.last)?;
-        let error = objective.space.relative_size(&newton.direction, &run.theta);
+        let error = objective.space.relative_size(&newton.direction, &run.theta)
+            + run.curvature.floor(objective, &run.theta);
         run.error = newton.trusted.then_some(error);
         self.check_below =
             size * (2.0 * self.tol / error).min(if newton.trusted { 1.0 } else { 0.1 });

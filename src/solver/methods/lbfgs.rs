@@ -37,7 +37,8 @@ pub fn minimise(
             // Its own step can be far too short along flat directions, so Newton's decides.
             run.curvature.forget_if_far(objective, &run.theta, 1e-2);
             let newton = run.curvature.step(objective, &run.last)?;
-            let error = space.relative_size(&newton.direction, &run.theta);
+            let error = space.relative_size(&newton.direction, &run.theta)
+                + run.curvature.floor(objective, &run.theta);
             if !newton.trusted {
                 break StopReason::NoProgress;
             }

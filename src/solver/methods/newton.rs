@@ -70,6 +70,7 @@ pub fn resume(
         let error = if exact { size } else { pace.error_after(size) };
         let at_limit = run.iterations() >= max_iter;
         let error = if at_limit { error.max(size) } else { error };
+        let error = error + run.curvature.floor(objective, &run.theta);
         let held_back = far_cells::may_be_held_back(objective, &step.direction, &run.theta);
         let mut close = step.trusted && error <= limits.tol && !held_back;
         run.error = Some(error).filter(|_| step.trusted);

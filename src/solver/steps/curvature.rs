@@ -19,6 +19,8 @@ pub struct Curvature {
     hessian: Option<Hessian>,
     /// Present while steps come from products with the Hessian, and not from the matrix.
     conjugate: Option<Conjugate>,
+    /// [`qr::Solved::rounding`] of the last step. Where a Hessian serves, it is far below any tolerance.
+    rounding: Option<Array1<f64>>,
 }
 
 #[derive(Clone)]
@@ -48,6 +50,7 @@ impl Curvature {
             level,
             hessian: None,
             conjugate: (!objective.dense).then(|| Conjugate::new(objective)),
+            rounding: None,
         }
     }
 
@@ -82,6 +85,7 @@ impl Curvature {
             level: measured.level,
             hessian: Some(Hessian::new(objective, measured, amend)),
             conjugate: None,
+            rounding: None,
         }
     }
 
@@ -186,14 +190,24 @@ impl Curvature {
         }
     }
 
+    /// The error that is left at `theta` even where the last step was 0, as the tolerance measures it.
+    pub fn floor(&self, objective: &Objective<'_>, theta: &Array1<f64>) -> f64 {
+        let relative = |rounding| objective.space.relative_size(rounding, theta);
+        self.rounding.as_ref().map_or(0.0, relative)
+    }
+
     /// A direction and the condition number behind it, or `None` if the curvature is not finite.
     fn solve(
         &mut self,
         objective: &Objective<'_>,
         point: &Point,
     ) -> Result<Option<(Array1<f64>, f64)>> {
+        self.rounding = None;
         if self.level == Level::Qr {
-            return qr::step(objective, point);
+            return Ok(qr::step(objective, point)?.map(|solved| {
+                self.rounding = Some(solved.rounding);
+                (solved.direction, solved.condition)
+            }));
         }
         let hessian = match &mut self.hessian {
             Some(hessian) => hessian,
