@@ -12,8 +12,8 @@ use crate::progress::Observer;
 use crate::solver::kinks::Kinks;
 use crate::solver::verify::Verdict;
 use crate::solver::working_set::{Block, WorkingSets};
-use crate::solver::{Level, Objective, Outcome, Space, Sums};
-use crate::{Error, Result};
+use crate::solver::{Level, Objective, Outcome, Space, Sums, largest};
+use crate::{Error, Result, StopReason};
 
 /// Up to this many parameters, the Hessian of all is as cheap as that of some.
 const FEW_PARAMETERS: usize = 128;
@@ -59,6 +59,20 @@ impl Plan {
             lower: in_frame(lower, f64::NEG_INFINITY),
             upper: in_frame(upper, f64::INFINITY),
         })
+    }
+
+    /// In the user's objective, for a converged fit with kinks. Its optimum then lies well within
+    /// the parameters' own size of the last point that was evaluated.
+    pub(super) fn duality_gap(&self, space: &Space, run: &Outcome) -> Option<f64> {
+        let has_kinks = space.has_l1() || self.restraints.has_bounds();
+        (has_kinks && run.stop == StopReason::Converged).then_some(())?;
+        let (point, kinks) = (&run.last, self.kinks(space).ok()?);
+        let gap = kinks.gap(
+            &point.theta,
+            &point.gradient,
+            largest(&point.theta).max(1.0),
+        );
+        Some(self.in_own_objective(gap))
     }
 
     /// Whether only some columns are loose, and their own small Hessian shows that none of them is

@@ -102,6 +102,10 @@ pub struct Verification {
     /// The estimated error, measured as [`FitOptions::tol`](super::FitOptions::tol) is. `None`
     /// under separation, or where the curvature is too uneven for any estimate.
     pub estimated_error: Option<f64>,
+    /// For a converged fit with an L1 penalty or bounds, the most that the objective is above its
+    /// minimum.
+    #[serde(default)]
+    pub duality_gap: Option<f64>,
     /// The float64 steps that were applied to a GPU's result.
     pub corrections: usize,
     /// Whether the GPU's curvature was not enough, so that the CPU computed its own.

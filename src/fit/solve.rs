@@ -235,6 +235,7 @@ impl Plan {
                 .filter(|_| options.verify)
                 .map(|verdict| Verification {
                     estimated_error: run.error.filter(|_| run.stop != StopReason::Separation),
+                    duality_gap: self.duality_gap(&space, run),
                     corrections: verdict.corrections,
                     finished_on_cpu: verdict.finished_on_cpu,
                 }),

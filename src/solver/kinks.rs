@@ -63,6 +63,19 @@ impl Kinks {
         Piece { low, high, slope }
     }
 
+    /// The duality gap at `theta`, given the `slopes` of the smooth part: by convexity, the most
+    /// that any point within `reach` of it can lower the objective.
+    pub fn gap(&self, theta: &Array1<f64>, slopes: &Array1<f64>, reach: f64) -> f64 {
+        let gain = |(j, (&value, &slope)): (usize, (&f64, &f64))| {
+            let low = (value - reach).max(self.lower[j]);
+            let high = (value + reach).min(self.upper[j]);
+            let fall = |to: f64| slope * (value - to) + self.l1[j] * (value.abs() - to.abs());
+            let corners = [low, high, low.max(0.0).min(high)];
+            corners.map(fall).into_iter().fold(0.0, f64::max)
+        };
+        theta.iter().zip(slopes).enumerate().map(gain).sum()
+    }
+
     fn pulls(&self, j: usize, value: f64, slope: f64) -> (f64, f64) {
         let pull = |is_open: bool, is_outward: bool, slope: f64| match (is_open, is_outward) {
             (false, _) => f64::NEG_INFINITY,

@@ -407,3 +407,38 @@ fn the_command_takes_bounds_and_factors_by_name() {
         .json();
     assert!(cv["folds"] == 4 && cv["metric"] == "deviance");
 }
+
+#[test]
+fn the_duality_gap_bounds_the_excess_of_the_objective() {
+    for family in FAMILIES {
+        let (x, y) = rows(family, 80, 200);
+        let fit = |tol| {
+            FitOptions::new(family)
+                .l1(0.02)
+                .tol(tol)
+                .fit(on_cpu(&x), y.clone())
+                .unwrap()
+                .report
+        };
+        let (loose, tight) = (fit(0.3), fit(1e-10));
+        let [wide, narrow] =
+            [&loose, &tight].map(|report| report.verification.unwrap().duality_gap.unwrap());
+        assert!(
+            loose.objective - tight.objective <= wide + 1e-14,
+            "{family}: {wide}"
+        );
+        assert!(narrow < 1e-8, "{family}: {narrow}");
+    }
+}
+
+#[test]
+fn a_lasso_leaves_offsets_that_saturate_every_row() {
+    let (mut x, y) = rows(Family::Logistic, 100, 150);
+    x.column_mut(0).fill(1.0);
+    let response = Response::from(y).with_offsets(vec![20.0; 100]);
+    let options = FitOptions::new(Family::Logistic).l1(0.01).intercept(false);
+    let fit = options.fit(on_cpu(&x), response).unwrap();
+    assert!(fit.report.converged());
+    let constant = fit.model.coefficients()[[0, 0]];
+    assert!((-25.0..-15.0).contains(&constant), "{constant}");
+}

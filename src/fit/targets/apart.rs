@@ -87,6 +87,7 @@ fn worse(a: Option<Verification>, b: Option<Verification>) -> Option<Verificatio
     let (a, b) = a.zip(b)?;
     Some(Verification {
         estimated_error: (a.estimated_error.zip(b.estimated_error)).map(|(a, b)| a.max(b)),
+        duality_gap: (a.duality_gap.zip(b.duality_gap)).map(|(a, b)| a + b),
         corrections: a.corrections.max(b.corrections),
         finished_on_cpu: a.finished_on_cpu || b.finished_on_cpu,
     })

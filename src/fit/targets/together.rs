@@ -116,6 +116,7 @@ pub fn fit(
         stability_limit: None,
         verification: options.verify.then_some(Verification {
             estimated_error: Some(error),
+            duality_gap: None,
             corrections: verdict.corrections,
             finished_on_cpu: verdict.finished_on_cpu,
         }),
