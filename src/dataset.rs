@@ -1,13 +1,14 @@
 //! Rows that are uploaded once and fitted many times.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
 use crate::backend::cost::Demand;
 use crate::backend::cpu;
 use crate::backend::gpu::{DeviceRows, Gpu};
+use crate::base::sync::lock;
 use crate::base::work::Meter;
 use crate::data::{Frame, Moments};
 use crate::{Device, Features, Result};
@@ -167,10 +168,6 @@ impl<'a> Dataset<'a> {
     fn keep(&self, rows: DeviceRows<'a>) -> Arc<DeviceRows<'a>> {
         lock(&self.cache.uploaded).insert(Arc::new(rows)).clone()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn fingerprint(weights: &[f64]) -> u64 {

@@ -5,6 +5,7 @@ pub mod error;
 pub mod limits;
 pub mod progress;
 pub mod settings;
+pub mod sync;
 pub mod warning;
 pub mod wording;
 pub mod work;

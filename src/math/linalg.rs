@@ -1,9 +1,10 @@
 //! Dense linear algebra on small matrices.
 
-use faer::linalg::matmul::matmul;
 use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
-use faer::{Accum, Col, Mat, MatMut, MatRef, Par, Side};
+use faer::{Col, Mat, MatRef, Side};
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, s};
+
+use super::product::{add_product, contiguous};
 
 fn to_faer(matrix: ArrayView2<'_, f64>) -> Mat<f64> {
     Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[[i, j]])
@@ -135,7 +136,7 @@ pub fn invert_upper(r: ArrayView2<'_, f64>) -> Array2<f64> {
 
 /// The inverse of a symmetric matrix, or `None` unless it is positive definite.
 pub fn inverse(matrix: &Array2<f64>) -> Option<Array2<f64>> {
-    let inverse = borrowed(matrix)?
+    let inverse = contiguous(matrix.view())?
         .transpose()
         .llt(Side::Lower)
         .ok()?
@@ -145,25 +146,9 @@ pub fn inverse(matrix: &Array2<f64>) -> Option<Array2<f64>> {
 
 /// `a b`, on this thread.
 pub fn product(a: &Array2<f64>, b: &Array2<f64>) -> Array2<f64> {
-    let (rows, columns) = (a.nrows(), b.ncols());
-    let mut out = Array2::zeros((rows, columns));
-    let (Some(left), Some(right), Some(values)) = (borrowed(a), borrowed(b), out.as_slice_mut())
-    else {
-        return a.dot(b);
-    };
-    let values = MatMut::from_row_major_slice_mut(values, rows, columns);
-    matmul(values, Accum::Replace, left, right, 1.0, Par::Seq);
+    let mut out = Array2::zeros((a.nrows(), b.ncols()));
+    add_product(out.view_mut(), 1.0, a.view(), b.view());
     out
-}
-
-/// `None` unless the matrix is row-major.
-fn borrowed(matrix: &Array2<f64>) -> Option<MatRef<'_, f64>> {
-    let (rows, columns) = matrix.dim();
-    Some(MatRef::from_row_major_slice(
-        matrix.as_slice()?,
-        rows,
-        columns,
-    ))
 }
 
 /// A start for power iteration that no regular pattern of columns is orthogonal to.

@@ -22,7 +22,7 @@ pub fn add_product(
     }
 }
 
-fn contiguous(matrix: ArrayView2<'_, f64>) -> Option<MatRef<'_, f64>> {
+pub(super) fn contiguous(matrix: ArrayView2<'_, f64>) -> Option<MatRef<'_, f64>> {
     let (rows, columns) = matrix.dim();
     match matrix.to_slice() {
         Some(values) => Some(MatRef::from_row_major_slice(values, rows, columns)),

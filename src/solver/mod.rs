@@ -16,15 +16,10 @@ pub use level::Level;
 pub use objective::{Objective, Point, Space, Sums};
 pub use stop::{Limits, Outcome, StopReason};
 
-use ndarray::{Array1, ArrayBase, Data, Dimension};
+use ndarray::{ArrayBase, Data, Dimension};
 
 /// The largest absolute entry, or NaN if there is one.
-pub fn largest(vector: &Array1<f64>) -> f64 {
-    largest_entry(vector)
-}
-
-/// The same of any array.
-fn largest_entry(values: &ArrayBase<impl Data<Elem = f64>, impl Dimension>) -> f64 {
+pub fn largest(values: &ArrayBase<impl Data<Elem = f64>, impl Dimension>) -> f64 {
     // The bits of magnitudes are in their order, with NaN last, and compare in vectors.
     f64::from_bits(values.fold(0, |top, value| value.abs().to_bits().max(top)))
 }

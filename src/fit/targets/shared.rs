@@ -67,7 +67,7 @@ impl Shared<'_> {
             let free = theta.select(Axis(1), &space.free);
             let size =
                 |k: usize| space.relative_size(&steps.row(k).to_owned(), &free.row(k).to_owned());
-            let error = floor + left * largest(&(0..steps.nrows()).map(size).collect());
+            let error = floor + left * largest(&Array1::from_shape_fn(steps.nrows(), size));
             let reached = (&values + 0.5 * (gradients * steps).sum_axis(Axis(1)))
                 .mapv(|value| value.max(0.0));
             let is_known = reached

@@ -111,8 +111,10 @@ impl<'f> RowFit<'f> {
                 let doubt = &step.row(target).abs() + &kernel.variances * rounding;
                 space.relative_size(&free(doubt.view()), &free(fit.theta.row(target)))
             };
-            let previous =
-                std::mem::replace(&mut fit.error, largest(&(0..count).map(error).collect()));
+            let previous = std::mem::replace(
+                &mut fit.error,
+                largest(&Array1::from_shape_fn(count, error)),
+            );
             fit.rounds += 1;
             if fit.rounds == 1 {
                 fit.error = f64::INFINITY;

@@ -1,10 +1,11 @@
 //! Each row's curvature, kept from an evaluation or a product with the Hessian to the next product.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use crate::backend::cpu::schedule::Rows;
 use crate::backend::{Problem, Query, Sample};
+use crate::base::sync::lock;
 use crate::math::line::Line;
 
 /// Beyond this many bytes, no more is kept than a fifth of the features' own size.
@@ -41,14 +42,10 @@ pub struct Tape<'k> {
     position: usize,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Latest {
     /// Whether products have been asked for that keep this much of each row.
     pub fn keeps(&self, row_bytes: usize) -> bool {
-        (locked(&self.0).as_ref()).is_some_and(|kept| kept.row_bytes == row_bytes)
+        (lock(&self.0).as_ref()).is_some_and(|kept| kept.row_bytes == row_bytes)
     }
 
     /// Forgets whatever was kept for other rows or parameters, or in another precision.
@@ -58,7 +55,7 @@ impl Latest {
         (query, sample): (&Query, Sample),
         row_bytes: usize,
     ) -> Arc<Kept> {
-        let mut latest = locked(&self.0);
+        let mut latest = lock(&self.0);
         latest.take_if(|kept| {
             (kept.query.view, kept.sample, kept.row_bytes) != (query.view, sample, row_bytes)
                 || kept.query.theta != query.theta
@@ -82,7 +79,7 @@ impl Kept {
             _ => None,
         };
         let (found, mut made) = (
-            key.and_then(|key| locked(&self.shares).get(&key).cloned()),
+            key.and_then(|key| lock(&self.shares).get(&key).cloned()),
             Share::default(),
         );
         if key.is_some() && found.is_none() {
@@ -130,7 +127,7 @@ impl Tape<'_> {
     pub fn finish(self) -> f64 {
         let weight = self.found.as_deref().unwrap_or(&self.made).weight;
         if let (Some(key), None) = (self.key, self.found) {
-            locked(&self.kept.shares).insert(key, self.made.into());
+            lock(&self.kept.shares).insert(key, self.made.into());
         }
         weight
     }

@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use super::context::lock;
 use super::memory::Budget;
 use super::shared::Shared;
 use crate::Result;
 use crate::backend::gpu::adapter::{Adapter, DeviceInfo};
 use crate::backend::gpu::fork;
 use crate::backend::gpu::kernels::shape::{Capacity, Tuning};
+use crate::base::sync::lock;
 
 /// An open device. Cloning shares it.
 #[derive(Clone)]

@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
 
-use super::context::{COHERENT, Context, lock};
+use super::context::{COHERENT, Context};
 use crate::backend::gpu::adapter::{Adapter, DeviceKind};
 use crate::backend::gpu::kernels::kernel::Kernel;
 use crate::backend::kept;
+use crate::base::sync::lock;
 use crate::base::work::Meter;
 use crate::{Error, Result};
 

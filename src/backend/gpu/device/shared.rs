@@ -5,12 +5,13 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::context::{Context, lock};
+use super::context::Context;
 use super::pipelines::Pipelines;
 use super::staging::Stage;
 use crate::Result;
 use crate::backend::gpu::adapter::Adapter;
 use crate::backend::gpu::kernels::kernel::Kernel;
+use crate::base::sync::lock;
 
 pub struct Shared {
     context: Arc<Context>,

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 use wgpu::WriteOnly;
 
-use super::context::{Context, Wait, failure, lock};
+use super::context::{Context, Wait, failure};
 use super::memory::Buffer;
 use crate::Result;
+use crate::base::sync::lock;
 use crate::base::work::Meter;
 use crate::data::Scratch;
 

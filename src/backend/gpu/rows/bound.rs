@@ -6,13 +6,13 @@ use super::conversion::Conversion;
 use super::pack::ResponsePacker;
 use super::stored::{Bindings, DeviceRows, Piece};
 use crate::Result;
-use crate::backend::gpu::device::context::lock;
 use crate::backend::gpu::device::memory::{Buffer, STORAGE};
 use crate::backend::gpu::device::workspace::Workspace;
 use crate::backend::gpu::fork::{self, Held};
 use crate::backend::gpu::kernels::job::Job;
 use crate::backend::gpu::kernels::kernel::RowLoss;
 use crate::backend::{Problem, Resamples, Sample};
+use crate::base::sync::lock;
 
 pub struct Bound<'p> {
     pub rows: &'p DeviceRows<'p>,

@@ -5,7 +5,6 @@ use std::ops::Range;
 use ndarray::{Array2, s};
 
 use super::bound::Bound;
-use crate::backend::gpu::device::context::lock;
 use crate::backend::gpu::device::tally::Tally;
 use crate::backend::gpu::device::workspace::{Area, Dispatch, Workspace};
 use crate::backend::gpu::kernels::gram_shape::GramShape;
@@ -15,6 +14,7 @@ use crate::backend::gpu::kernels::shape::{MAX_GROUPS, Predict, THREADS, uses_in_
 use crate::backend::gpu::kernels::tiles::{triangle, triangle_place};
 use crate::backend::{Gram, GramSums, Precision, Query, Sample};
 use crate::base::settings::SOLVER;
+use crate::base::sync::lock;
 use crate::{Error, Result};
 
 /// The most rows in the matrix. Its tiles are then easy to number in 32 bits.

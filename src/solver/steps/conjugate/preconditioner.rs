@@ -14,7 +14,7 @@ use crate::backend::cost::{LARGEST_MATRIX, PRECONDITIONING_ROWS_PER_COLUMN};
 use crate::backend::{Extent, Gram, Precision, Sample};
 use crate::math::linalg::{self, Cholesky};
 use crate::math::random::Stream;
-use crate::solver::largest_entry;
+use crate::solver::largest;
 
 /// The ratio of the curvatures that neighbouring inverses are made for.
 const RUNG: f64 = 6.0;
@@ -121,7 +121,7 @@ impl Preconditioner {
             }
         }
         for mut column in reach.columns_mut() {
-            let furthest = largest_entry(&column).sqrt();
+            let furthest = largest(&column).sqrt();
             column.fill(furthest);
         }
         reach
@@ -253,7 +253,7 @@ fn mean_curvatures(system: &System<'_>, precision: Precision) -> Result<Array1<f
     sums.count(sample);
     let summed = exact.intercept_curvature(&system.query, sample, Extent::Diagonal, precision)?;
     let bends = &summed.matrix.row(0) / summed.weight;
-    Ok(match largest_entry(&bends) {
+    Ok(match largest(&bends) {
         most if most > 1e-200 && most.is_finite() => bends.mapv(|bend| bend.max(1e-12 * most)),
         _ => guess,
     })

@@ -9,7 +9,7 @@ use ndarray::{Array1, Array2, ArrayView1, Axis, Zip};
 
 use crate::Result;
 use crate::backend::{Backend, Precision, Query};
-use crate::solver::{Objective, Point, largest_entry};
+use crate::solver::{Objective, Point, largest};
 
 pub struct System<'s> {
     pub objective: &'s Objective<'s>,
@@ -104,7 +104,7 @@ impl<'s> System<'s> {
         precision: Precision,
     ) -> Result<Array2<f64>> {
         let (sums, sample) = (&self.objective.sums, self.objective.sample);
-        let size = largest_entry(vector);
+        let size = largest(vector);
         if size == 0.0 {
             return Ok(vector.clone());
         }
