@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
 from ._devices import place
 from ._frames import as_frame, column_names
 from ._schema import Schema
 from ._settings import Backend, Placement
+from ._sparse import as_csr, is_sparse
 from ._target import refuse_masked
 from ._view import View
 
@@ -26,8 +28,8 @@ class Dataset:
     Parameters
     ----------
     X : array-like of shape (n_samples, n_features)
-        An array, or a pandas or polars frame, whose column names are kept. A column of
-        categories or of text becomes indicators.
+        An array, a SciPy sparse matrix, or a pandas or polars frame, whose column names are kept.
+        A column of categories or of text becomes indicators.
     backend, device, gpu_memory
         As for the estimators. They apply to every fit of these rows.
     """
@@ -50,9 +52,9 @@ class Dataset:
         self._placement = placement
         # scikit-learn reads the names of the columns from this.
         self._header = X if hasattr(X, "columns") or self._schema else self._array
-        self._names = column_names(features if hasattr(X, "columns") else self._array)
+        self._names = column_names(features) if hasattr(X, "columns") else None
         self._native = place(self._array, self._names, placement)
-        self._view = None if rows is None else View(rows, len(self._array))
+        self._view = None if rows is None else View(rows, self._array.shape[0])
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -60,7 +62,7 @@ class Dataset:
         return len(self), self._array.shape[1]
 
     def __len__(self) -> int:
-        return len(self._array if self._view is None else self._view.rows)
+        return int(self._array.shape[0]) if self._view is None else len(self._view.rows)
 
     def __getitem__(self, key: Any) -> Any:
         """Whole rows, by a slice, indices or a mask, as a ``Dataset``. Anything else as NumPy's."""
@@ -73,12 +75,17 @@ class Dataset:
             rows = (np.arange(len(self)) if self._view is None else self._view.rows)[chosen]
             if rows.ndim == 1 and len(columns) <= 1:
                 view = object.__new__(type(self))
-                vars(view).update(vars(self), _view=View(rows, len(self._array)))
+                vars(view).update(vars(self), _view=View(rows, self._array.shape[0]))
                 return view
-        return np.asarray(self)[key]
+        return self._matrix()[key]
+
+    def _matrix(self) -> Any:
+        """Its own rows, which stay sparse if they are."""
+        return self._array if self._view is None else self._array[self._view.rows]
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        array = self._array if self._view is None else self._array[self._view.rows]
+        rows = self._matrix()
+        array: NDArray[Any] = rows.toarray() if issparse(rows) else rows
         return array.astype(dtype or array.dtype, copy=bool(copy) and self._view is None)
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -112,7 +119,11 @@ def as_matrix(X: Any, least_rows: int = 0) -> NDArray[Any]:
     """Float32 or float64 rows, in any memory order, copied only if they are of another type.
 
     The native code finds values that are not finite as it reads, so no pass is spent on that.
+    Sparse rows come back as a SciPy matrix.
     """
+    if is_sparse(X):
+        compressed: NDArray[Any] = as_csr(X, least_rows)
+        return compressed
     refuse_masked("X", X)
     array: NDArray[Any] = X
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0

@@ -22,7 +22,7 @@ def devices() -> list[dict[str, Any]]:
 
 
 def place(
-    array: NDArray[Any], names: list[str], placement: Placement, turn: int = 0
+    array: NDArray[Any], names: list[str] | None, placement: Placement, turn: int = 0
 ) -> _native.Dataset:
     """The rows on their device. Processes that share a host's cards each have their own turn."""
     backend, adapter = placement.backend, None

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
@@ -110,6 +111,11 @@ class Estimator(BaseEstimator):
         if not np.array_equal(self._parameters(), self._parameters_of(self._model)):
             raise ValueError("coef_ or intercept_ was changed, so this is not the fitted model")
         self._model.save(path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

@@ -17,8 +17,8 @@ class DivergenceError(ValueError): ...
 class Dataset:
     def __init__(
         self,
-        array: NDArray[Any],
-        names: list[str],
+        array: Any,
+        names: list[str] | None,
         backend: str,
         adapter: str | None,
         memory_limit: int | None,

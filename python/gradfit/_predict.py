@@ -32,7 +32,7 @@ class Predictor:
 
     def of_dataset(self, data: Dataset, offset: Any) -> NDArray[Any]:
         if data._view is None or not data._view.is_large():
-            return self(np.asarray(data), offset)
+            return self(data._matrix(), offset)
         eta = data._native.linear_predictor(self.parameters, self.threads)
         return self.finish(eta[data._view.rows], offset)
 

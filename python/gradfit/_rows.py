@@ -26,7 +26,7 @@ class Rows(Protocol):
     def __len__(self) -> int: ...
 
     def matrix(self) -> Any:
-        """The features, as a NumPy or Dask array."""
+        """The features, as a NumPy, SciPy or Dask array."""
 
     def all_columns(self) -> Columns:
         """Those of all the rows, in this process."""
@@ -48,7 +48,7 @@ class LocalRows:
         return len(self.data)
 
     def matrix(self) -> Any:
-        return np.asarray(self.data)
+        return self.data._matrix()
 
     def all_columns(self) -> Columns:
         return self.columns
@@ -92,4 +92,4 @@ class LocalRows:
         data = self.data
         if data._view is None:
             return data._native
-        return place(as_matrix(np.asarray(data), least_rows=1), data._names, data._placement)
+        return place(as_matrix(data._matrix(), least_rows=1), data._names, data._placement)

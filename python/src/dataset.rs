@@ -1,4 +1,4 @@
-//! A NumPy array, borrowed as the library's data set.
+//! A NumPy array or a SciPy matrix, borrowed as the library's data set.
 
 use gradfit::internal::backend::cpu;
 use gradfit::internal::data::{Element, Frame};
@@ -21,8 +21,8 @@ pub struct Dataset {
 impl Dataset {
     #[new]
     fn new(
-        array: Bound<'_, PyAny>,
-        names: Vec<String>,
+        mut array: Bound<'_, PyAny>,
+        names: Option<Vec<String>>,
         backend: &str,
         adapter: Option<String>,
         memory_limit: Option<u64>,
@@ -40,9 +40,17 @@ impl Dataset {
         }
         let features = match array.cast::<PyArray2<f32>>() {
             Ok(single) => borrow(single)?,
+            Err(_) if array.hasattr("indptr")? => {
+                let rows;
+                (rows, array) = crate::sparse::borrow(&array)?;
+                rows.into()
+            }
             Err(_) => borrow(array.cast::<PyArray2<f64>>()?)?,
         };
-        let data = gradfit::Dataset::new(features).with_names(names);
+        let mut data = gradfit::Dataset::new(features);
+        if let Some(names) = names {
+            data = data.with_names(names);
+        }
         Ok(Self {
             data: data.on(device),
             _array: array.unbind(),

@@ -8,6 +8,7 @@ mod fit;
 mod labels;
 mod model;
 mod runner;
+mod sparse;
 
 use pyo3::prelude::*;
 

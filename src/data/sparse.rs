@@ -3,14 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::numbers::{Indices, SparseIndex, SparseValue, Values, with_indices, with_values};
 use crate::base::limits;
 use crate::{Error, Result};
-
-/// The rows that repay the start of a task.
-const TASK_ROWS: usize = 1 << 12;
 
 /// A matrix in compressed sparse row form (CSR), which converts into [`Features`](crate::Features).
 ///
@@ -185,7 +180,7 @@ impl<'a> SparseRows<'a> {
             indices,
             values,
         };
-        let all = || (0..rows.shape().0).into_par_iter().with_min_len(TASK_ROWS);
+        let all = || 0..rows.shape().0;
         let is_tidy = with_indices!(&rows.indices, |indices| all().all(|row| {
             let own = &indices[rows.span(row)];
             let pairs = own.iter().zip(own.iter().skip(1));
@@ -196,7 +191,7 @@ impl<'a> SparseRows<'a> {
             return Ok(rows);
         }
         let stray = |row| rows.span(row).find(|&at| rows.indices.get(at) >= columns);
-        match all().find_map_first(stray) {
+        match all().find_map(stray) {
             Some(at) => Err(out_of_range(AXES[1], rows.indices.get(at), columns)),
             None => Ok(rows.moved(columns, Some)),
         }
