@@ -61,7 +61,9 @@ pub use base::progress::{Progress, Stage};
 pub use base::warning::{Warning, WarningKind};
 pub use base::work::Work;
 pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
-pub use data::{Features, Response, SparseIndex, SparseRows, SparseValue, Synthetic, Targets};
+pub use data::{
+    Features, Response, SparseIndex, SparseRows, SparseValue, Synthetic, Targets, WeightKind,
+};
 pub use dataset::Dataset;
 pub use device::Device;
 pub use family::Family;

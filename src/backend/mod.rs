@@ -9,6 +9,7 @@ pub mod cost;
 pub mod cpu;
 mod descent;
 pub mod gpu;
+pub mod inquiry;
 mod kept;
 pub mod predict;
 mod problem;
@@ -23,7 +24,8 @@ pub use descent::{Batches, Descent, Penalty};
 pub use problem::{Observation, Problem, Resamples, Sample, View, Weights};
 pub use subset::Subset;
 
-use crate::Result;
+use crate::{Error, Result};
+use inquiry::{Finding, Inquiry};
 
 /// The arithmetic that a sum is made in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -216,6 +218,11 @@ pub trait ExactBackend: Backend {
         let hessian = self.gram(Gram::Hessian, query, Sample::ALL, Precision::Double)?;
         let losses = losses.unwrap_or_else(|| LossSums::zero(query.theta.dim()));
         Ok((losses, subset.cut(&hessian.matrix)))
+    }
+
+    /// The sums behind standard errors, which need the rows themselves.
+    fn inquire(&self, _inquiry: &Inquiry) -> Result<Finding> {
+        Err(Error::Options("these rows give no standard errors".into()))
     }
 
     /// Products among the rows do not merge, so only a backend that holds them all has those.

@@ -3,6 +3,7 @@
 use ndarray::{Array2, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
+use super::inquiry::{Finding, Inquiry};
 use super::{
     Backend, ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
     Subset,
@@ -21,6 +22,7 @@ pub enum Request {
     Products(Gram, Query, Sample, Array2<f64>),
     Margins(Query),
     Subset(Subset),
+    Inquire(Inquiry),
 }
 
 /// What the call returned.
@@ -31,6 +33,7 @@ pub enum Reply {
     TriangularFactor(Array2<f64>),
     Margins(MarginRange),
     Subset((LossSums, Array2<f64>)),
+    Finding(Finding),
 }
 
 impl Request {
@@ -55,6 +58,7 @@ impl Request {
             }
             Self::Margins(direction) => Reply::Margins(exact.margins(direction)?),
             Self::Subset(subset) => Reply::Subset(exact.subset_sums(subset)?),
+            Self::Inquire(inquiry) => Reply::Finding(exact.inquire(inquiry)?),
         })
     }
 }
@@ -76,13 +80,16 @@ impl Reply {
                 all.0.merge(&more.0);
                 all.1 += &more.1;
             }
+            (Self::Finding(all), Self::Finding(more)) => {
+                all.merge(more).then_some(()).ok_or_else(wrong_reply)?;
+            }
             _ => return Err(wrong_reply()),
         }
         Ok(())
     }
 }
 
-fn wrong_reply() -> Error {
+pub fn wrong_reply() -> Error {
     Error::Data("a reply does not match its request; run one version of gradfit everywhere".into())
 }
 
@@ -171,6 +178,13 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
         match (self.send)(Request::Margins(direction.clone()))? {
             Reply::Margins(range) => Ok(range),
+            _ => Err(wrong_reply()),
+        }
+    }
+
+    fn inquire(&self, inquiry: &Inquiry) -> Result<Finding> {
+        match (self.send)(Request::Inquire(inquiry.clone()))? {
+            Reply::Finding(finding) => Ok(finding),
             _ => Err(wrong_reply()),
         }
     }

@@ -60,4 +60,10 @@ pub enum WarningKind {
     Input,
     /// A few cells lie so far out that they may be markers of missing values.
     ExtremeValue,
+    /// Standard errors take weights for counts of rows, though some are not whole numbers.
+    FractionalWeights,
+    /// A two-way clustered covariance was not positive semi-definite.
+    RepairedCovariance,
+    /// Some standard errors rest on very few events, rows, clusters or replicates.
+    ThinSupport,
 }

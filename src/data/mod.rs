@@ -19,6 +19,7 @@ mod sparse;
 pub mod split;
 mod synthetic;
 mod targets;
+mod units;
 mod validate;
 
 pub use extremes::Extreme;
@@ -37,4 +38,5 @@ pub use shuffle::Shuffle;
 pub use sparse::SparseRows;
 pub use synthetic::{Synthetic, SyntheticBlocks};
 pub use targets::Targets;
+pub use units::{Clusters, WeightKind, cluster_id};
 pub use validate::{MAX_CLASSES, map_blocks};

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::units::{Clusters, WeightKind};
+
 /// The target of a fit, with optional weights and offsets.
 ///
 /// These belong to a fit and not to the stored rows, so one [`Dataset`](crate::Dataset) serves
@@ -16,6 +18,8 @@ pub struct Response<'a> {
     pub(crate) offsets: Option<Cow<'a, [f64]>>,
     /// How often each row occurs, where the weights also say how much it matters.
     pub(crate) repeats: Option<Cow<'a, [f64]>>,
+    pub(crate) weight_kind: WeightKind,
+    pub(crate) clusters: Vec<Clusters<'a>>,
 }
 
 impl<'a> Response<'a> {
@@ -29,6 +33,8 @@ impl<'a> Response<'a> {
             weights: None,
             offsets: None,
             repeats: None,
+            weight_kind: WeightKind::Frequency,
+            clusters: Vec::new(),
         }
     }
 
@@ -48,6 +54,24 @@ impl<'a> Response<'a> {
     /// features, target and offset may hold anything, NaN included.
     pub fn with_weights(mut self, weights: impl Into<Cow<'a, [f64]>>) -> Self {
         self.weights = Some(weights.into());
+        self
+    }
+
+    /// What the weights mean, if they are not frequencies.
+    pub fn with_weight_kind(mut self, kind: WeightKind) -> Self {
+        self.weight_kind = kind;
+        self
+    }
+
+    /// Rows that share an id may depend on one another: see
+    /// [`Covariance::Cluster`](crate::Covariance::Cluster). A second call adds a second way.
+    pub fn with_clusters(
+        mut self,
+        name: impl Into<String>,
+        ids: impl Into<Cow<'a, [u64]>>,
+    ) -> Self {
+        let (name, ids) = (name.into(), ids.into());
+        self.clusters.push(Clusters { name, ids });
         self
     }
 
@@ -73,6 +97,10 @@ impl<'a> Response<'a> {
             weights: self.weights.map(own),
             offsets: self.offsets.map(own),
             repeats: self.repeats.map(own),
+            weight_kind: self.weight_kind,
+            clusters: Vec::from_iter(
+                (self.clusters.iter()).map(|way| way.with_ids(way.ids.to_vec())),
+            ),
         }
     }
 
@@ -85,6 +113,15 @@ impl<'a> Response<'a> {
     #[inline]
     pub fn weight(&self, row: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// The observations that a row stands for.
+    #[inline]
+    pub(crate) fn count(&self, row: usize) -> f64 {
+        match self.weight_kind {
+            WeightKind::Frequency => self.weight(row),
+            _ => f64::from(self.weight(row) > 0.0),
+        }
     }
 
     /// The class of a row, once the response is checked: 0 where there are no classes.
@@ -134,6 +171,8 @@ impl<'a> From<&'a Response<'_>> for Response<'a> {
             weights: other.weights.as_deref().map(Cow::Borrowed),
             offsets: other.offsets.as_deref().map(Cow::Borrowed),
             repeats: other.repeats.as_deref().map(Cow::Borrowed),
+            weight_kind: other.weight_kind,
+            clusters: other.clusters.iter().map(Clusters::borrowed).collect(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Part, Response, Shuffle};
+use super::{Part, Response, Shuffle, WeightKind};
 use crate::{Error, Result};
 
 /// Streams of the seed that no epoch of `sgd` reaches.
@@ -22,9 +22,10 @@ pub struct Copies {
 }
 
 impl Copies {
-    /// `None` unless the weights are whole numbers, and some are over 1.
+    /// `None` unless the weights are frequencies and whole numbers, and some are over 1.
     pub fn of(response: &Response<'_>) -> Option<Self> {
-        let weights = response.weights.as_deref()?;
+        let are_counts = response.weight_kind == WeightKind::Frequency;
+        let weights = response.weights.as_deref().filter(|_| are_counts)?;
         let counts = response.repeats.as_deref().unwrap_or(weights);
         let is_count = |weight: &f64| *weight >= 0.0 && weight.fract() == 0.0;
         (counts.iter().any(|&count| count > 1.0) && counts.iter().all(is_count)).then_some(())?;

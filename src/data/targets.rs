@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, Axis, aview1};
 
-use super::{Features, Frame, Response};
+use super::{Clusters, Features, Frame, Response, WeightKind};
 use crate::base::wording::quote;
 use crate::{Error, Result};
 
@@ -18,6 +18,8 @@ pub struct Targets<'a> {
     pub(crate) names: Vec<String>,
     pub(crate) weights: Option<Cow<'a, [f64]>>,
     pub(crate) offsets: Option<Cow<'a, [f64]>>,
+    pub(crate) weight_kind: WeightKind,
+    pub(crate) clusters: Vec<Clusters<'a>>,
 }
 
 impl<'a> Targets<'a> {
@@ -29,6 +31,8 @@ impl<'a> Targets<'a> {
             values,
             weights: None,
             offsets: None,
+            weight_kind: WeightKind::Frequency,
+            clusters: Vec::new(),
         }
     }
 
@@ -41,6 +45,23 @@ impl<'a> Targets<'a> {
     /// As [`Response::with_weights`].
     pub fn with_weights(mut self, weights: impl Into<Cow<'a, [f64]>>) -> Self {
         self.weights = Some(weights.into());
+        self
+    }
+
+    /// As [`Response::with_weight_kind`].
+    pub fn with_weight_kind(mut self, kind: WeightKind) -> Self {
+        self.weight_kind = kind;
+        self
+    }
+
+    /// As [`Response::with_clusters`].
+    pub fn with_clusters(
+        mut self,
+        name: impl Into<String>,
+        ids: impl Into<Cow<'a, [u64]>>,
+    ) -> Self {
+        let (name, ids) = (name.into(), ids.into());
+        self.clusters.push(Clusters { name, ids });
         self
     }
 
@@ -100,6 +121,8 @@ impl<'a> Targets<'a> {
         Response {
             weights: self.weights.as_deref().map(Cow::Borrowed),
             offsets: self.offsets.as_deref().map(Cow::Borrowed),
+            weight_kind: self.weight_kind,
+            clusters: self.clusters.iter().map(Clusters::borrowed).collect(),
             ..Response::new(values).named(&self.names[target])
         }
     }

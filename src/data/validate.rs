@@ -38,7 +38,8 @@ impl Response<'_> {
             ("repeats have", self.repeats.as_deref().map(<[f64]>::len)),
             ("offsets have", self.offsets.as_deref().map(<[f64]>::len)),
         ];
-        for (subject, length) in lengths {
+        let of_clusters = (self.clusters.iter()).map(|way| ("clusters have", Some(way.ids.len())));
+        for (subject, length) in lengths.into_iter().chain(of_clusters) {
             if let Some(length) = length.filter(|&length| length != rows) {
                 return Err(Error::Data(format!(
                     "the features have {rows} rows, but the {subject} {length}"

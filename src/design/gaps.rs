@@ -6,6 +6,7 @@ use super::roles::Missing;
 use super::text_columns::stray_word;
 use crate::base::settings::{IGNORE, MISSING};
 use crate::base::wording::{count, list, quote};
+use crate::data::{Clusters, cluster_id};
 use crate::table::{ColumnView, Distinct, Table, with_cells};
 use crate::{Error, Result, Warning, WarningKind};
 
@@ -126,6 +127,18 @@ impl Rows {
         let groups = column.distinct(&self.live);
         self.drop_rows(column, &self.without_label(&groups), false);
         (groups.codes.iter().map(|code| code.map_or(0, u64::from))).collect()
+    }
+
+    /// Likewise for clusters, whose ids do not depend on the order of the rows.
+    pub fn clusters(&mut self, column: ColumnView<'_>) -> Clusters<'static> {
+        let labels = column.distinct(&self.live);
+        self.drop_rows(column, &self.without_label(&labels), false);
+        let ids = Vec::from_iter(labels.values.iter().map(|value| cluster_id(&value.label)));
+        let id = |code: &Option<u32>| code.map_or(0, |code| ids[code as usize]);
+        Clusters {
+            name: column.name.clone(),
+            ids: labels.codes.iter().map(id).collect(),
+        }
     }
 
     fn without_label(&self, labels: &Distinct) -> Vec<usize> {

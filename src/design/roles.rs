@@ -2,7 +2,7 @@
 
 use super::learnt::Offset;
 use crate::base::settings::{EXPOSURE, OFFSET, Setting};
-use crate::{Error, Family, Result};
+use crate::{Error, Family, Result, WeightKind};
 
 /// What to do about a missing value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,6 +29,9 @@ pub struct Roles {
     pub references: Vec<String>,
     pub positive: Option<String>,
     pub weights: Option<String>,
+    pub weight_kind: WeightKind,
+    /// The columns that standard errors are clustered by. They may be features too.
+    pub clusters: Vec<String>,
     /// An exposure, a plain offset, or both in that order.
     pub offsets: Vec<Offset>,
     /// The column whose values keep rows together in a fold, and the setting that names it.

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::roles::Roles;
 use super::several_targets::named_targets;
 use crate::base::settings::{
-    ALL_TARGETS, CATEGORICAL, DECIMAL, DELIMITER, FEATURES, IGNORE, REFERENCE, Setting, TARGET,
-    WEIGHTS,
+    ALL_TARGETS, CATEGORICAL, CLUSTER, DECIMAL, DELIMITER, FEATURES, IGNORE, REFERENCE, Setting,
+    TARGET, WEIGHTS,
 };
 use crate::base::wording::{count, quote, quote_all};
 use crate::table::{Names, Opener, Reading, Source, Table, Wanted};
@@ -28,6 +28,7 @@ pub struct Selection {
     /// Columns, each with whether it is an exposure.
     pub offsets: Vec<(usize, bool)>,
     pub group: Option<usize>,
+    pub clusters: Vec<usize>,
     /// Columns, each with its reference level.
     pub references: Vec<(usize, String)>,
     /// The reference level of the target.
@@ -85,7 +86,11 @@ impl Selection {
         let mut categorical = HashSet::<_>::from_iter(list(&roles.categorical, CATEGORICAL)?);
         let listed = list(&roles.features, FEATURES)?;
 
-        let is_free = |column: &usize| taken.iter().all(|(known, _)| known != column);
+        let clusters = list(&roles.clusters, CLUSTER)?;
+
+        let is_free = |column: &usize| {
+            taken.iter().all(|(known, _)| known != column) && !clusters.contains(column)
+        };
         let all = 0..names.all().len();
         let target_is_default = has_target && target.is_none() && source.target.is_none();
         if target_is_default {
@@ -174,6 +179,7 @@ impl Selection {
         selection.target_is_default = target_is_default;
         selection.add_numbers(weights, &offsets);
         selection.group = group.map(|column| selection.add((column, Reading::LABELS)));
+        selection.add_clusters(&clusters);
         Ok(selection)
     }
 
@@ -181,6 +187,11 @@ impl Selection {
     pub fn add(&mut self, column: Wanted) -> usize {
         self.wanted.push(column);
         self.wanted.len() - 1
+    }
+
+    pub fn add_clusters(&mut self, columns: &[usize]) {
+        let add = |&column| self.add((column, Reading::LABELS));
+        self.clusters = columns.iter().map(add).collect();
     }
 
     pub(super) fn add_numbers(&mut self, weights: Option<usize>, offsets: &[(usize, bool)]) {

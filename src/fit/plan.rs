@@ -13,7 +13,7 @@ use crate::data::{Extreme, Frame, Moments};
 use crate::family::Totals;
 use crate::solver::row_space::Kernel;
 use crate::table::LabelIndex;
-use crate::{Error, Response, Result};
+use crate::{Covariance, Error, Response, Result};
 
 /// Everything about a fit that follows from its options and a summary of its rows.
 #[derive(Clone)]
@@ -50,8 +50,12 @@ impl Plan {
                  auto, without standard errors"
             )));
         }
+        let for_rows = |asked: Covariance| asked.for_rows(response, options.loss());
         Ok(Self {
-            options: options.clone(),
+            options: FitOptions {
+                covariance: options.covariance.map(for_rows).transpose()?,
+                ..options.clone()
+            },
             restraints: Restraints::new(options, &names)?,
             kernel: None,
             labels: response.select(&[]),

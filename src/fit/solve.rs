@@ -252,11 +252,14 @@ impl Plan {
                 ..backends
             };
             let objective = self.objective(self.sums(exact, &passes), &space, View::ALL);
-            let weight = self.moments().weight;
-            match inference::estimate(&objective, &self.frame, weight, &run.theta, covariance)? {
-                Ok(estimated) => report.inference = Some(estimated),
-                Err(warning) => report.warnings.push(warning),
-            }
+            let subject = inference::Subject {
+                objective,
+                rows: backends.exact,
+                frame: &self.frame,
+                labels: &self.labels,
+                covariance,
+            };
+            report.inference = subject.estimate(&run.theta, &mut report.warnings)?;
         }
         report.passes = passes.get();
         let model = Model::new(

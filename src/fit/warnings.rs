@@ -215,7 +215,7 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
 pub fn about_dispersion(plan: &Plan, metrics: &Metrics) -> Option<Warning> {
     let dispersion = metrics.dispersion?;
     let chance = 3.0 * (2.0 / plan.moments().weight).sqrt();
-    let allowed_for = plan.options.covariance == Some(Covariance::Robust);
+    let allowed_for = (plan.options.covariance).is_some_and(|kind| kind != Covariance::Classical);
     (dispersion > 1.25f64.max(1.0 + chance) && !allowed_for).then(|| {
         let message = format!(
             "the counts are overdispersed: they vary {dispersion:.1} times as much as a Poisson \

@@ -11,6 +11,13 @@ pub fn mix(x: u32) -> u32 {
     x ^ (x >> 16)
 }
 
+/// The same for 64 bits: the last step of SplitMix64.
+pub fn scramble(x: u64) -> u64 {
+    let x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ (x >> 31)
+}
+
 /// A short SplitMix64 sequence that belongs to one seed, purpose and index.
 pub struct Stream(u64);
 
@@ -26,9 +33,7 @@ impl Stream {
 
     fn next(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let x = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        x ^ (x >> 31)
+        scramble(self.0)
     }
 
     pub fn bits(&mut self) -> u32 {

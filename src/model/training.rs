@@ -245,6 +245,8 @@ impl Loaded {
         let refusal = target.check_text(&rows).err();
         let offsets = rows.offsets(table, &selection.offsets)?;
         let groups = selection.group.map(|c| rows.groups(table.column(c)));
+        let clusters = (selection.clusters.iter()).map(|&c| rows.clusters(table.column(c)));
+        let clusters = Vec::from_iter(clusters);
         let survey = Survey::take(
             table,
             selection,
@@ -269,7 +271,10 @@ impl Loaded {
             .and_then(|class| Some(response.classes.as_ref()?[class].clone()));
         response.weights = rows.weights().map(Into::into);
         response.offsets = offsets.map(Into::into);
+        (response.weight_kind, response.clusters) = (roles.weight_kind, clusters);
         if let Some(targets) = &mut targets {
+            (targets.weight_kind, targets.clusters) =
+                (roles.weight_kind, response.clusters.clone());
             (targets.weights, targets.offsets) =
                 (response.weights.clone(), response.offsets.clone());
             (name, family_reason) = (

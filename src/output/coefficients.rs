@@ -5,7 +5,7 @@ use super::{Align, Table, count, shorten, significant};
 use crate::base::settings::{COEFFICIENTS_CSV, TO_JSON};
 use crate::family::Dispersion;
 use crate::io::spreadsheet_safe;
-use crate::{Covariance, Estimate, Fit};
+use crate::{Estimate, Fit};
 
 /// A longer table is cut to its largest effects.
 const MOST_TERMS_IN_FULL: usize = 100;
@@ -141,10 +141,7 @@ pub(super) fn readable(fit: &Fit) -> String {
         );
     }
     if let Some(inference) = inference {
-        text += match inference.covariance {
-            Covariance::Classical => "Classical standard errors",
-            Covariance::Robust => "Robust (HC1) standard errors",
-        };
+        text += &inference.description();
         if let Some(freedom) = inference.degrees_of_freedom {
             text += &format!(", {} degrees of freedom", super::short(freedom, 6));
         }

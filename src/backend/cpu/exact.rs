@@ -10,6 +10,7 @@ use super::schedule::{Rows, least_rows};
 use super::tile::Panel;
 use super::{CpuBackend, products};
 use crate::Result;
+use crate::backend::inquiry::{Finding, Inquiry};
 use crate::backend::{
     ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample, Subset,
     working_curvature,
@@ -136,6 +137,10 @@ impl ExactBackend for CpuBackend<'_> {
         Ok(super::subset::sums(&self.problem, subset))
     }
 
+    fn inquire(&self, inquiry: &Inquiry) -> Result<Finding> {
+        super::inquiry::answer(self, inquiry)
+    }
+
     fn held_rows(&self) -> Option<super::HeldRows<'_>> {
         Some(super::HeldRows::new(self))
     }
@@ -143,7 +148,7 @@ impl ExactBackend for CpuBackend<'_> {
 
 impl CpuBackend<'_> {
     /// Calls `visit` for each row that counts with its index, `theta z`, and its place in a group.
-    fn each_eta(
+    pub(super) fn each_eta(
         &self,
         query: &Query,
         rows: &Rows<'_>,

@@ -13,6 +13,7 @@ mod fused;
 mod gram;
 mod held;
 mod householder;
+mod inquiry;
 mod lookahead;
 mod moments;
 mod narrow;

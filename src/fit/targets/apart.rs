@@ -51,6 +51,8 @@ pub fn fit(
         }),
         inference: inference.map(|first| Inference {
             estimates: Array2::from_shape_fn(shape, estimate),
+            root: Array2::default((0, 0)),
+            dispersion: None,
             ..first.clone()
         }),
         objective: reports.iter().map(|own| own.objective).sum(),

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gradfit::Family;
 use gradfit::internal::base::settings::Setting;
 use gradfit::internal::design::{Missing, Offset, Roles, Training};
 use gradfit::internal::io::{self, Format, ReadOptions, display_name};
 use gradfit::internal::table::Notation;
+use gradfit::{Family, WeightKind};
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Columns")]
@@ -42,6 +42,9 @@ pub struct DataArgs {
     missing: Missing,
     #[command(flatten)]
     file: FileArgs,
+    /// Set by the commands that give standard errors.
+    #[arg(skip)]
+    pub clusters: Vec<String>,
 }
 
 /// The options of labelled rows.
@@ -57,9 +60,12 @@ pub struct LabelArgs {
     /// Take every column of the target file for a target
     #[arg(long, requires = "target_file", conflicts_with = "target")]
     all_targets: bool,
-    /// Frequency weights: 2 equals a repeated row
+    /// Each row's weight; by default, 2 equals a repeated row
     #[arg(long, value_name = "COL")]
     weights: Option<String>,
+    /// What the weights are: frequency, precision (inverse variances) or sampling (of a survey)
+    #[arg(long, value_name = "KIND", requires = "weights", default_value_t)]
+    weight_kind: WeightKind,
 }
 
 #[derive(Args, Clone, Debug)]
@@ -127,6 +133,7 @@ impl DataArgs {
             references: self.reference.clone(),
             positive: self.positive.clone(),
             group: group.map(|(name, setting)| (name.into(), setting)),
+            clusters: self.clusters.clone(),
             missing: self.missing,
             ignore_case: self.ignore_case,
             ..self.labels.add_to(self.offset.roles())
@@ -166,6 +173,7 @@ impl LabelArgs {
             target: self.target.clone(),
             all_targets: self.all_targets,
             weights: self.weights.clone(),
+            weight_kind: self.weight_kind,
             ..roles
         }
     }

@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod device;
+pub mod inference;
 pub mod model;
 pub mod output;
 pub mod restraints;

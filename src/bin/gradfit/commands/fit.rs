@@ -1,12 +1,13 @@
 //! `gradfit fit`.
 
 use clap::Args;
+use gradfit::FitOptions;
 use gradfit::internal::output::{fit_json, fit_summary};
-use gradfit::{Covariance, FitOptions};
 
 use super::fitting::{self, Input};
 use crate::args::data::DataArgs;
 use crate::args::device::DeviceArgs;
+use crate::args::inference::InferenceArgs;
 use crate::args::model::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
 use crate::args::output::OutputArgs;
 use crate::args::restraints::RestraintArgs;
@@ -37,12 +38,8 @@ pub struct FitArgs {
     least_norm: bool,
     #[command(flatten)]
     holdout: HoldoutArgs,
-    /// Report standard errors, z or t, p-values and 95% intervals
-    #[arg(long)]
-    std_errors: bool,
-    /// The same by the sandwich estimate (HC1), which allows for unequal variances
-    #[arg(long)]
-    robust_se: bool,
+    #[command(flatten)]
+    inference: InferenceArgs,
     #[command(flatten)]
     output: OutputArgs,
     /// Draw the loss curve, as SVG or PNG
@@ -63,15 +60,12 @@ impl FitArgs {
         let options = self
             .holdout
             .apply(self.solver.apply(self.penalty.apply(options)));
-        match (self.robust_se, self.std_errors) {
-            (true, _) => options.std_errors(Covariance::Robust),
-            (false, true) => options.std_errors(Covariance::Classical),
-            (false, false) => options,
-        }
+        self.inference.apply(options)
     }
 }
 
-pub fn run(args: FitArgs) -> anyhow::Result<Status> {
+pub fn run(mut args: FitArgs) -> anyhow::Result<Status> {
+    args.data.clusters = args.inference.cluster.clone();
     args.apply(args.model.provisional()).validate()?;
     args.output.check(&args.data, &[&args.plot])?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;

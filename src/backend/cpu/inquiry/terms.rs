@@ -1,0 +1,109 @@
+//! The vector that each row adds to its unit, and the summing of units that are complete.
+
+use ndarray::{Array2, ArrayView2};
+
+use crate::backend::cpu::CpuBackend;
+use crate::backend::cpu::schedule::{Rows, least_rows};
+use crate::backend::inquiry::{Terms, UnitSums};
+use crate::backend::{Query, Sample, View};
+use crate::math::line::LANES;
+
+/// The units of one product: enough to repay adding it to the sums.
+const DEPTH: usize = 256;
+/// The entries of all the tasks' sums together.
+const SUM_ENTRIES: usize = 1 << 26;
+
+/// [`Terms`], ready to be read.
+pub struct TermReader<'t> {
+    backend: &'t CpuBackend<'t>,
+    terms: &'t Terms,
+    /// The parameters, above the projection cut into rows of the same width.
+    planes: Query,
+}
+
+impl<'t> TermReader<'t> {
+    pub fn new(backend: &'t CpuBackend<'t>, terms: &'t Terms) -> Self {
+        Self {
+            backend,
+            terms,
+            planes: stacked(&terms.theta, terms.projection.as_ref()),
+        }
+    }
+
+    /// Runs `task` on shares of the rows, and merges the sums.
+    pub fn reduce(&self, task: &(dyn Fn(&Rows<'_>, &mut Pile) + Sync)) -> UnitSums {
+        let size = (self.terms.projection.as_ref()).map_or(self.terms.theta.len(), Array2::nrows);
+        let rows = Rows::sampled(Sample::ALL, self.backend.problem.features.rows());
+        let least = least_rows(self.planes.theta.len()).max(16 * size);
+        let least = least.max(rows.len() / (SUM_ENTRIES / size.pow(2).max(1)).max(1));
+        let share = |rows: &Rows<'_>| {
+            let mut pile = Pile {
+                sums: UnitSums::of(Array2::zeros((size, size))),
+                waiting: Vec::new(),
+            };
+            task(rows, &mut pile);
+            pile.flush();
+            pile.sums
+        };
+        rows.reduce(least, &share, &|all, part| all.merge(&part))
+    }
+
+    /// Visits each row that counts with its vector, which still lacks the weight.
+    pub fn each(&self, rows: &Rows<'_>, mut visit: impl FnMut(usize, &mut [f64])) {
+        let (problem, (outputs, width)) = (&self.backend.problem, self.terms.theta.dim());
+        let (mut eta, mut residual, mut term) = (vec![0.0; outputs], vec![0.0; outputs], vec![]);
+        (self.backend).each_eta(&self.planes, rows, |row, values, (z, lane)| {
+            let seen = problem.observation(row, View::ALL);
+            (eta.iter_mut().zip(values)).for_each(|(eta, value)| *eta = value + seen.offset);
+            problem.loss.loss(&eta, seen.y, &mut residual);
+            term.clear();
+            if self.terms.projection.is_some() {
+                let mix = |planes: &[f64]| planes.iter().zip(&residual).map(|(a, r)| a * r).sum();
+                term.extend(values[outputs..].chunks(outputs).map::<f64, _>(mix));
+            } else {
+                for (output, &residual) in residual.iter().enumerate() {
+                    term.reserve(1 + z.len() * LANES);
+                    term.push(residual);
+                    z.iter()
+                        .for_each(|panel| term.extend(panel[lane].0.map(|z| z * residual)));
+                    term.truncate((output + 1) * width);
+                }
+            }
+            visit(row, &mut term);
+        });
+    }
+}
+
+/// A query whose first outputs are those of `theta`. The others come from `more`.
+pub fn stacked(theta: &Array2<f64>, more: Option<&Array2<f64>>) -> Query {
+    let values = Vec::from_iter(theta.iter().chain(more.into_iter().flatten()).copied());
+    let shape = (values.len() / theta.ncols(), theta.ncols());
+    Query {
+        theta: Array2::from_shape_fn(shape, |(plane, j)| values[plane * shape.1 + j]),
+        view: View::ALL,
+    }
+}
+
+/// Sums, and the complete units that wait to join them.
+pub struct Pile {
+    pub sums: UnitSums,
+    waiting: Vec<f64>,
+}
+
+impl Pile {
+    pub fn push(&mut self, unit: &[f64]) {
+        self.waiting.extend_from_slice(unit);
+        if self.waiting.len() == DEPTH * unit.len() {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        let size = self.sums.products.ncols();
+        let shape = (self.waiting.len() / size.max(1), size);
+        if let Ok(units) = ArrayView2::from_shape(shape, &self.waiting) {
+            self.sums.add(units);
+        }
+        self.waiting.clear();
+    }
+}

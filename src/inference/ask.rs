@@ -1,0 +1,37 @@
+//! Each [`Inquiry`] as a function.
+
+use ndarray::Array2;
+
+use crate::Result;
+use crate::backend::ExactBackend;
+use crate::backend::inquiry::{Finding, Inquiry, RowTotals, Terms, Unit, UnitSums, Ways};
+use crate::backend::remote::wrong_reply;
+
+pub fn totals(rows: &dyn ExactBackend, theta: &Array2<f64>) -> Result<RowTotals> {
+    match rows.inquire(&Inquiry::Totals(theta.clone()))? {
+        Finding::Totals(totals) => Ok(totals),
+        _ => Err(wrong_reply()),
+    }
+}
+
+/// Clusters as units. Those that lie within one partition then never leave it.
+pub fn clusters(rows: &dyn ExactBackend, ways: Ways) -> Result<Unit> {
+    if rows.held_rows().is_some() {
+        return Ok(Unit::Cluster(ways, Vec::new()));
+    }
+    match rows.inquire(&Inquiry::Clusters(ways))? {
+        Finding::Clusters(keys) => Ok(Unit::Cluster(ways, keys.spanning)),
+        _ => Err(wrong_reply()),
+    }
+}
+
+/// The sums over all units, with none left open.
+pub fn sums(rows: &dyn ExactBackend, terms: &Terms, unit: Unit) -> Result<UnitSums> {
+    match rows.inquire(&Inquiry::Units(terms.clone(), unit))? {
+        Finding::Units(mut sums) => {
+            sums.close(&[]);
+            Ok(sums)
+        }
+        _ => Err(wrong_reply()),
+    }
+}
