@@ -2,7 +2,7 @@
 
 Run it on an idle machine, with the gradfit package and the peers installed:
 
-    pip install . glum polars          # and torch and cuml, for the GPU cases
+    pip install . glum celer polars    # and torch and cuml, for the GPU cases
     python benches/peers.py [--only fit,cv]
 
 A case whose peers or hardware are missing is reported as not yet measured.
@@ -19,7 +19,7 @@ from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
-from comparison import cpu_cases, gpu_cases, process_cases
+from comparison import cpu_cases, gpu_cases, process_cases, wide_cases
 from comparison.bench import ROOT, Bench, Outcome, Unavailable
 
 CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
@@ -32,6 +32,11 @@ CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
     "lasso": cpu_cases.lasso,
     "poisson": cpu_cases.poisson,
     "csv": process_cases.csv,
+    "probes": wide_cases.probes,
+    "ridges": wide_cases.ridges,
+    "lassos": wide_cases.lassos,
+    "one-row": wide_cases.one_row,
+    "wide-memory": process_cases.wide_memory,
     "gpu-pass": gpu_cases.fused_pass,
     "gpu-hessian": gpu_cases.hessian,
     "gpu-resident": gpu_cases.resident,

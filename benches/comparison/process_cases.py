@@ -40,6 +40,23 @@ def memory(bench: Bench) -> Iterator[Outcome]:
     yield Outcome("Time of ten times the rows", measured, long / short, 11, at_most=True)
 
 
+def wide_memory(bench: Bench) -> Iterator[Outcome]:
+    """The allowance is 1.3 times the file, the coefficients, and the smaller Gram matrix."""
+    linear = ["--family", "linear", "--informative", "20"]
+    probe = ["--embedding", "--family", "multinomial", "--classes", "100"]
+    for name, rows, columns, outputs, data, fit in [
+        ("probe", 100_000, 768, 100, probe, ["--family", "multinomial", "--l2", "1e-3"]),
+        ("ridge", 1000, 50_000, 1, linear, ["--l2", "1"]),
+        ("lasso", 1000, 50_000, 1, linear, ["--l1", "0.01"]),
+    ]:
+        path = bench.synth("data.npy", rows, *data, columns=columns)
+        peak, size = peak_bytes(bench, "fit", path, "--backend", "cpu", *fit), path.stat().st_size
+        beside = 8 * (outputs * columns + min(rows, columns) ** 2)
+        work = f"Peak memory, {name} {bench.rows(rows):,} x {columns:,}"
+        measured = f"{peak / 1e6:.0f} MB; the file {size / 1e6:.0f} MB"
+        yield Outcome(work, measured, (peak - beside) / size, 1.3, at_most=True)
+
+
 def csv(bench: Bench) -> Iterator[Outcome]:
     import polars
 
