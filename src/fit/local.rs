@@ -140,7 +140,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             .map(|rows| rows.bind(problem))
             .transpose()?;
         let mut exact = CpuBackend::new(problem);
-        if gpu.is_some() && self.plan.options.metrics {
+        if gpu.is_some() && self.plan.options.metrics && self.can_hold_predictors() {
             exact = exact.recording();
         }
         stopwatch.lap(|seconds| &mut seconds.upload);

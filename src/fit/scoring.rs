@@ -6,13 +6,15 @@ use rayon::prelude::*;
 use super::local::Place;
 use super::{Fit, LocalRows, Plan, Report, Solved, Stopwatch};
 use crate::data::Part;
-use crate::metrics::linear_predictors;
+use crate::metrics::{Tally, linear_predictors};
 use crate::progress::Observer;
 use crate::{Metrics, Result};
 
 /// Float32 adds a change of the parameters up to this size with float64's digits to spare.
 const SMALL_CHANGE: f64 = 1e-5;
 const TASK_ROWS: usize = 1 << 15;
+/// 8 MiB.
+const HELD_PREDICTORS: usize = 1 << 20;
 
 impl LocalRows<'_, '_> {
     /// Solves and scores.
@@ -31,9 +33,7 @@ impl LocalRows<'_, '_> {
     pub fn score(&self, plan: &Plan, mut solved: Solved, place: &Place<'_>) -> Fit {
         let (loss, features) = (plan.options.loss(), self.data.features());
         if plan.options.metrics {
-            let eta = (self.verified_predictors(&solved.theta, place))
-                .unwrap_or_else(|| linear_predictors(features, &plan.frame, &solved.theta));
-            let metrics = Metrics::measure(loss, eta.view(), &self.response, solved.parameters);
+            let metrics = self.training_metrics(plan, &solved, place);
             solved.add_metrics(plan, metrics);
         }
         if let Some(Part { rows, response }) = &self.held_out {
@@ -43,6 +43,27 @@ impl LocalRows<'_, '_> {
             self.count_held_out(rows, report);
         }
         solved.fit
+    }
+
+    /// Whether all the rows' linear predictors take little memory beside their features.
+    pub(super) fn can_hold_predictors(&self) -> bool {
+        let (features, outputs) = (self.data.features(), self.plan.outputs);
+        outputs <= (features.columns() / 32).max(1) || features.rows() * outputs <= HELD_PREDICTORS
+    }
+
+    fn training_metrics(&self, plan: &Plan, solved: &Solved, place: &Place<'_>) -> Metrics {
+        let (loss, features) = (plan.options.loss(), self.data.features());
+        if self.can_hold_predictors() {
+            let eta = (self.verified_predictors(&solved.theta, place))
+                .unwrap_or_else(|| linear_predictors(features, &plan.frame, &solved.theta));
+            return Metrics::measure(loss, eta.view(), &self.response, solved.parameters);
+        }
+        let (mut tally, used) = (Tally::default(), Vec::from_iter(self.response.used_rows()));
+        for rows in used.chunks(HELD_PREDICTORS.div_ceil(plan.outputs)) {
+            let eta = linear_predictors(&features.select(rows), &plan.frame, &solved.theta);
+            tally.merge(Tally::of(loss, eta.view(), &self.response.select(rows)));
+        }
+        tally.metrics(loss, solved.parameters)
     }
 
     pub(super) fn count_held_out(&self, rows: &[usize], report: &mut Report) {

@@ -301,3 +301,16 @@ fn float32_sums_of_indicators_do_not_pass_for_independence() {
     let said = warning(&found, WarningKind::RedundantColumn).unwrap();
     assert!(said.starts_with("60 is a linear function"), "{said}");
 }
+
+#[test]
+fn metrics_that_are_tallied_in_parts_are_those_of_all_the_rows() {
+    let (x, y) = rows(Family::Multinomial, (5500, 2), 200);
+    let weights = Vec::from_iter((0..y.len()).map(|row| (row % 50) as f64));
+    let response = || Response::from(&y).with_weights(weights.clone());
+    let options = FitOptions::new(Family::Multinomial).l2(1.0).max_iter(1);
+    let fit = options.fit(&x, response()).unwrap();
+    let whole = fit.model.score(&x, response()).unwrap();
+    let [found, expected] = [fit.report.metrics.unwrap(), whole]
+        .map(|metrics| [metrics.deviance.unwrap(), metrics.accuracy.unwrap()]);
+    assert_close(&found, &expected, 1e-12, "metrics");
+}
