@@ -52,6 +52,20 @@ class Fit:
     estimates: Floats | None
     summary: Summary
 
+class Solution:
+    parameters: Floats
+    iterations: int
+    stop: str
+    error: float | None
+    duality_gap: float | None
+    device_warnings: list[str]
+
+class FoldFits:
+    parameters: Floats
+    iterations: NDArray[np.uintp]
+    converged: NDArray[np.bool_]
+    device_warnings: list[str]
+
 class Partition:
     def __init__(
         self, family: str, data: Dataset, target: Target, splits: BlockSplits | None
@@ -67,6 +81,16 @@ def widen(numbers: NDArray[Any], threads: int | None) -> Floats: ...
 def deal_folds(options: Options, path: Path, target: Target) -> NDArray[np.uint32] | None: ...
 def fit(options: Options, data: Dataset, target: Target) -> Fit: ...
 def cross_validate(options: Options, path: Path, data: Dataset, target: Target) -> Fit: ...
+def solve(options: Options, data: Dataset, target: Target, start: Floats | None) -> Solution: ...
+def solve_folds(
+    options: Options, path: Path, data: Dataset, target: Target, factors: list[float] | None
+) -> FoldFits: ...
+def solve_by_svd(
+    options: Options, data: Dataset, target: Target, ridge: float, cutoff: float
+) -> tuple[Floats, Floats, int]: ...
+def leave_one_out(
+    options: Options, data: Dataset, target: Target, ridges: list[float], keeps_residuals: bool
+) -> tuple[Floats, Floats | None]: ...
 def fit_partitions(
     options: Options,
     names: list[str],

@@ -1,6 +1,7 @@
 //! `gradfit._native`: the library, as the Python package calls it. `_native.pyi` has its types.
 
 mod cluster;
+mod coefficients;
 mod columns;
 mod dataset;
 mod errors;
@@ -16,6 +17,10 @@ use pyo3::prelude::*;
 mod _native {
     #[pymodule_export]
     use crate::cluster::{Partition, fit_partitions};
+    #[pymodule_export]
+    use crate::coefficients::{
+        FoldFits, Solution, leave_one_out, solve, solve_by_svd, solve_folds,
+    };
     #[pymodule_export]
     use crate::columns::{recode, tally, widen};
     #[pymodule_export]

@@ -1,5 +1,7 @@
 //! Cross-validation along a path of penalties. Folds are row weights, never copies.
 
+#[allow(missing_docs, reason = "internal")]
+mod coefficients;
 mod few_rows;
 mod folds;
 mod lockstep;
@@ -127,6 +129,14 @@ impl CrossValidation {
         })
     }
 
+    fn l1_and_l2(&self, penalties: &[f64]) -> Vec<(f64, f64)> {
+        let split = |&penalty: &f64| {
+            let options = self.options_at(penalty);
+            (options.l1, options.l2)
+        };
+        penalties.iter().map(split).collect()
+    }
+
     fn search(
         &self,
         plan: &Plan,
@@ -149,27 +159,19 @@ impl CrossValidation {
                 return Ok(Search {
                     path,
                     passes: passes.get(),
-                    redone_on_cpu: false,
+                    redone_on_cpu: None,
                     kernel: Some(kernel),
                 });
             }
         }
-        let split = |&penalty: &f64| {
-            let options = self.options_at(penalty);
-            (options.l1, options.l2)
-        };
         let path = Path {
             plan,
-            penalties: &penalties.iter().map(split).collect::<Vec<_>>(),
+            penalties: &self.l1_and_l2(&penalties),
+            factors: None,
             folds: tests.census.tested_rows.len(),
             passes,
         };
-        let mut paths = path.fit(backends, observer)?;
-        let redone_on_cpu = paths.iter().any(|path| path.refuted);
-        if redone_on_cpu {
-            let search = backends.exact;
-            paths = path.fit(Backends { search, ..backends }, observer)?;
-        }
+        let (paths, redone_on_cpu) = path.fit_confirmed(backends, observer)?;
         Ok(Search {
             path: scores::score_path(plan, tests, &paths, &penalties, metric)?,
             passes: path.passes.get(),
@@ -183,7 +185,7 @@ impl CrossValidation {
 struct Search {
     path: Vec<PathPoint>,
     passes: f64,
-    redone_on_cpu: bool,
+    redone_on_cpu: Option<Warning>,
     kernel: Option<Arc<Kernel>>,
 }
 
@@ -210,12 +212,7 @@ fn best_of(path: &[PathPoint], metric: Metric) -> usize {
 
 impl Search {
     fn warnings(&self, best: usize, metric: Metric) -> Vec<Warning> {
-        let (path, mut warnings) = (&self.path, Vec::new());
-        if self.redone_on_cpu {
-            let message =
-                "float64 did not confirm the GPU's fits of the folds, so the CPU made them again";
-            warnings.push(Warning::new(WarningKind::FinishedOnCpu, message));
-        }
+        let (path, mut warnings) = (&self.path, Vec::from_iter(self.redone_on_cpu.clone()));
         let unsettled = path.iter().filter(|point| !point.converged).count();
         if unsettled > 0 {
             let message = format!(

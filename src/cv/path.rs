@@ -9,12 +9,11 @@ use super::quadratic::{Quadratic, QuadraticBackend};
 use crate::backend::{Backend, LossSums, Precision, Sample, View};
 use crate::fit::{Backends, Plan};
 use crate::progress::Observer;
-use crate::solver::kinks::Kinks;
 use crate::solver::methods::auto;
 use crate::solver::steps::{Curvature, LossHessian};
 use crate::solver::working_set::{Block, WorkingSets};
 use crate::solver::{Level, Objective, Space, largest, verify};
-use crate::{Progress, Result, Solver, Stage, StopReason};
+use crate::{Progress, Result, Solver, Stage, StopReason, Warning, WarningKind};
 
 /// The most folds that share a pass. More gain little, and each holds a thread and a Hessian.
 pub const FOLDS_AT_ONCE: usize = 10;
@@ -29,6 +28,7 @@ pub struct FoldPath {
     fold: u32,
     /// The parameters at each penalty, and whether they converged.
     pub fits: Vec<(Array2<f64>, bool)>,
+    pub iterations: Vec<usize>,
     /// The last evaluation. Its sums do not depend on the penalty, so it starts the next fit too.
     last: Option<(Array2<f64>, LossSums)>,
     quadratic: Option<Quadratic>,
@@ -36,23 +36,40 @@ pub struct FoldPath {
     curvature: Option<Curvature>,
     block: Block,
     /// Whether the CPU found a float32 fit further off than the GPU believed.
-    pub refuted: bool,
+    refuted: bool,
 }
 
 /// The lasso and ridge penalties of a path, and what they are fitted with.
 pub struct Path<'a> {
     pub plan: &'a Plan,
     pub penalties: &'a [(f64, f64)],
+    /// What each fold's penalties are multiplied by, where they differ.
+    pub factors: Option<&'a [f64]>,
     pub folds: usize,
     pub passes: &'a Cell<f64>,
 }
 
 impl Path<'_> {
-    pub fn fit(
+    /// With a warning if the CPU had to make a device's fits again.
+    pub fn fit_confirmed(
         &self,
         backends: Backends<'_>,
         observer: &mut Observer<'_>,
-    ) -> Result<Vec<FoldPath>> {
+    ) -> Result<(Vec<FoldPath>, Option<Warning>)> {
+        let (paths, search) = (self.fit(backends, observer)?, backends.exact);
+        if !paths.iter().any(|path| path.refuted) {
+            return Ok((paths, None));
+        }
+        let message =
+            "float64 did not confirm the GPU's fits of the folds, so the CPU made them again";
+        let paths = self.fit(Backends { search, ..backends }, observer)?;
+        Ok((
+            paths,
+            Some(Warning::new(WarningKind::FinishedOnCpu, message)),
+        ))
+    }
+
+    fn fit(&self, backends: Backends<'_>, observer: &mut Observer<'_>) -> Result<Vec<FoldPath>> {
         let folds: Vec<u32> = (0..self.folds as u32).collect();
         let groups = folds.chunks(FOLDS_AT_ONCE);
         let mut progress = Progress {
@@ -69,28 +86,34 @@ impl Path<'_> {
                 let (space, _) = self.plan.space(l1, l2, &sums)?;
                 let objective = self.plan.objective(sums, &space, View::ALL);
                 let is_last = index + 1 == self.penalties.len();
-                let mut step = Step {
-                    plan: self.plan,
-                    space: &space,
-                    hessian: None,
-                    is_last,
+                let has_working_sets = self.has_working_sets(l1, l2);
+                let hessian = match has_working_sets {
+                    true => None,
+                    false => shared.near_next_fit(self.plan, &objective, &paths, is_last)?,
                 };
-                let kinks = self
-                    .has_working_sets(l1, l2)
-                    .then(|| self.plan.kinks(&space))
-                    .transpose()?;
-                if kinks.is_none() {
-                    step.hessian = shared.near_next_fit(self.plan, &objective, &paths, is_last)?;
-                }
                 let relaxation = (self.penalties[index.saturating_sub(1)].0 / l1 - 1.0).min(1.0);
-                let between = &mut || progress.tell(observer);
-                let work: &lockstep::Work<'_, FoldPath> = &|path, backends, observer| match &kinks {
-                    Some(kinks) => {
-                        step.take_by_working_sets(path, backends, (kinks, relaxation), observer)
+                let (plan, factors) = (self.plan, self.factors);
+                let work: &lockstep::Work<'_, FoldPath> = &|path, backends, observer| {
+                    let own = factors.map(|factors| stiffened(&space, factors[path.fold as usize]));
+                    let step = Step {
+                        plan,
+                        space: own.as_ref().unwrap_or(&space),
+                        hessian,
+                        is_last,
+                    };
+                    match has_working_sets {
+                        true => step.take_by_working_sets(path, backends, relaxation, observer),
+                        false => step.take(path, backends, observer),
                     }
-                    None => step.take(path, backends, observer),
                 };
-                lockstep::run(backends, &mut paths, self.passes, between, work)?;
+                if paths[0].quadratic.is_some() {
+                    // They have no pass to share, and a thread would cost more than a fit.
+                    let silent = &mut |_: &Progress| observer(&progress);
+                    (paths.iter_mut()).try_for_each(|path| work(path, backends, silent))?;
+                } else {
+                    let between = &mut || progress.tell(observer);
+                    lockstep::run(backends, &mut paths, self.passes, between, work)?;
+                }
                 progress.done += 1;
             }
             for path in &mut paths {
@@ -116,6 +139,7 @@ impl Path<'_> {
         let start = |&fold: &u32| FoldPath {
             fold,
             fits: Vec::new(),
+            iterations: Vec::new(),
             last: None,
             quadratic: quadratics.next(),
             curvature: None,
@@ -124,6 +148,14 @@ impl Path<'_> {
         };
         Ok(folds.iter().map(start).collect())
     }
+}
+
+/// The same parameters, under penalties that are `factor` times as strong.
+fn stiffened(space: &Space, factor: f64) -> Space {
+    let mut penalty = space.penalty.clone();
+    penalty.l1 *= factor;
+    penalty.l2 *= factor;
+    Space::new(penalty).with_bulk(&space.unpack(&space.bulk))
 }
 
 /// The folds have most rows in common, so one Hessian of all the rows is close to each one's own.
@@ -181,10 +213,11 @@ impl Step<'_> {
         &self,
         path: &mut FoldPath,
         backends: Backends<'_>,
-        (kinks, relaxation): (&Kinks, f64),
+        relaxation: f64,
         observer: &mut Observer<'_>,
     ) -> Result<()> {
         let (plan, space, uncounted) = (self.plan, self.space, Cell::new(0.0));
+        let kinks = &plan.kinks(space)?;
         let objective = plan.objective(
             plan.sums(backends, &uncounted),
             space,
@@ -206,6 +239,7 @@ impl Step<'_> {
             trusts_device: !self.is_last,
         };
         let (run, verdict) = problem.minimise(start, &mut path.block, plan.limits(), observer)?;
+        path.iterations.push(run.iterations());
         path.last = Some((space.unpack(&run.last.theta), run.last.sums));
         path.refuted |= verdict.is_some_and(|verdict| verdict.mismatch.is_some());
         path.fits
@@ -263,6 +297,7 @@ impl Step<'_> {
         }
         let converged =
             run.stop == StopReason::Converged || close && run.stop == StopReason::NoProgress;
+        path.iterations.push(run.iterations());
         path.fits.push((space.unpack(&run.theta), converged));
         path.curvature = (run.curvature.conjugate(&objective).is_some()).then_some(run.curvature);
         Ok(())

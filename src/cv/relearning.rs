@@ -66,7 +66,7 @@ impl CrossValidation {
         let search = Search {
             path: cv.path,
             passes,
-            redone_on_cpu: false,
+            redone_on_cpu: None,
             kernel: None,
         };
         fit.report.passes += search.passes;

@@ -116,7 +116,10 @@ impl Plan {
             Solver::Newton => self.zero(),
             _ => self.baseline(),
         };
-        let start = objective.at(kinks.clamp(objective.space.pack(&start)))?;
+        let start = match self.warm_start(objective, |theta| kinks.clamp(theta))? {
+            Some(warm) => warm,
+            None => objective.at(kinks.clamp(objective.space.pack(&start)))?,
+        };
         let problem = WorkingSets {
             objective: *objective,
             rows,

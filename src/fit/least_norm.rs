@@ -42,14 +42,15 @@ impl Plan {
             theta: theta.clone(),
             view: View::ALL,
         };
-        let (kept, extra) = (space.size(), redundant.len());
-        let mut order = space.free.clone();
+        let free = space.penalty.free.row((self.reference + 1) % self.outputs);
+        let mut order = Vec::from_iter((0..free.len()).filter(|&j| free[j]));
+        let (kept, extra) = (order.len(), redundant.len());
         order.extend(redundant.iter().map(|found| found.column));
         let factor = exact.triangular_factor(Gram::Design, &query)?;
         let factor = linalg::triangular_factor(factor.select(Axis(1), &order).view());
 
-        // The combinations, and then `theta`: a column for each.
-        let mut system = Array2::zeros((order.len(), extra + 1));
+        // The combinations, and then the outputs: a column for each.
+        let mut system = Array2::zeros((order.len(), extra + self.outputs));
         for own in 0..extra {
             let upper = factor.slice(s![..kept, ..kept]);
             let mix = linalg::back_substitute(upper, factor.slice(s![..kept, kept + own]));
@@ -58,13 +59,16 @@ impl Plan {
             system.slice_mut(s![..kept, own]).assign(&mix);
             system[[kept + own, own]] = -1.0;
         }
-        (system.column_mut(extra)).assign(&theta.row(0).select(Axis(0), &order));
-        let roots = self.penalty(0.0, 1.0).l2.select(Axis(1), &order).sqrt();
+        (system.slice_mut(s![.., extra..])).assign(&theta.select(Axis(1), &order).t());
+        let ridges = self.penalty(0.0, 1.0).l2.slice_move(s![..1, ..]);
+        let roots = ridges.select(Axis(1), &order).sqrt();
         let reduced = linalg::triangular_factor((&system * &roots.t()).view());
         let upper = reduced.slice(s![..extra, ..extra]);
-        let shares = linalg::back_substitute(upper, reduced.slice(s![..extra, extra]));
-        for (&j, change) in order.iter().zip(system.slice(s![.., ..extra]).dot(&shares)) {
-            theta[[0, j]] -= change;
+        for (output, mut own) in theta.outer_iter_mut().enumerate() {
+            let shares = linalg::back_substitute(upper, reduced.slice(s![..extra, extra + output]));
+            for (&j, change) in order.iter().zip(system.slice(s![.., ..extra]).dot(&shares)) {
+                own[j] -= change;
+            }
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::backend::gpu::{DeviceRows, Gpu};
 use crate::backend::{Problem, Resamples};
 use crate::data::{Extreme, Moments, Part, split};
 use crate::progress::Observer;
-use crate::{Dataset, Error, Progress, Response, Result, Stage};
+use crate::{Dataset, Error, Progress, Response, Result, Stage, Warning};
 
 /// Checked rows, with the plan for fitting them.
 pub struct LocalRows<'d, 'r> {
@@ -91,20 +91,33 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         task: &Task<'_, T>,
         fit_in: fn(&mut T) -> &mut Fit,
     ) -> Result<T> {
-        let gpu = self.data.choose_gpu(&self.plan.demand(path), false)?;
-        let mut outcome = self.run_on(gpu.as_ref(), path, stopwatch, observer, task);
-        if let (Some(_), Err(Error::Device(_) | Error::Limit(_))) = (&gpu, &outcome) {
-            self.data.forget_upload();
-            outcome = outcome.or_else(|error| {
-                let warning = self.data.device.excuse(error)?;
-                let mut result = self.run_on(None, path, stopwatch, observer, task)?;
-                fit_in(&mut result).report.warnings.push(warning);
-                Ok(result)
-            });
-        }
-        let mut result = outcome?;
-        stopwatch.stamp(&mut fit_in(&mut result).report, self.plan.summary.rows);
+        let (mut result, excuse) = self.run_somewhere(path, stopwatch, observer, task)?;
+        let report = &mut fit_in(&mut result).report;
+        report.warnings.extend(excuse);
+        stopwatch.stamp(report, self.plan.summary.rows);
         Ok(result)
+    }
+
+    /// The same without a report. The warning says why the CPU took over from a GPU.
+    pub fn run_somewhere<T>(
+        &mut self,
+        path: Option<PathShape<'_>>,
+        stopwatch: &mut Stopwatch,
+        observer: &mut Observer<'_>,
+        task: &Task<'_, T>,
+    ) -> Result<(T, Option<Warning>)> {
+        let gpu = self.data.choose_gpu(&self.plan.demand(path), false)?;
+        match self.run_on(gpu.as_ref(), path, stopwatch, observer, task) {
+            Err(error @ (Error::Device(_) | Error::Limit(_))) if gpu.is_some() => {
+                self.data.forget_upload();
+                let warning = self.data.device.excuse(error)?;
+                Ok((
+                    self.run_on(None, path, stopwatch, observer, task)?,
+                    Some(warning),
+                ))
+            }
+            outcome => Ok((outcome?, None)),
+        }
     }
 
     fn run_on<T>(

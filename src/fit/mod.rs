@@ -4,6 +4,8 @@ mod expected;
 mod few_rows;
 mod kinked;
 mod least_norm;
+#[allow(missing_docs, reason = "internal")]
+mod leave_one_out;
 mod local;
 mod options;
 mod per_column;
@@ -14,8 +16,11 @@ mod scoring;
 mod solve;
 mod stopwatch;
 mod summary;
+#[allow(missing_docs, reason = "internal")]
+mod svd;
 #[allow(missing_docs, reason = "mostly internal")]
 mod targets;
+mod warm_start;
 mod warnings;
 
 use std::ops::ControlFlow;

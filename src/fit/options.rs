@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
+use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::PerColumn;
@@ -52,6 +54,7 @@ pub struct FitOptions {
     pub(crate) learning_rate: Option<f64>,
     pub(crate) batch_size: Option<usize>,
     pub(crate) seed: u64,
+    pub(crate) start: Option<Arc<Array2<f64>>>,
     pub(crate) max_iter: Option<usize>,
     pub(crate) max_updates: Option<usize>,
     pub(crate) tol: f64,
@@ -80,6 +83,7 @@ impl FitOptions {
             learning_rate: None,
             batch_size: None,
             seed: 0,
+            start: None,
             max_iter: None,
             max_updates: None,
             tol: 1e-6,
@@ -120,7 +124,7 @@ impl FitOptions {
         self
     }
 
-    /// Whether an unpenalised linear fit that has many solutions returns the one of least `|w|²`,
+    /// Whether an unpenalised fit that has many solutions returns the one of least `|w|²`,
     /// which is the limit of a vanishing ridge. By default, redundant columns get 0.
     pub fn least_norm(self, least_norm: bool) -> Self {
         Self { least_norm, ..self }
@@ -298,8 +302,8 @@ impl FitOptions {
             )
         } else if has_bounds && self.covariance.is_some() {
             "standard errors are not valid for a fit with bounds".into()
-        } else if self.least_norm && (is_restrained || !self.loss().is_quadratic()) {
-            format!("{LEAST_NORM} applies only to a linear fit with no penalty and no bounds")
+        } else if self.least_norm && is_restrained {
+            format!("{LEAST_NORM} applies only to a fit with no penalty and no bounds")
         } else if self.least_norm && self.covariance.is_some() {
             format!("standard errors are not valid with {LEAST_NORM}")
         } else if self.least_norm && !(self.solver == Solver::Auto && self.verify) {

@@ -335,7 +335,16 @@ impl Plan {
         };
         let (mut learning_rate, mut stability_limit) = (None, None);
         let run = match options.solver {
-            Solver::Auto => auto::minimise(objective, settings.baseline, limits, observer)?,
+            Solver::Auto => match self.warm_start(objective, |theta| theta)? {
+                Some(start) => auto::resume(
+                    objective,
+                    start,
+                    Curvature::unknown(objective),
+                    limits,
+                    observer,
+                )?,
+                None => auto::minimise(objective, settings.baseline, limits, observer)?,
+            },
             Solver::Newton => {
                 let (start, curvature) =
                     (objective.at(settings.zero)?, Curvature::unknown(objective));

@@ -127,6 +127,15 @@ pub fn eigen(
     Some((values, from_faer(found.U())))
 }
 
+/// The falling singular values of a matrix, and its right singular vectors as columns. `None` if it
+/// is not finite.
+pub fn singular(matrix: ArrayView2<'_, f64>) -> Option<(Array1<f64>, Array2<f64>)> {
+    let matrix = Some(to_faer(matrix)).filter(|matrix| matrix.is_all_finite());
+    let found = matrix?.thin_svd().ok()?;
+    let values = found.S().column_vector().iter().copied().collect();
+    Some((values, from_faer(found.V())))
+}
+
 /// The inverse of an upper triangular matrix.
 pub fn invert_upper(r: ArrayView2<'_, f64>) -> Array2<f64> {
     let mut inverse = Mat::identity(r.nrows(), r.nrows());
