@@ -24,13 +24,6 @@ enum Choice {
     Gpu,
 }
 
-/// A GPU stores every cell, so it takes sparse rows only up to this width.
-const WIDEST_EXPANDED: usize = 2048;
-
-fn is_too_wide(features: &Features<'_>) -> bool {
-    features.parts().is_some() && features.columns() > WIDEST_EXPANDED
-}
-
 impl Device {
     /// Whichever is expected to be faster for each fit, and never a software adapter. If a GPU
     /// fails, the CPU makes the fit, with a warning.
@@ -86,18 +79,6 @@ impl Device {
             .transpose()
     }
 
-    /// The same, for these rows.
-    pub(crate) fn demanded_for(&self, features: &Features<'_>) -> Result<Option<Gpu>> {
-        if self.choice == Choice::Gpu && is_too_wide(features) {
-            return Err(Error::Limit(format!(
-                "a GPU takes sparse rows of up to {WIDEST_EXPANDED} columns, and these have {}; \
-                 use the CPU",
-                features.columns()
-            )));
-        }
-        self.demanded()
-    }
-
     /// The GPU for this work, if any. [`Load`] explains the two flags.
     pub(crate) fn choose(
         &self,
@@ -105,12 +86,10 @@ impl Device {
         demand: &Demand,
         (is_uploaded, is_open): (bool, bool),
     ) -> Result<Option<Gpu>> {
-        if is_too_wide(features) {
-            return self.demanded_for(features);
-        }
         let load = &Load {
             rows: features.rows(),
             columns: features.columns(),
+            entries: features.parts().map(|parts| parts.entries()),
             is_uploaded,
             is_open,
             memory_limit: self.memory_limit,

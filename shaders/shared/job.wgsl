@@ -17,9 +17,25 @@ struct Fields {
     fold: u32,
 }
 
+// One round of sparse_sums.wgsl.
+struct Round {
+    // Where the headers of its slices are.
+    first_slice: u32,
+    slices: u32,
+    is_first: u32,
+    reads_partials: u32,
+    // In numbers: where the records start in `theta`, and the length of one.
+    first_record: u32,
+    record_width: u32,
+    // Where the partial sums start in `eta`, and how many a plane has.
+    first_partial: u32,
+    partials: u32,
+}
+
 struct Job {
     span: Span,
     fields: Fields,
+    round: Round,
     // The vec4s in a row.
     vectors: u32,
     // The queries, outputs or tiles to work on.

@@ -22,8 +22,12 @@ const TIE: f64 = 100.0;
 const BEYOND_ROUNDING: f64 = 1e-3;
 const FRAME_ROWS: usize = 63;
 
-/// Centres each column on the median of a few rows, which no stray value moves.
+/// Centres each column on the median of a few rows, which no stray value moves. Sparse rows are
+/// only scaled.
 pub fn robust_frame(features: &Features<'_>) -> Frame {
+    if features.parts().is_some() {
+        return Frame::of(&cpu::moments(features, None), false);
+    }
     let picked = (0..features.rows()).step_by(features.rows().div_ceil(FRAME_ROWS).max(1));
     let rows: Vec<Vec<f64>> = picked.filter_map(|row| features.row(row)).collect();
     let median = |mut values: Vec<f64>| {
@@ -81,16 +85,20 @@ pub fn checked_predictions(
     let doubtful: Vec<usize> = all.filter(is_doubtful).collect();
     let exact = cpu::predict(&features.select(&doubtful), own_units, parameters);
 
+    // The sizes of the terms of a row of zeros, which each stored cell then corrects.
+    let (slopes, centers) = (
+        parameters.slice(s![.., 1..]).abs(),
+        aview1(&frame.center).abs(),
+    );
+    let of_zeros = (1.0 + 1e-9) * slopes.dot(&centers) + 1e-9 * parameters.column(0).abs();
     let is_wrong = |&(index, &row): &(usize, &usize)| {
-        let x = features.row(row).unwrap_or_default();
-        let sizes = parameters.outer_iter().map(|parameters| {
-            let terms = x.iter().zip(&frame.center).zip(parameters.iter().skip(1));
-            let size = |((x, center), slope): ((&f64, &f64), &f64)| {
-                slope.abs() * ((x - center).abs() + 1e-9 * center.abs())
-            };
-            terms.map(size).sum::<f64>() + 1e-9 * parameters[0].abs()
+        let mut sizes = of_zeros.clone();
+        features.each_row(row..row + 1, |_, cells| {
+            for &(j, x) in cells {
+                sizes.scaled_add((x - frame.center[j]).abs() - centers[j], &slopes.column(j));
+            }
         });
-        let allowed = BEYOND_ROUNDING * sizes.fold(0.0, f64::max);
+        let allowed = BEYOND_ROUNDING * sizes.into_iter().fold(0.0, f64::max);
         (eta.row(row).iter().zip(exact.row(index)))
             .any(|(eta, exact)| (eta - exact).abs() > allowed)
     };

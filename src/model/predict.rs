@@ -49,7 +49,7 @@ impl Model {
             )));
         }
         let is_empty = columns == 0 || data.features().rows() == 0;
-        let mut eta = match data.device.demanded_for(data.features())? {
+        let mut eta = match data.device.demanded()? {
             Some(gpu) if !is_empty => self.linear_predictor_on(&gpu, &data)?,
             _ => cpu::predict(data.features(), &Frame::identity(columns), &self.parameters),
         };

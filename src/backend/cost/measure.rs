@@ -41,6 +41,7 @@ pub fn machine(gpu: &Gpu) -> Result<Machine> {
     let load = &Load {
         rows,
         columns: COLUMNS,
+        entries: None,
         is_uploaded: false,
         is_open: false,
         memory_limit: None,

@@ -19,6 +19,16 @@ const PARALLEL_BATCH: usize = 2048;
 const MARGIN: f64 = 0.8;
 /// No driver opens a card and loads its kernels sooner.
 const LEAST_SETUP_SECONDS: f64 = 0.2;
+/// An entry of sparse rows costs as much as this many dense values, since its factor is fetched
+/// from anywhere. Each plane pays that again.
+const ENTRY_VALUES: f64 = 6.0;
+/// Packing sparse rows for a device, in passes of the host.
+const PACKING_PASSES: f64 = 20.0;
+/// One thread converts a parameter for the device, and its gradient back, in this many values' time.
+const PARAMETER_VALUES: f64 = 30.0;
+/// The most parameters whose Hessian a device sums from sparse rows. That takes it a product for
+/// each, where the host meets only the pairs of a row's entries.
+pub const SPARSE_DEVICE_MATRIX: usize = 512;
 
 /// The work that a solver expects, whatever the number of rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +52,8 @@ pub struct Demand {
 pub struct Load {
     pub rows: usize,
     pub columns: usize,
+    /// The cells that are stored, if the rows are sparse.
+    pub entries: Option<usize>,
     /// Whether they are on the device already.
     pub is_uploaded: bool,
     /// Whether opening the device is shared among so much work that it does not count.
@@ -79,7 +91,11 @@ pub struct Machine {
 
 impl Load {
     fn values(&self) -> f64 {
-        self.rows as f64 * (self.columns as f64 + ROW_OVERHEAD)
+        let dense = self.rows as f64 * self.columns as f64;
+        let stored = self
+            .entries
+            .map_or(dense, |entries| ENTRY_VALUES * entries as f64);
+        stored + self.rows as f64 * ROW_OVERHEAD
     }
 }
 
@@ -98,12 +114,21 @@ impl Rates {
     }
 
     fn pass(&self, load: &Load, planes: f64) -> f64 {
-        load.values() * (self.value + (planes - 1.0).max(0.0) * self.plane)
+        let plane = load.entries.map_or(self.plane, |_| self.value);
+        load.values() * (self.value + (planes - 1.0).max(0.0) * plane)
+    }
+
+    fn hessian(&self, load: &Load, demand: &Demand) -> f64 {
+        let (rows, pass) = (load.rows as f64, self.pass(load, 1.0));
+        let outputs = demand.parameters / (1 + load.columns) as f64;
+        pass + match load.entries {
+            Some(entries) => 0.25 * entries as f64 / rows * outputs.powi(2) * pass,
+            None => rows * 0.5 * demand.parameters.powi(2) * self.multiply,
+        }
     }
 
     fn seconds(&self, load: &Load, demand: &Demand) -> f64 {
         let (rows, pass) = (load.rows as f64, self.pass(load, demand.planes));
-        let hessian = self.pass(load, 1.0) + rows * 0.5 * demand.parameters.powi(2) * self.multiply;
         let steps = demand.epochs.map_or(0.0, |(epochs, size)| {
             let reading = match size < PARALLEL_BATCH {
                 true => load.values() * self.batch_value * demand.planes,
@@ -112,7 +137,7 @@ impl Rates {
             epochs * (rows / size as f64 * self.step + reading)
         });
         demand.passes * pass
-            + demand.hessians * hessian
+            + demand.hessians * self.hessian(load, demand)
             + demand.round_trips * self.round_trip
             + steps
     }
@@ -173,7 +198,27 @@ impl Machine {
             // The moments, which an upload takes on its way.
             on_cpu += self.cpu.pass(load, 1.0);
         }
+        if load.entries.is_some() {
+            on_gpu += self.sparse_overheads(load, demand);
+        }
         on_gpu < MARGIN * on_cpu
+    }
+
+    /// What sparse rows cost a GPU beyond their passes.
+    fn sparse_overheads(&self, load: &Load, demand: &Demand) -> f64 {
+        let (epochs, steps) = (demand.epochs).map_or((0.0, 0.0), |(epochs, size)| {
+            (epochs, epochs * (load.rows / size) as f64)
+        });
+        let packings = f64::from(!load.is_uploaded) + epochs;
+        let parameters = demand.planes * load.columns as f64;
+        let call = self.gpu.round_trip + parameters * PARAMETER_VALUES * self.cpu.batch_value;
+        let hessian = match demand.parameters <= SPARSE_DEVICE_MATRIX as f64 {
+            true => self.gpu.pass(load, 1.5 * demand.planes * demand.parameters),
+            false => self.cpu.hessian(load, demand),
+        };
+        packings * PACKING_PASSES * self.cpu.pass(load, 1.0)
+            + (demand.passes + steps) * call
+            + demand.hessians * hessian
     }
 }
 
@@ -184,6 +229,7 @@ mod tests {
     const LOAD: Load = Load {
         rows: 4_000_000,
         columns: 128,
+        entries: None,
         is_uploaded: false,
         is_open: false,
         memory_limit: None,
@@ -235,6 +281,27 @@ mod tests {
         load = LOAD;
         load.memory_limit = Some(100 << 20);
         assert!(!fast.prefers_gpu(&load, &many), "every pass is an upload");
+    }
+
+    #[test]
+    fn sparse_rows_are_priced_by_their_entries_and_their_packing() {
+        let sparse = |columns, entries| Load {
+            columns,
+            entries: Some(entries),
+            ..LOAD
+        };
+        let (fast, text) = (machine(50.0), sparse(1_000_000, 200_000_000));
+        assert!(fast.prefers_gpu(&text, &passes(90.0)) && !fast.prefers_gpu(&text, &passes(15.0)));
+        let by_batches = Demand {
+            epochs: Some((90.0, 1024)),
+            ..passes(90.0)
+        };
+        assert!(!fast.prefers_gpu(&text, &by_batches));
+        let wide = sparse(60_000_000, 200_000_000);
+        assert!(
+            !fast.prefers_gpu(&wide, &passes(90.0)),
+            "parameters travel on every pass"
+        );
     }
 
     #[test]

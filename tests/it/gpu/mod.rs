@@ -5,6 +5,7 @@ mod extremes;
 mod faults;
 mod memory;
 mod planted;
+mod sparse;
 mod sums;
 mod tensor;
 mod work;

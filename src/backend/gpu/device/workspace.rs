@@ -31,7 +31,7 @@ pub enum Area {
     Theta,
     Partials,
     Eta,
-    /// The Hessian's roots, or the state of a descent.
+    /// The Hessian's roots, the state of a descent, or the gradients of sparse rows.
     Extra,
 }
 
@@ -177,6 +177,15 @@ impl Workspace {
         self.reserve(area, size_of_val(values) as u64)?;
         let target = self.areas[area as usize].clone();
         self.write_to(&target, values);
+        Ok(())
+    }
+
+    /// Fills the start of an area with zeros, after the dispatches so far.
+    pub fn clear(&mut self, area: Area, bytes: u64) -> Result<()> {
+        self.reserve(area, bytes)?;
+        let mut encoder = self.encode();
+        encoder.clear_buffer(&self.areas[area as usize], 0, Some(bytes));
+        self.context.submit(encoder, &self.meter);
         Ok(())
     }
 

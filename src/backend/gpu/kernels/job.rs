@@ -38,11 +38,26 @@ pub struct Fields {
     pub fold: u32,
 }
 
+/// One round of the sums over sparse rows.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Round {
+    pub first_slice: u32,
+    pub slices: u32,
+    pub is_first: u32,
+    pub reads_partials: u32,
+    pub first_record: u32,
+    pub record_width: u32,
+    pub first_partial: u32,
+    pub partials: u32,
+}
+
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Job {
     pub span: Span,
     pub fields: Fields,
+    pub round: Round,
     pub vectors: u32,
     pub first_item: u32,
     pub items: u32,

@@ -2,7 +2,7 @@
 
 use super::job::HOLE;
 use super::product_tile::Tile;
-use super::shape::{Fused, Layout, Predict, THREADS};
+use super::shape::{Fused, Layout, Predict, SLICE_LANES, THREADS, sparse_block};
 use super::source::{self, Source};
 use super::tiles::Tiles;
 use crate::family::{Family, Loss};
@@ -53,6 +53,10 @@ pub enum Kernel {
         outputs: u32,
         block: u32,
     },
+    SparseSums {
+        by_rows: bool,
+        block: u32,
+    },
     Curvature(RowLoss),
     Hessian(Tiles),
     /// With a loss, it finds the rows' curvature itself.
@@ -68,6 +72,11 @@ pub enum Kernel {
 }
 
 impl Kernel {
+    pub fn sparse_sums(by_rows: bool, planes: u32) -> Self {
+        let block = sparse_block(planes);
+        Self::SparseSums { by_rows, block }
+    }
+
     /// The name of its entry point, and of its file.
     pub fn entry_point(self) -> &'static str {
         match self {
@@ -80,6 +89,7 @@ impl Kernel {
             Self::Totals { .. } => "totals",
             Self::TiledGradient { .. } => "tiled_gradient",
             Self::Gradient { .. } => "gradient",
+            Self::SparseSums { .. } => "sparse_sums",
             Self::Curvature(_) => "curvature",
             Self::Hessian(_) => "hessian",
             Self::TensorHessian(..) => "tensor_hessian",
@@ -125,6 +135,10 @@ impl Kernel {
                 with_loss(plain.counts([("LANES", lanes)]), loss).constant("IS_PRODUCT", is_product)
             }
             Self::TiledGradient { tile, outputs } => product(tile).counts([("OUTPUTS", outputs)]),
+            Self::SparseSums { by_rows, block } => (plain
+                .counts([("LANES", SLICE_LANES), ("BLOCK", block)]))
+            .constant("BY_ROWS", by_rows)
+            .constant("HOLE", format_args!("{HOLE:e}f")),
             Self::Curvature(loss) => with_loss(plain, loss),
             Self::Gradient { outputs, block } => {
                 plain.counts([("OUTPUTS", outputs), ("BLOCK", block)])

@@ -6,6 +6,8 @@ use super::job::VEC4_BYTES;
 use crate::backend::gpu::adapter::{DeviceInfo, DeviceKind};
 
 pub const THREADS: u32 = 256;
+/// The pieces of sparse rows or columns that are read side by side.
+pub const SLICE_LANES: u32 = 64;
 /// The most workgroups in one dimension of a dispatch.
 pub const MAX_GROUPS: u32 = 65_535;
 /// The most rounds of a fused kernel's main loop, which keeps float32 sums short.
@@ -113,6 +115,11 @@ impl Capacity {
 /// What a pass for this many outputs costs a number, in a matrix product's multiplies.
 pub fn uses_in_pass(outputs: u32) -> u64 {
     4 * u64::from(outputs)
+}
+
+/// The planes that share one read of sparse rows.
+pub fn sparse_block(planes: u32) -> u32 {
+    planes.next_power_of_two().min(4)
 }
 
 /// The threads that share a row, for about `slice` vec4s each. Two lanes fill a memory sector.

@@ -96,6 +96,14 @@ impl Stages {
     }
 
     pub fn all(&self, rows: u32, slots: u32) -> Vec<Stage> {
+        let mut all = vec![self.predict(rows)];
+        all.extend(self.of_losses(rows, slots));
+        all.push(self.gradient(slots));
+        all
+    }
+
+    /// Those between the two reads, which are the same however the rows are stored.
+    pub fn of_losses(&self, rows: u32, slots: u32) -> Vec<Stage> {
         let (loss, is_product, queries) = (self.loss, self.is_product, self.queries);
         let of_rows = |kernel, groups| Stage {
             kernel,
@@ -104,7 +112,6 @@ impl Stages {
             grid: [groups, queries],
             uses: u64::from(16 * self.planes() / self.vectors),
         };
-        let mut all = vec![self.predict(rows)];
         if loss.family.is_softmax() {
             let (lanes, outputs) = (self.softmax_lanes(), loss.outputs);
             let softmax = Kernel::Softmax {
@@ -112,13 +119,13 @@ impl Stages {
                 lanes,
                 is_product,
             };
-            all.push(of_rows(softmax, rows.div_ceil(THREADS / lanes)));
-            all.push(of_rows(Kernel::Totals { outputs }, slots));
+            vec![
+                of_rows(softmax, rows.div_ceil(THREADS / lanes)),
+                of_rows(Kernel::Totals { outputs }, slots),
+            ]
         } else {
-            all.push(of_rows(Kernel::Residual { loss, is_product }, slots));
+            vec![of_rows(Kernel::Residual { loss, is_product }, slots)]
         }
-        all.push(self.gradient(slots));
-        all
     }
 
     fn softmax_lanes(&self) -> u32 {

@@ -9,7 +9,7 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::gram_shape::GramShape;
-use super::job::{Fields, Job, ScaledColumn, Span};
+use super::job::{Fields, Job, Round, ScaledColumn, Span};
 use super::kernel::{Kernel, RowLoss};
 use super::shape::{Capacity, Fused, Predict};
 use super::source::FILES;
@@ -49,6 +49,9 @@ fn variants(vectors: u32, loss: RowLoss, device: &Capacity) -> Vec<Kernel> {
         Kernel::Read,
         Kernel::Multiply,
     ];
+    for by_rows in [true, false] {
+        all.extend([1, 2, 4].map(|planes| Kernel::sparse_sums(by_rows, planes)));
+    }
     let always = Capacity {
         always_tensor: true,
         ..*device
@@ -232,8 +235,11 @@ fn structs_are_laid_out_as_in_the_shaders() {
     assert_eq!(layout("Span"), (span, size_of::<Span>()));
     let fields = offsets!(Fields: stride weight offset fold);
     assert_eq!(layout("Fields"), (fields, size_of::<Fields>()));
-    let job = offsets!(Job: span fields vectors first_item items slot_width used_slots stamp lanes
-        first_step batch_size gradient_scale origin_low origin_high);
+    let round = offsets!(Round: first_slice slices is_first reads_partials first_record
+        record_width first_partial partials);
+    assert_eq!(layout("Round"), (round, size_of::<Round>()));
+    let job = offsets!(Job: span fields round vectors first_item items slot_width used_slots stamp
+        lanes first_step batch_size gradient_scale origin_low origin_high);
     assert_eq!(layout("Job"), (job, size_of::<Job>()));
     let mut column = offsets!(Column: key gain kind shift scale);
     column.extend(offsets!(ScaledColumn: center center_rest inverse_spread));

@@ -33,14 +33,14 @@ impl<'p> Bound<'p> {
         let response = ResponsePacker::new(problem);
         let (groups, responses) = rows.working(&problem.features.meter, |workspace| {
             let mut spare = std::mem::take(&mut *lock(&rows.spare_responses.0)).into_iter();
-            let with_response = rows.chunks.0.iter().map(|chunk| {
-                let bytes = chunk.rows.len() as u64 * u64::from(response.fields.stride) * 4;
+            let with_response = rows.resident().map(|(own, features)| {
+                let bytes = own.len() as u64 * u64::from(response.fields.stride) * 4;
                 let buffer = match spare.next().filter(|spare| spare.size() >= bytes) {
                     Some(spare) => spare,
                     None => Buffer::new(&workspace.context, bytes, STORAGE)?,
                 };
-                response.upload_range(workspace, &buffer, chunk.rows.clone())?;
-                let group = workspace.context.rows_group(&chunk.features, &buffer);
+                response.upload_range(workspace, &buffer, own.clone())?;
+                let group = workspace.context.rows_group(features, &buffer);
                 Ok((group, buffer))
             });
             with_response.collect::<Result<(Vec<_>, Vec<_>)>>()

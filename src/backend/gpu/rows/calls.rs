@@ -7,6 +7,7 @@ use super::descent::descend;
 use super::gram::gram;
 use super::pass::{Evaluation, losses};
 use super::product::product;
+use super::sparse::calls::SparseBound;
 use super::stored::DeviceRows;
 use crate::Result;
 use crate::backend::{
@@ -16,7 +17,11 @@ use crate::backend::{
 impl DeviceRows<'_> {
     /// Uploads a response, and sums in the problem's frame, which need not be the stored one.
     pub fn bind<'p>(&'p self, problem: Problem<'p>) -> Result<Box<dyn Backend + Send + 'p>> {
-        Ok(Box::new(Bound::new(self, problem)?))
+        let bound = Bound::new(self, problem)?;
+        Ok(match &self.sparse.0 {
+            Some(chunks) => Box::new(SparseBound { bound, chunks }),
+            None => Box::new(bound),
+        })
     }
 }
 

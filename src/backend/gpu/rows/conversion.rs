@@ -2,12 +2,16 @@
 
 use ndarray::{Array2, ArrayView1, ArrayViewMut2};
 
-use crate::backend::gpu::kernels::job::{HOLE, Sum, Vec4};
+use crate::backend::gpu::kernels::job::{HOLE, Vec4};
 use crate::backend::{Query, Weights};
 use crate::data::Frame;
 
 /// A record is a header, the intercept alone in a vec4, and then the coefficients.
 pub const RECORD_HEAD: u32 = 2;
+
+/// The farthest that a stored column's mean may be from 0, in its spreads. A shift costs the Hessian
+/// its square in digits.
+pub const LARGEST_SHIFT: f64 = 2.0;
 
 /// Where a parameter sits among the numbers of a record. The intercept is parameter 0.
 pub fn place(parameter: usize) -> usize {
@@ -83,11 +87,11 @@ impl Conversion {
     }
 
     /// The gradient in the problem's frame, from one query's records of sums.
-    pub fn gradient(&self, records: &[Sum]) -> Array2<f64> {
+    pub fn gradient<T: Copy + Into<f64>>(&self, records: &[[T; 4]]) -> Array2<f64> {
         let shape = (records.len() / self.record_width, self.stretch.len());
         Array2::from_shape_fn(shape, |(output, j)| {
             let record = records[output * self.record_width..].as_flattened();
-            self.stretch[j] * record[place(j)] + self.shift[j] * record[place(0)]
+            self.stretch[j] * record[place(j)].into() + self.shift[j] * record[place(0)].into()
         })
     }
 

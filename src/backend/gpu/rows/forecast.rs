@@ -1,7 +1,7 @@
 //! The kernels that a fit will need, so that they can compile while its rows upload.
 
 use super::generate::MAX_VECTORS;
-use super::pass;
+use super::{pass, sparse};
 use crate::backend::gpu::device::handle::Gpu;
 use crate::backend::gpu::kernels::gram_shape::GramShape;
 use crate::backend::gpu::kernels::job::Fields;
@@ -47,6 +47,10 @@ impl<'f> Forecast<'f> {
             predictions: false,
         }
     }
+
+    fn uses_curvature(&self) -> bool {
+        self.hessians || self.products || self.design_grams
+    }
 }
 
 impl Gpu {
@@ -79,6 +83,14 @@ impl Gpu {
             outputs,
             target_only: fields.stride == 1,
         };
+        if features.parts().is_some() {
+            return sparse::calls::kernels(
+                loss,
+                forecast.queries as u32,
+                forecast.uses_curvature(),
+                device,
+            );
+        }
         let mut all = vec![Kernel::Reduce];
         for queries in 1..=forecast.queries as u32 {
             all.extend(pass::kernels(vectors, loss, queries, device));

@@ -51,28 +51,32 @@ impl DeviceRows<'_> {
             return Ok(f64::NAN);
         }
         let (outputs, mut squares) = (theta.nrows(), 0.0);
-        self.working(meter, |workspace| {
-            workspace.write(Area::Theta, &records)?;
-            self.each_part(workspace, outputs as u32, &mut |first, planes| {
-                let (part, rows) = (
-                    &mut eta[first * outputs..][..planes.len()],
-                    planes.len() / outputs,
-                );
-                let add = |(task, part): (usize, &mut [f64])| {
-                    let mut squares = 0.0;
-                    for (output, plane) in planes.chunks(rows).enumerate() {
-                        let sums = part[output..].iter_mut().step_by(outputs);
-                        for (sum, &value) in sums.zip(&plane[task * TASK_ROWS..]) {
-                            let (is_known, value) = (value.abs() < HOLE, f64::from(value));
-                            *sum += if is_known { unit * value } else { f64::NAN };
-                            squares += if is_known { value * value } else { 0.0 };
-                        }
+        let reader = &mut |first: usize, planes: &[f32]| {
+            let (part, rows) = (
+                &mut eta[first * outputs..][..planes.len()],
+                planes.len() / outputs,
+            );
+            let add = |(task, part): (usize, &mut [f64])| {
+                let mut squares = 0.0;
+                for (output, plane) in planes.chunks(rows).enumerate() {
+                    let sums = part[output..].iter_mut().step_by(outputs);
+                    for (sum, &value) in sums.zip(&plane[task * TASK_ROWS..]) {
+                        let (is_known, value) = (value.abs() < HOLE, f64::from(value));
+                        *sum += if is_known { unit * value } else { f64::NAN };
+                        squares += if is_known { value * value } else { 0.0 };
                     }
-                    squares
-                };
-                let tasks = part.par_chunks_mut(TASK_ROWS * outputs).enumerate();
-                squares += tasks.map(add).collect::<Vec<_>>().iter().sum::<f64>();
-            })
+                }
+                squares
+            };
+            let tasks = part.par_chunks_mut(TASK_ROWS * outputs).enumerate();
+            squares += tasks.map(add).collect::<Vec<_>>().iter().sum::<f64>();
+        };
+        self.working(meter, |workspace| match &self.sparse.0 {
+            Some(chunks) => chunks.each_part((self, workspace), (records, outputs), reader),
+            None => {
+                workspace.write(Area::Theta, &records)?;
+                self.each_part(workspace, outputs as u32, reader)
+            }
         })?;
         Ok(unit * (squares / eta.len() as f64).sqrt())
     }

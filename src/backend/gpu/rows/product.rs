@@ -45,6 +45,12 @@ pub fn product(
     run(if is_proven { &half } else { &single }, vector, sample)
 }
 
+/// What to divide a vector by. A power of two rounds nothing.
+pub fn unit_of(vector: &Array2<f64>) -> f64 {
+    let largest = vector.fold(1e-300, |most, value| value.abs().max(most));
+    libm::scalbn(1.0, libm::ilogb(largest / LARGEST_ENTRY))
+}
+
 fn run(
     bound: &Bound<'_>,
     workspace: &mut Workspace,
@@ -53,9 +59,7 @@ fn run(
     vector: &Array2<f64>,
     sample: Sample,
 ) -> Result<GramSums> {
-    // A power of two rounds nothing.
-    let largest = vector.fold(1e-300, |most, value| value.abs().max(most));
-    let unit = libm::scalbn(1.0, libm::ilogb(largest / LARGEST_ENTRY));
+    let unit = unit_of(vector);
     let change = Query {
         theta: vector / unit,
         view: query.view,

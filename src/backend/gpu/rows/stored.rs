@@ -4,8 +4,10 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use super::chunks::{self, Chunk};
-use super::conversion::Conversion;
+use super::conversion::{Conversion, LARGEST_SHIFT};
 use super::generate::Recipe;
+use super::layout::chunks::{Home, SparseChunks, working_room};
+use super::layout::packer::SparsePacker;
 use super::pack::{FeaturePacker, ResponsePacker};
 use crate::backend::gpu::device::handle::Gpu;
 use crate::backend::gpu::device::memory::{Budget, Buffer};
@@ -17,7 +19,7 @@ use crate::backend::{Sample, cpu};
 use crate::base::settings::BACKEND;
 use crate::base::sync::lock;
 use crate::base::work::Meter;
-use crate::data::{Features, Frame, Moments};
+use crate::data::{Features, Frame, Moments, Parts};
 use crate::{Error, Result};
 
 /// Wider rows would need more loop iterations than every driver allows a thread.
@@ -32,6 +34,8 @@ pub struct DeviceRows<'a> {
     pub(super) budget: Budget,
     /// The first rows. Any after them are streamed.
     pub(super) chunks: Held<Vec<Chunk>>,
+    /// Takes the place of those for rows that are mostly zeros.
+    pub(super) sparse: Held<Option<SparseChunks>>,
     recipe: Held<Option<Recipe>>,
     idle: Held<Mutex<Vec<Workspace>>>,
     /// The last fit's buffers of responses. Making one costs more than filling it.
@@ -57,6 +61,9 @@ pub(super) struct Bindings<'b> {
 impl<'a> DeviceRows<'a> {
     /// Stores the rows in `storage`'s coordinates.
     pub fn upload(gpu: &Gpu, features: &Features<'a>, storage: &Frame) -> Result<Self> {
+        if let Some(parts) = features.parts() {
+            return Self::upload_sparse(gpu, (features, parts), storage);
+        }
         let rows = Self::allocate(gpu, features, storage)?;
         rows.fill_chunks(&features.meter)?;
         Ok(rows)
@@ -68,6 +75,12 @@ impl<'a> DeviceRows<'a> {
         features: &Features<'a>,
         weights: Option<&[f64]>,
     ) -> Result<(Self, Moments)> {
+        if features.parts().is_some() {
+            // A sample would miss the rare columns.
+            let moments = cpu::moments(features, weights);
+            let rows = Self::upload(gpu, features, &Frame::of(&moments, true))?;
+            return Ok((rows, moments));
+        }
         let sample = Sample::of(FRAME_ROWS, features.rows());
         let mut moments = cpu::sample_moments(features, weights, sample);
         let mut rows = Self::allocate(gpu, features, &Frame::of(&moments, true))?;
@@ -98,19 +111,40 @@ impl<'a> DeviceRows<'a> {
         }
         let packer = FeaturePacker::new(features, storage);
         let (budget, chunks) = (gpu.context).guarded(|| chunks::allocate(gpu, &packer))?;
-        let mut rows = Self {
+        let mut rows = Self::new(gpu, packer, budget, chunks);
+        let recipe = |workspace: &mut _| Recipe::new(workspace, &rows.packer);
+        rows.recipe.0 = rows.working(&features.meter, recipe)?;
+        Ok(rows)
+    }
+
+    fn upload_sparse(
+        gpu: &Gpu,
+        (features, parts): (&Features<'a>, &Parts<'_>),
+        storage: &Frame,
+    ) -> Result<Self> {
+        let (budget, _room) = (gpu.context).guarded(|| working_room(gpu, parts))?;
+        let sparse = SparsePacker::new(parts, storage);
+        let mut packer = FeaturePacker::new(features, &sparse.frame);
+        packer.vectors = sparse.vectors();
+        let mut rows = Self::new(gpu, packer, budget, Vec::new());
+        let upload =
+            |workspace: &mut _| SparseChunks::upload(workspace, &budget, (features, parts), sparse);
+        rows.sparse.0 = Some(rows.working(&features.meter, upload)?);
+        Ok(rows)
+    }
+
+    fn new(gpu: &Gpu, packer: FeaturePacker<'a>, budget: Budget, chunks: Vec<Chunk>) -> Self {
+        Self {
             packer,
             device: gpu.capacity(),
             budget,
             chunks: Held(chunks),
+            sparse: Held(None),
             recipe: Held(None),
             idle: Held::default(),
             spare_responses: Held::default(),
             gpu: gpu.clone(),
-        };
-        let recipe = |workspace: &mut _| Recipe::new(workspace, &rows.packer);
-        rows.recipe.0 = rows.working(&features.meter, recipe)?;
-        Ok(rows)
+        }
     }
 
     /// Nothing waits for the last copy: the first pass is queued behind it.
@@ -141,9 +175,9 @@ impl<'a> DeviceRows<'a> {
 
     /// Whether the stored rows keep enough digits for columns centred and scaled like `frame`.
     pub fn suits(&self, frame: &Frame) -> bool {
-        // A shift costs the Hessian its square in digits. A stretch only risks float32's range.
+        // A stretch only risks float32's range.
         let Conversion { stretch, shift, .. } = self.conversion(frame);
-        shift.iter().all(|shift| shift.abs() <= 2.0)
+        shift.iter().all(|shift| shift.abs() <= LARGEST_SHIFT)
             && stretch.iter().all(|stretch| (1e-6..=1e6).contains(stretch))
     }
 
@@ -154,7 +188,17 @@ impl<'a> DeviceRows<'a> {
 
     /// How many rows stay on the device. The rest stream through it on every pass.
     pub fn resident_rows(&self) -> usize {
-        self.chunks.0.last().map_or(0, |chunk| chunk.rows.end)
+        self.resident().last().map_or(0, |(rows, _)| rows.end)
+    }
+
+    /// The rows and the buffer of each chunk that stays on the device.
+    pub(super) fn resident(&self) -> impl Iterator<Item = (&Range<usize>, &Buffer)> {
+        let dense = (self.chunks.0.iter()).map(|chunk| (&chunk.rows, &chunk.features));
+        let sparse = self.sparse.0.iter().flat_map(|chunks| &chunks.all);
+        dense.chain(sparse.map_while(|chunk| match &chunk.home {
+            Home::Device(buffer) => Some((&chunk.rows, buffer)),
+            Home::Host(_) => None,
+        }))
     }
 
     pub(super) fn conversion(&self, frame: &Frame) -> Conversion {

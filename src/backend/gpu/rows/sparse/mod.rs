@@ -1,0 +1,7 @@
+//! The sums over sparse rows.
+
+pub mod calls;
+mod gram;
+mod pass;
+mod predict;
+mod rounds;
