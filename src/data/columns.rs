@@ -40,6 +40,10 @@ impl Features<'_> {
         let ones = usize::from(columns.first() == Some(&0));
         let column = |&j: &usize| (j - 1, frame.center[j - 1], frame.scale[j - 1].recip());
         let picked: Vec<Picked> = columns[ones..].iter().map(column).collect();
+        if self.parts().is_some() {
+            z.slice_mut(s![.., ..ones]).fill(1.0);
+            return self.gather_stored(rows, &picked, z.slice_mut(s![.., ones..]));
+        }
         let whole = self.source.whole();
         let share = whole.map_or(self.columns(), |_| picked.len());
         (self.meter.host_rows).add(rows.len() * share / self.columns().max(1));
@@ -69,6 +73,19 @@ impl Features<'_> {
                     }
                 }
             });
+    }
+
+    fn gather_stored(&self, rows: &[usize], picked: &[Picked], mut z: ArrayViewMut2<'_, f64>) {
+        for (mut z, &row) in z.outer_iter_mut().zip(rows) {
+            (z.iter_mut().zip(picked)).for_each(|(z, (_, center, factor))| *z = -center * factor);
+            self.each_row(row..row + 1, |_, entries| {
+                for &(column, value) in entries {
+                    if let Ok(at) = picked.binary_search_by_key(&column, |own| own.0) {
+                        z[at] = (value - picked[at].1) * picked[at].2;
+                    }
+                }
+            });
+        }
     }
 }
 

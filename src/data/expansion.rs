@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Block, DensePart, Element, Parts, RowSource, Scratch, SparseRows, Values};
+use super::{Block, DensePart, Element, Features, Parts, RowSource, Scratch, SparseRows, Values};
 
 impl<'a> Parts<'a> {
     pub fn with_dense(mut self, source: impl RowSource + 'a, places: Vec<usize>) -> Self {
@@ -11,6 +11,22 @@ impl<'a> Parts<'a> {
         let source: Arc<dyn RowSource + 'a> = Arc::new(source);
         self.dense = (!places.is_empty()).then_some(DensePart { source, places });
         self
+    }
+
+    /// The dense part alone.
+    pub fn dense_features(&self) -> Option<Features<'a>> {
+        self.dense.as_ref().map(|dense| Features {
+            source: dense.source.clone(),
+            meter: Arc::default(),
+        })
+    }
+
+    /// Every cell of these places, which are outside the dense part.
+    pub fn picked<'s>(&'s self, places: &'s [usize]) -> Features<'s> {
+        Features::from_source(Picked {
+            parts: self,
+            places,
+        })
     }
 
     fn expand<'s, T: Element>(
@@ -32,6 +48,25 @@ impl<'a> Parts<'a> {
             self.each_scattered(row, |place, value| out[place] = narrow(value));
         }
         T::block(expanded.view())
+    }
+}
+
+struct Picked<'p> {
+    parts: &'p Parts<'p>,
+    places: &'p [usize],
+}
+
+impl RowSource for Picked<'_> {
+    fn shape(&self) -> (usize, usize) {
+        (self.parts.rows, self.places.len())
+    }
+
+    fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
+        let cells = scratch.array((rows.len(), self.places.len()));
+        for ((index, j), cell) in cells.indexed_iter_mut() {
+            *cell = (self.parts).scattered_value(rows.start + index, self.places[j]);
+        }
+        Block::F64(cells.view())
     }
 }
 

@@ -17,6 +17,7 @@ mod selection;
 mod shuffle;
 mod sparse;
 pub mod split;
+mod suspects;
 mod synthetic;
 mod targets;
 mod units;
@@ -29,7 +30,6 @@ pub use frame::Frame;
 pub use generator::{Column, Generator};
 pub use moments::Moments;
 pub use numbers::{Indices, SparseIndex, SparseValue, Values};
-#[allow(unused_imports, reason = "for the kernels")]
 pub(crate) use numbers::{with_indices, with_values};
 pub use parts::DensePart;
 pub use response::Response;

@@ -139,6 +139,10 @@ impl Values<'_> {
         with_values!(self, |all| all[at].widened())
     }
 
+    pub fn are_ones(&self) -> bool {
+        with_values!(self, |all| all.iter().all(|&value| value == 1.0))
+    }
+
     pub fn borrowed(&self) -> Values<'_> {
         with_values!(self, |all| SparseValue::wrap(Cow::Borrowed(all)))
     }

@@ -29,6 +29,7 @@ pub struct SparseRows<'a> {
     /// Strictly rising within a row, and below `columns`.
     indices: Indices<'a>,
     values: Values<'a>,
+    is_all_ones: bool,
 }
 
 impl<'a> SparseRows<'a> {
@@ -98,6 +99,11 @@ impl<'a> SparseRows<'a> {
         (&self.starts, &self.indices, &self.values)
     }
 
+    /// Whether every value is 1, so that a kernel need not read them.
+    pub(crate) fn is_all_ones(&self) -> bool {
+        self.is_all_ones
+    }
+
     /// Where the entries of a row lie among the indices and the values.
     #[doc(hidden)]
     #[inline]
@@ -134,6 +140,7 @@ impl<'a> SparseRows<'a> {
             starts: self.starts.slice(rows.start..rows.end + 1),
             indices: self.indices.slice(0..self.indices.len()),
             values: self.values.borrowed(),
+            is_all_ones: self.is_all_ones,
         }
     }
 
@@ -175,6 +182,7 @@ impl<'a> SparseRows<'a> {
     ) -> Result<Self> {
         check_starts(&starts, (indices.len(), values.len()), AXES[0])?;
         let rows = Self {
+            is_all_ones: values.are_ones(),
             columns,
             starts,
             indices,
@@ -257,11 +265,13 @@ impl<V: SparseValue> Copied<V> {
 
     fn finish(mut self, columns: usize) -> SparseRows<'static> {
         self.ends.insert(0, 0);
+        let values = V::wrap(self.values.into());
         SparseRows {
+            is_all_ones: values.are_ones(),
             columns,
             starts: Indices::Long(self.ends.into()),
             indices: Indices::Short(self.indices.into()),
-            values: V::wrap(self.values.into()),
+            values,
         }
     }
 }

@@ -14,6 +14,9 @@ pub enum Layout {
     ColumnMajor,
     ColumnMajorDouble,
     Generated,
+    Sparse,
+    Binary,
+    Mixed,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +96,12 @@ impl Case {
                 (Array2::<f64>::zeros(recipe.shape.f()) + x.mapv(f64::from)).into()
             }
             Layout::Generated => synthetic.generate().unwrap().0,
+            Layout::Sparse => crate::stored::sparse(&x),
+            Layout::Binary => crate::stored::binary(&x),
+            Layout::Mixed => {
+                frame.center[0] += 100.0;
+                crate::stored::mixed(&x)
+            }
         };
         let fold = |row| (noise[[row, 4]].abs() * 100.0) as u32 % 3;
         Self {

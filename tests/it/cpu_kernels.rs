@@ -32,8 +32,10 @@ fn recipes() -> impl Strategy<Value = Recipe> {
         ColumnMajorDouble,
         Generated,
     ]);
-    (shape, family, 2..6usize, layout, any::<(bool, u64)>()).prop_map(
-        |(shape, family, classes, layout, (weighted, seed))| Recipe {
+    let wider = prop_oneof![4 => (1..300usize, 48..60usize), 1 => (2000..3000usize, 48..50usize)];
+    let stored = prop_oneof![3 => (shape, layout), 2 => (wider, select(&[Sparse, Binary, Mixed]))];
+    (stored, family, 2..6usize, any::<(bool, u64)>()).prop_map(
+        |((shape, layout), family, classes, (weighted, seed))| Recipe {
             shape,
             family,
             classes,
@@ -129,7 +131,7 @@ impl Case {
         let (count, shape) = (self.features.rows(), self.problem().shape());
         let rows: Vec<usize> = (0..size * 7 / 2).map(|i| i * 7919 % count).collect();
         let penalty = Penalty {
-            l1: normal(shape, 1).mapv(|v| v.max(0.0)),
+            l1: normal(shape, 1).mapv(|v| v.max(0.0)) * f64::from(size % 4 != 0),
             l2: normal(shape, 2).mapv(f64::abs) * (size % 2) as f64,
             free: normal(shape, 3).mapv(|v| v > -1.0),
         };
@@ -150,7 +152,7 @@ impl Case {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 48,
+        cases: 64,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -210,10 +212,9 @@ proptest! {
         let mark = |eta: Array2<f64>| eta.mapv(|value| if value.is_nan() { 9.0 } else { value });
         assert_close(&mark(got), &mark(wanted), 1e-13);
 
-        let (rows, columns) = recipe.shape;
+        let rows = recipe.shape.0;
         let weights: Vec<f64> = (0..rows).map(|row| case.response.weight(row)).collect();
-        let values = (0..rows).flat_map(|row| case.features.row(row).unwrap()).collect();
-        let x = Array2::from_shape_vec((rows, columns), values).unwrap();
+        let x = crate::stored::expanded(&case.features);
         check_moments(&case.features, x.view(), recipe.weighted.then_some(&weights));
     }
 }
@@ -305,8 +306,15 @@ fn a_shared_matrix_takes_every_batch_of_rows() {
 
 #[test]
 fn results_have_the_same_bits_on_any_number_of_threads() {
-    for shape in [(30_000, 21), (2300, 530)] {
-        let case = Case::new(recipe(shape, Family::Logistic));
+    for (shape, layout) in [
+        ((30_000, 21), Layout::WithGaps),
+        ((2300, 530), Layout::WithGaps),
+        ((30_000, 60), Layout::Mixed),
+    ] {
+        let case = Case::new(Recipe {
+            layout,
+            ..recipe(shape, Family::Logistic)
+        });
         let (backend, query) = (CpuBackend::new(case.problem()), case.query(1));
         let everything = || {
             let gram = backend.gram(Gram::Hessian, &query, Sample::ALL, Precision::Single);

@@ -28,6 +28,7 @@ mod settings;
 mod solvers;
 mod splits;
 mod statistics;
+mod stored;
 mod synth_and_compare;
 mod synthetic;
 mod targets;

@@ -34,7 +34,7 @@ impl ExactBackend for CpuBackend<'_> {
         }
         let task = |rows: &Rows<'_>| {
             let mut triangle = Triangle::new(size, level);
-            self.each_eta(query, rows, |row, eta, (z, lane)| {
+            self.each_expanded(query, rows, |row, eta, (z, lane)| {
                 let seen = self.problem.observation(row, query.view);
                 let (mut h, mut residual) = ([1.0], [0.0]);
                 if kind != Gram::Design {
@@ -64,6 +64,12 @@ impl ExactBackend for CpuBackend<'_> {
         let planes = Array2::from_shape_fn((vectors.nrows() * outputs, width), |(plane, j)| {
             vectors[[plane / outputs, plane % outputs * width + j]]
         });
+        if let Some(sparse) = &self.sparse {
+            let sums = sparse.products(self, (kind, query, sample), planes.outer_iter().collect());
+            let matrix = sums.matrix.into_shape_with_order(vectors.dim());
+            let matrix = matrix.expect("a vector has a plane for each output");
+            return Ok(GramSums { matrix, ..sums });
+        }
         let (theta, changes) = (source.pack(&query.theta), source.pack(&planes));
         let task = |rows: &Rows<'_>| {
             let (mut weight, mut sums) = (0.0, vec![Line::default(); changes.len()]);
@@ -115,13 +121,16 @@ impl ExactBackend for CpuBackend<'_> {
         extent: Extent,
         precision: Precision,
     ) -> Result<GramSums> {
-        Ok(self.bent_intercepts((query, sample), extent, precision))
+        Ok(match &self.sparse {
+            Some(sparse) => sparse.intercept_curvature(self, (query, sample), extent),
+            None => self.bent_intercepts((query, sample), extent, precision),
+        })
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {
         let task = |rows: &Rows<'_>| {
             let mut range = MarginRange::default();
-            self.each_eta(direction, rows, |row, change, _| {
+            self.each_eta(direction, rows, |row, change| {
                 let y = self.problem.observation(row, direction.view).y;
                 let (lowest, highest) = self.problem.loss.margin_range(change, y);
                 range.merge(&MarginRange { lowest, highest });
@@ -129,12 +138,15 @@ impl ExactBackend for CpuBackend<'_> {
             range
         };
         let rows = Rows::sampled(Sample::ALL, self.problem.features.rows());
-        let least = least_rows(direction.theta.len());
+        let least = self.least_rows(&direction.theta);
         Ok(rows.reduce(least, &task, &|all, part| all.merge(&part)))
     }
 
     fn subset_sums(&self, subset: &Subset) -> Result<(LossSums, Array2<f64>)> {
-        Ok(super::subset::sums(&self.problem, subset))
+        Ok(match &self.sparse {
+            Some(sparse) => sparse.subset_sums(self, subset),
+            None => super::subset::sums(&self.problem, subset),
+        })
     }
 
     fn inquire(&self, inquiry: &Inquiry) -> Result<Finding> {
@@ -147,8 +159,27 @@ impl ExactBackend for CpuBackend<'_> {
 }
 
 impl CpuBackend<'_> {
-    /// Calls `visit` for each row that counts with its index, `theta z`, and its place in a group.
+    /// The fewest rows that are worth a call of [`Self::each_eta`] with these parameters.
+    pub(super) fn least_rows(&self, theta: &Array2<f64>) -> usize {
+        (self.sparse.as_ref()).map_or(least_rows(theta.len()), |sparse| sparse.least_rows())
+    }
+
+    /// Calls `visit` for each row that counts with its index and `theta z`.
     pub(super) fn each_eta(
+        &self,
+        query: &Query,
+        rows: &Rows<'_>,
+        mut visit: impl FnMut(usize, &[f64]),
+    ) {
+        let keep = &|rows: &mut _| self.problem.keep(rows, &[query.view]);
+        match &self.sparse {
+            Some(sparse) => sparse.each_predictor((&query.theta, rows), keep, &mut visit),
+            None => self.each_expanded(query, rows, |row, eta, _| visit(row, eta)),
+        }
+    }
+
+    /// The same with its place in a group, which holds every cell of even a sparse row.
+    pub(super) fn each_expanded(
         &self,
         query: &Query,
         rows: &Rows<'_>,

@@ -50,8 +50,8 @@ pub struct Terms<'p> {
     views: &'p [View],
     responses: Vec<Responses>,
     /// The linear predictors, and then the weighted residuals.
-    eta: Vec<Line>,
-    record: Option<&'p Record>,
+    pub eta: Vec<Line>,
+    pub record: Option<&'p Record>,
     pub sums: Sums,
 }
 
@@ -117,7 +117,7 @@ impl<'p> Pass<'p> {
 }
 
 impl<'p> Terms<'p> {
-    fn new(backend: &'p CpuBackend<'p>, views: &'p [View], gradient_lines: usize) -> Self {
+    pub fn new(backend: &'p CpuBackend<'p>, views: &'p [View], gradient_lines: usize) -> Self {
         let zeros = |lines: usize| vec![Line::default(); lines];
         Self {
             backend,
@@ -222,7 +222,7 @@ impl<'p> Terms<'p> {
     }
 
     /// Replaces `eta` by weighted residuals, and adds up weights and losses.
-    fn weigh(&mut self, rows: &[usize]) {
+    pub fn weigh(&mut self, rows: &[usize]) {
         Responses::gather(&self.backend.problem, rows, View::ALL, &mut self.responses);
         if let Some(record) = self.record {
             record.write(rows, &self.eta);
@@ -268,16 +268,17 @@ impl CpuBackend<'_> {
         let slot = self.record.as_ref().filter(|_| is_whole);
         let record = slot.map(|_| Record::new(&first.theta, rows.len(), self.take_record()));
         let planes = first.theta.nrows() * queries.len();
-        let (sums, gradients) =
-            if planes >= MANY_PLANES.0 && self.problem.features.columns() >= MANY_PLANES.1 {
-                self.sums_by_squares(queries, &views, &rows, record.as_ref())
-            } else {
-                let pack = |query: &Query| self.source.pack(&query.theta);
-                let theta: Vec<Line> = queries.iter().flat_map(pack).collect();
-                let sums = self.recorded_sums(&theta, &views, &rows, record.as_ref());
-                let gradients = self.source.unpack(&sums.gradient);
-                (sums, gradients)
-            };
+        let (sums, gradients) = if let Some(sparse) = &self.sparse {
+            sparse.losses(self, (queries, &views), &rows, record.as_ref())
+        } else if planes >= MANY_PLANES.0 && self.problem.features.columns() >= MANY_PLANES.1 {
+            self.sums_by_squares(queries, &views, &rows, record.as_ref())
+        } else {
+            let pack = |query: &Query| self.source.pack(&query.theta);
+            let theta: Vec<Line> = queries.iter().flat_map(pack).collect();
+            let sums = self.recorded_sums(&theta, &views, &rows, record.as_ref());
+            let gradients = self.source.unpack(&sums.gradient);
+            (sums, gradients)
+        };
         if let Some(Ok(mut slot)) = slot.map(Mutex::lock) {
             *slot = record;
         }
@@ -339,7 +340,7 @@ impl CpuBackend<'_> {
 }
 
 impl Sums {
-    fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         Line::add_all(&mut self.weight, &other.weight);
         Line::add_all(&mut self.loss, &other.loss);
         Line::add_all(&mut self.gradient, &other.gradient);

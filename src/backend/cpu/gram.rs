@@ -24,27 +24,35 @@ const SHARED_SLABS: usize = 16;
 /// One sum of outer products.
 pub struct GramPass<'g> {
     backend: &'g CpuBackend<'g>,
-    kind: Gram,
+    pub kind: Gram,
     view: View,
     theta: Vec<Line>,
     /// The factors of a row.
-    outputs: usize,
+    pub outputs: usize,
 }
 
 impl<'g> GramPass<'g> {
     pub fn new(backend: &'g CpuBackend<'g>, kind: Gram, query: &Query) -> Self {
+        let mut pass = Self::of_factors(backend, kind, query.view);
+        if pass.kind != Gram::Design {
+            pass.theta = backend.source.pack(&query.theta);
+        }
+        pass
+    }
+
+    /// One that only turns linear predictors into [`Self::factors`].
+    pub fn of_factors(backend: &'g CpuBackend<'g>, kind: Gram, view: View) -> Self {
         let constant = kind == Gram::Hessian && backend.problem.loss.is_quadratic();
-        let (kind, theta, outputs) = if constant || kind == Gram::Design {
-            (Gram::Design, Vec::new(), 1)
+        let (kind, outputs) = if constant || kind == Gram::Design {
+            (Gram::Design, 1)
         } else {
-            let theta = backend.source.pack(&query.theta);
-            (kind, theta, backend.problem.outputs)
+            (kind, backend.problem.outputs)
         };
         Self {
             backend,
             kind,
-            view: query.view,
-            theta,
+            view,
+            theta: Vec::new(),
             outputs,
         }
     }
@@ -78,7 +86,7 @@ impl<'g> GramPass<'g> {
         self.outputs * self.backend.source.lines
     }
 
-    fn is_softmax_hessian(&self) -> bool {
+    pub fn is_softmax_hessian(&self) -> bool {
         self.kind == Gram::Hessian && self.backend.problem.loss.is_softmax()
     }
 
@@ -168,7 +176,7 @@ impl<'g> GramPass<'g> {
 
     /// Replaces `eta` by the factors of a group of rows, with weights in units of `heaviest`.
     #[inline(always)]
-    fn factors<S: Simd>(
+    pub fn factors<S: Simd>(
         &self,
         simd: S,
         eta: &mut [Line],

@@ -50,6 +50,9 @@ impl<'h> HeldRows<'h> {
         precision: Precision,
         tick: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Array2<f64>> {
+        if let Some(sparse) = &self.backend.sparse {
+            return sparse.inner_products(&self.used, variances, tick);
+        }
         match precision {
             Precision::Half | Precision::Single => self.multiply::<SingleLine>(variances, tick),
             Precision::Double => self.multiply::<Line>(variances, tick),
@@ -120,6 +123,9 @@ impl<'h> HeldRows<'h> {
 
     /// `Σ share * z` for each list of `shares`, each shaped like a row of `theta`.
     pub fn combine(&self, shares: &Array2<f64>) -> Array2<f64> {
+        if let Some(sparse) = &self.backend.sparse {
+            return sparse.combine(&self.used, shares.view());
+        }
         let (problem, source, planes) =
             (&self.backend.problem, &self.backend.source, shares.nrows());
         let task = |rows: &Rows<'_>| {

@@ -22,6 +22,7 @@ mod reader;
 mod record;
 mod responses;
 mod schedule;
+mod sparse;
 mod squares;
 mod stored;
 mod subset;
@@ -51,6 +52,7 @@ use crate::math::line::{LANES, Line};
 use gram::GramPass;
 use reader::Reader;
 use schedule::{Rows, least_rows};
+use sparse::SparseSource;
 use syrk::SingleLine;
 use tile::Source;
 
@@ -58,6 +60,8 @@ use tile::Source;
 pub struct CpuBackend<'a> {
     problem: Problem<'a>,
     source: Source<'a>,
+    /// Present if the rows are mostly zeros. Only a QR factor then expands them.
+    sparse: Option<SparseSource<'a>>,
     /// Present if whole passes of one query are recorded.
     record: Option<Mutex<Option<Record>>>,
     bends: bends::Latest,
@@ -75,6 +79,7 @@ impl<'a> CpuBackend<'a> {
         Self {
             problem,
             source,
+            sparse: SparseSource::new(problem.features, problem.frame, level),
             record: None,
             bends: bends::Latest::default(),
         }
@@ -107,6 +112,9 @@ impl Backend for CpuBackend<'_> {
         sample: Sample,
         precision: Precision,
     ) -> Result<GramSums> {
+        if let Some(sparse) = &self.sparse {
+            return Ok(sparse.gram(self, (kind, query, sample), None));
+        }
         let pass = GramPass::new(self, kind, query);
         Ok(match precision {
             Precision::Half | Precision::Single => pass.run::<SingleLine>(sample),
@@ -121,7 +129,11 @@ impl Backend for CpuBackend<'_> {
         sample: Sample,
         precision: Precision,
     ) -> Result<GramSums> {
-        Ok(self.bent((query, sample), vector, precision))
+        let at = (Gram::Hessian, query, sample);
+        Ok(match &self.sparse {
+            Some(sparse) => sparse.products(self, at, vector.outer_iter().collect()),
+            None => self.bent((query, sample), vector, precision),
+        })
     }
 
     fn descend(&self, theta: &mut Array2<f64>, run: &Descent<'_>) -> Result<Vec<f64>> {
@@ -134,7 +146,10 @@ impl Backend for CpuBackend<'_> {
             } => {
                 let steps = rows.chunks(size).zip(run.rates);
                 let batch = (size, size as f64 * mean_weight);
-                self.descend_batches(theta, steps, batch, run.penalty);
+                match &self.sparse {
+                    Some(sparse) => sparse.descend(self, theta, (steps, batch.1), run.penalty),
+                    None => self.descend_batches(theta, steps, batch, run.penalty),
+                }
                 Ok(Vec::new())
             }
         }
@@ -143,6 +158,9 @@ impl Backend for CpuBackend<'_> {
 
 /// `theta z` of every row, without offsets: rows x `theta.nrows()`.
 pub fn predict(features: &Features<'_>, frame: &Frame, theta: &Array2<f64>) -> Array2<f64> {
+    if let Some(sparse) = SparseSource::new(features, frame, Level::new()) {
+        return sparse.predict(theta);
+    }
     let source = Source::new(features, frame, Level::new());
     let (packed, outputs) = (source.pack(theta), theta.nrows());
     let all = Rows::sampled(Sample::ALL, features.rows());

@@ -8,6 +8,7 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use ndarray::ArrayView2;
 
 use super::schedule::{Rows, least_rows};
+use super::sparse;
 use super::stored::Stored;
 use super::tile::group_of;
 use crate::backend::Sample;
@@ -25,6 +26,10 @@ pub fn moments(features: &Features<'_>, weights: Option<&[f64]>) -> Moments {
 
 /// The same over some of the rows.
 pub fn sample_moments(features: &Features<'_>, weights: Option<&[f64]>, sample: Sample) -> Moments {
+    if let Some(parts) = features.parts() {
+        let of_dense = &|dense: &Features<'_>| sample_moments(dense, weights, sample);
+        return sparse::moments((features, parts), (weights, sample), of_dense);
+    }
     let columns = features.columns();
     let task = |rows: &Rows<'_>| {
         let (mut sums, mut scratch) = (MomentSums::default(), Scratch::default());

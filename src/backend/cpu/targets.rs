@@ -1,9 +1,11 @@
 //! The squared losses of many targets, from one read of the rows, as matrix products.
 
+use fearless_simd::Level;
 use ndarray::{Array1, Array2, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
 use super::schedule::Rows;
+use super::sparse::SparseSource;
 use crate::backend::Sample;
 use crate::data::{Block, Element, Features, Frame, Scratch};
 use crate::math::product::add_product;
@@ -33,6 +35,16 @@ impl TargetSums {
         theta: Option<&Array2<f64>>,
     ) -> Self {
         let (width, count) = (1 + features.0.columns(), targets.0.columns());
+        if let Some(sparse) = SparseSource::new(features.0, features.1, Level::new()) {
+            let columns = Vec::from_iter(1..=count);
+            let some = &|rows: &[usize]| targets.0.gather_in(targets.1, rows, &columns);
+            let (weight, squares, gradients) = sparse.misfits((count, some), weights, theta);
+            return Self {
+                weight,
+                losses: 0.5 * squares,
+                gradients,
+            };
+        }
         let task = |rows: &Rows<'_>| {
             let mut sums = Self {
                 weight: 0.0,

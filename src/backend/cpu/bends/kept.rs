@@ -60,7 +60,9 @@ impl Latest {
             (kept.query.view, kept.sample, kept.row_bytes) != (query.view, sample, row_bytes)
                 || kept.query.theta != query.theta
         });
-        let cells = (problem.features.rows()).saturating_mul(problem.features.columns());
+        // A sparse entry has an index too, and is dearer to read again.
+        let entry = problem.features.parts().map_or(1, |_| 10);
+        let cells = problem.features.entries().saturating_mul(entry);
         let fresh = || Kept {
             query: query.clone(),
             sample,

@@ -6,7 +6,7 @@ mod softmax;
 
 use ndarray::{Array2, s};
 
-pub use kept::Latest;
+pub use kept::{Kept, Latest};
 pub use softmax::Softmax;
 
 use super::CpuBackend;

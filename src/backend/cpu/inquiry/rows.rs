@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use super::terms::{TermReader, stacked};
 use crate::backend::cpu::CpuBackend;
-use crate::backend::cpu::schedule::{Rows, least_rows};
+use crate::backend::cpu::schedule::Rows;
 use crate::backend::inquiry::{RowTotals, Terms, UnitSums};
 use crate::backend::{Backend, Gram, Precision, Problem, Sample, View};
 use crate::data::map_blocks;
@@ -28,7 +28,7 @@ pub fn totals(backend: &CpuBackend<'_>, theta: &Array2<f64>) -> RowTotals {
         let query = stacked(theta, None);
         let task = |rows: &Rows<'_>| {
             let mut pearson = 0.0;
-            backend.each_eta(&query, rows, |row, eta, _| {
+            backend.each_eta(&query, rows, |row, eta| {
                 let (seen, mut residual) = (problem.observation(row, View::ALL), [0.0]);
                 (problem.loss).loss(&[eta[0] + seen.offset], seen.y, &mut residual);
                 let information = information(problem, row, eta[0]);
@@ -39,7 +39,7 @@ pub fn totals(backend: &CpuBackend<'_>, theta: &Array2<f64>) -> RowTotals {
             pearson
         };
         let rows = Rows::sampled(Sample::ALL, response.target.len());
-        totals.pearson = rows.reduce(least_rows(theta.len()), &task, &|all, part| *all += part);
+        totals.pearson = rows.reduce(backend.least_rows(theta), &task, &|all, part| *all += part);
     }
     totals
 }
@@ -64,15 +64,11 @@ impl CpuBackend<'_> {
         let all = Rows::sampled(Sample::ALL, problem.features.rows());
         let of_block = |block: std::ops::Range<usize>| {
             let mut leverages = vec![0.0; block.len()];
-            self.each_eta(
-                &query,
-                &all.part(block.start, block.len()),
-                |row, eta, _| {
-                    let length: f64 = eta[1..].iter().map(|value| value * value).sum();
-                    leverages[row - block.start] =
-                        problem.response.weight(row) * information(problem, row, eta[0]) * length;
-                },
-            );
+            self.each_eta(&query, &all.part(block.start, block.len()), |row, eta| {
+                let length: f64 = eta[1..].iter().map(|value| value * value).sum();
+                leverages[row - block.start] =
+                    problem.response.weight(row) * information(problem, row, eta[0]) * length;
+            });
             leverages
         };
         map_blocks(all.len(), of_block).concat()

@@ -3,7 +3,8 @@
 use ndarray::{Array2, ArrayView2};
 
 use crate::backend::cpu::CpuBackend;
-use crate::backend::cpu::schedule::{Rows, least_rows};
+use crate::backend::cpu::schedule::Rows;
+use crate::backend::cpu::tile::Panel;
 use crate::backend::inquiry::{Terms, UnitSums};
 use crate::backend::{Query, Sample, View};
 use crate::math::line::LANES;
@@ -34,7 +35,7 @@ impl<'t> TermReader<'t> {
     pub fn reduce(&self, task: &(dyn Fn(&Rows<'_>, &mut Pile) + Sync)) -> UnitSums {
         let size = (self.terms.projection.as_ref()).map_or(self.terms.theta.len(), Array2::nrows);
         let rows = Rows::sampled(Sample::ALL, self.backend.problem.features.rows());
-        let least = least_rows(self.planes.theta.len()).max(16 * size);
+        let least = self.backend.least_rows(&self.planes.theta).max(16 * size);
         let least = least.max(rows.len() / (SUM_ENTRIES / size.pow(2).max(1)).max(1));
         let share = |rows: &Rows<'_>| {
             let mut pile = Pile {
@@ -52,7 +53,7 @@ impl<'t> TermReader<'t> {
     pub fn each(&self, rows: &Rows<'_>, mut visit: impl FnMut(usize, &mut [f64])) {
         let (problem, (outputs, width)) = (&self.backend.problem, self.terms.theta.dim());
         let (mut eta, mut residual, mut term) = (vec![0.0; outputs], vec![0.0; outputs], vec![]);
-        (self.backend).each_eta(&self.planes, rows, |row, values, (z, lane)| {
+        let mut add = |row, values: &[f64], (z, lane): (&[Panel], usize)| {
             let seen = problem.observation(row, View::ALL);
             (eta.iter_mut().zip(values)).for_each(|(eta, value)| *eta = value + seen.offset);
             problem.loss.loss(&eta, seen.y, &mut residual);
@@ -70,7 +71,13 @@ impl<'t> TermReader<'t> {
                 }
             }
             visit(row, &mut term);
-        });
+        };
+        match self.terms.projection {
+            Some(_) => {
+                (self.backend).each_eta(&self.planes, rows, |row, eta| add(row, eta, (&[], 0)))
+            }
+            None => self.backend.each_expanded(&self.planes, rows, add),
+        }
     }
 }
 
