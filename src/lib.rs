@@ -96,7 +96,10 @@ pub mod internal {
         pub use crate::family::*;
     }
     pub mod design {
-        pub use crate::design::{Design, Input, Missing, Offset, Roles};
+        pub use crate::design::{
+            Change, Design, Encoding, Input, Inputs, Missing, Offset, Predictor, Roles, Term,
+            formula,
+        };
         pub use crate::model::{NewRows, Training};
     }
     pub mod table {

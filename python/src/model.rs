@@ -90,7 +90,8 @@ impl Model {
     fn is_plain(&self) -> bool {
         let design = self.0.design();
         let is_plain = |input: &Input| matches!(input, Input::Number { impute: None, .. });
-        design.units.is_empty()
+        design.formula.is_none()
+            && design.units.is_empty()
             && design.missing_markers.is_empty()
             && design.inputs.iter().all(is_plain)
     }

@@ -24,3 +24,11 @@ pub const UNPACKED_BYTES: u64 = 2 << 30;
 pub const WORKBOOK_RATIO: u64 = 200;
 /// Bytes in the header of a `.npy` file.
 pub const NPY_HEADER_BYTES: usize = 10_000;
+/// Bytes in a formula.
+pub const FORMULA_BYTES: usize = 1 << 20;
+/// How deeply a formula's brackets, calls and operators may nest.
+pub const FORMULA_DEPTH: usize = 64;
+/// Terms of a formula, once it is expanded.
+pub const FORMULA_TERMS: usize = 100_000;
+/// Columns of one spline.
+pub const SPLINE_COLUMNS: usize = 1000;

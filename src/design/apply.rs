@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use super::encoded::Encoded;
+use super::encoded::Encoder;
+use super::formula::Coding;
 use super::gaps::{Found, Rows};
+use super::inputs::{Held, Inputs};
 use super::learnt::{Category, Design, Input};
+use super::products::{Encoding, Undefined, encode_terms};
 use crate::base::wording::quote;
+use crate::data::Factor;
 use crate::table::{Distinct, Table, units};
-use crate::{Error, Features, Result, Warning};
+use crate::{Error, Result, Warning};
 
 impl Design {
     /// Brings a column of new rows to the unit that the column `name` had in the fit.
@@ -57,26 +61,25 @@ impl Design {
         rows.inspect(table, self.inputs.iter().enumerate().map(labels), true)
     }
 
-    /// The features of a table that starts with the inputs, and an example of any level that the
-    /// design lacks. Rows that cannot be encoded are dropped.
-    pub fn apply(
+    /// The inputs of a table that starts with them, and an example of any level that the design
+    /// lacks. Rows that lack an input are dropped.
+    pub fn read(
         &self,
         table: &Arc<Table>,
         found: Vec<Found>,
         rows: &mut Rows,
-    ) -> (Features<'static>, Option<String>) {
-        let (mut encoded, mut example) = (Encoded::new(table), None);
+    ) -> (Inputs, Option<String>) {
+        let (mut held, mut example) = (Vec::new(), None);
         for (index, (input, found)) in self.inputs.iter().zip(found).enumerate() {
             let (column, mut lost) = (table.column(index), Vec::new());
             let fills_gaps = match input {
                 Input::Number { impute, .. } => {
-                    encoded.push_number(column.at, impute.filter(|_| !found.missing.is_empty()));
+                    held.push(Held::Column(impute.filter(|_| !found.missing.is_empty())));
                     impute.is_some()
                 }
                 Input::Category(category) => {
-                    let labels = found.labels.unwrap_or_default();
-                    let hot = self.indicators(category, labels, &mut lost);
-                    encoded.push_indicators(hot, category.width());
+                    let codes = self.codes(category, found.labels.unwrap_or_default(), &mut lost);
+                    held.push(Held::Codes(Arc::new(codes)));
                     category.missing_level
                 }
             };
@@ -89,31 +92,73 @@ impl Design {
             }
             rows.drop_rows(column, &lost, true);
         }
-        (Features::from_source(encoded), example)
+        (Inputs::new(table, held), example)
     }
 
-    /// For each row, which indicator is 1. Rows whose label is no level are added to `unseen`.
-    fn indicators(
-        &self,
-        category: &Category,
-        labels: Distinct,
-        unseen: &mut Vec<usize>,
-    ) -> Vec<Option<u32>> {
+    /// Each row's place among the labels. Rows whose label is no level are added to `unseen`.
+    fn codes(&self, category: &Category, labels: Distinct, unseen: &mut Vec<usize>) -> Vec<u32> {
         let index = category.index(self.ignore_case);
         let places: Vec<_> = labels.values.iter().map(|v| index.find(&v.label)).collect();
-        let missing = category.missing_level.then_some(category.levels.len());
-        let mut hot = labels.codes;
-        for (row, code) in hot.iter_mut().enumerate() {
-            let indicator = match code.map(|code| places[code as usize]) {
-                None => missing,
-                Some(Some(place)) => place.checked_sub(1),
-                Some(None) => {
-                    unseen.push(row);
-                    None
-                }
-            };
-            *code = indicator.map(|indicator| indicator as u32);
+        let missing = category.missing_level.then_some(category.width());
+        let code = |(row, code): (usize, Option<u32>)| {
+            let place = code.map_or(missing, |code| places[code as usize]);
+            unseen.extend((code.is_some() && place.is_none()).then_some(row));
+            place.map_or(Factor::NONE, |place| place as u32)
+        };
+        labels.codes.into_iter().enumerate().map(code).collect()
+    }
+
+    /// The features of these inputs, with any offsets that a formula makes of them.
+    pub fn encode(&self, inputs: Inputs) -> Result<Encoding> {
+        if let Some(recipe) = &self.formula {
+            return encode_terms(recipe, &inputs.named(self));
         }
-        hot
+        let (table, nudge) = (&inputs.table, inputs.nudge);
+        let mut encoder = Encoder::new(table);
+        for (index, (input, held)) in self.inputs.iter().zip(inputs.held).enumerate() {
+            let by = nudge.filter(|nudge| nudge.0 == index).map(|nudge| nudge.1);
+            match held {
+                Held::Column(impute) if by.is_none() => {
+                    encoder.push_column(table.columns[index].at, impute);
+                }
+                Held::Codes(codes) => {
+                    let mut codes = Arc::unwrap_or_clone(codes);
+                    // The reference wraps round to no code.
+                    (codes.iter_mut().filter(|code| **code != Factor::NONE))
+                        .for_each(|code| *code = code.wrapping_sub(1));
+                    encoder.push_factor(codes, None, input.width());
+                }
+                held => {
+                    let cells = held.cells(table.column(index), by);
+                    encoder.push_computed(Coding::Number.columns(cells));
+                }
+            }
+        }
+        Ok(Encoding {
+            features: encoder.finish()?,
+            offsets: None,
+            undefined: Vec::new(),
+        })
+    }
+
+    /// Both steps, for rows that the design was not learnt from. A row is also dropped where a
+    /// formula has no value.
+    pub fn apply(&self, table: &Arc<Table>, rows: &mut Rows) -> Result<(Encoding, Option<String>)> {
+        let (inputs, mut example) = self.read(table, self.inspect(table, rows)?, rows);
+        let encoding = self.encode(inputs)?;
+        for Undefined {
+            name,
+            rows: all,
+            label,
+            ..
+        } in &encoding.undefined
+        {
+            let lost = Vec::from_iter(all.iter().copied().filter(|&row| rows.kept[row]));
+            if let (None, Some(&row)) = (&example, lost.first()) {
+                example = label(row).map(|own| format!("{} on {}", quote(&own), table.place(row)));
+            }
+            rows.drop_for(name, table, &lost, true);
+        }
+        Ok((encoding, example))
     }
 }

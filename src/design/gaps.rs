@@ -208,12 +208,17 @@ impl Rows {
     }
 
     pub fn drop_rows(&mut self, column: ColumnView<'_>, rows: &[usize], is_feature: bool) {
+        self.drop_for(&column.name, column.table, rows, is_feature);
+    }
+
+    /// The same, where `name` need not be a column's.
+    pub fn drop_for(&mut self, name: &str, table: &Table, rows: &[usize], is_feature: bool) {
         if let Some(&first) = rows.first() {
             rows.iter().for_each(|&row| self.kept[row] = false);
             self.gaps.push(Gap {
-                name: column.name.clone(),
+                name: name.into(),
                 rows: rows.len(),
-                first: format!("{}, {}", column.table.file, column.table.place(first)),
+                first: format!("{}, {}", table.file, table.place(first)),
                 is_feature,
             });
         }

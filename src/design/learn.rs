@@ -45,7 +45,7 @@ impl<'a> Survey<'a> {
             }
             let may_be_labels = is_declared || !column.words.is_empty();
             let labels = may_be_labels.then(|| column.distinct(&rows.live))?;
-            if !is_declared {
+            if !is_declared && !selection.factors.contains(&index) {
                 troubles.extend(Trouble::find(column, &labels).map(|found| (index, found)));
             }
             (is_declared || labels.values.iter().any(|v| v.number.is_none())).then_some(labels)
@@ -87,8 +87,10 @@ impl<'a> Survey<'a> {
         if !troubles.is_empty() || is_refused_anyway || survey.has_unlike_faults(rows) {
             survey.refuse(troubles, rows)?;
         }
-        for (index, found) in survey.found.iter().enumerate().filter(|_| drops) {
-            rows.drop_rows(table.column(index), &found.missing, true);
+        for (index, found) in survey.found.iter().enumerate() {
+            if drops || found.labels.is_none() && selection.is_never_imputed(index) {
+                rows.drop_rows(table.column(index), &found.missing, drops);
+            }
         }
         Ok(survey)
     }
@@ -201,8 +203,11 @@ impl<'a> Survey<'a> {
                     Input::Category(self.category(index, labels, gaps > 0, warnings)?)
                 }
                 None => {
-                    warnings.extend(row_counter(column).or_else(|| compact_dates(column)));
-                    let impute = means.as_ref().and_then(|means| means[index]);
+                    if !self.selection.named.contains(&index) {
+                        warnings.extend(row_counter(column).or_else(|| compact_dates(column)));
+                    }
+                    let impute = (means.as_ref().and_then(|means| means[index]))
+                        .filter(|_| !self.selection.is_never_imputed(index));
                     Input::Number { name, impute }
                 }
             });

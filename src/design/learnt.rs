@@ -5,14 +5,17 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
+use super::formula::{Coding, Recipe, Variable};
 use crate::base::settings::{EXPOSURE, OFFSET, Setting};
 use crate::table::{LabelIndex, Notation, Reading};
 
 /// What a model needs in order to treat new rows as it treated those it was fitted to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Design {
-    /// Their features, in this order, are the model's.
+    /// Their features, in this order, are the model's, unless a formula makes others of them.
     pub inputs: Vec<Input>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formula: Option<Recipe>,
     pub offset: Option<Offset>,
     /// A plain offset, where `offset` is an exposure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -111,14 +114,48 @@ impl Design {
         }
     }
 
+    /// Whether new rows need offsets, from a column or from the formula.
+    pub fn has_offsets(&self) -> bool {
+        self.offset.is_some()
+            || self
+                .formula
+                .as_ref()
+                .is_some_and(|own| !own.offsets.is_empty())
+    }
+
+    /// Whether a reader that knew no formulas would go wrong.
+    pub fn needs_formula(&self) -> bool {
+        self.formula.as_ref().is_some_and(|recipe| {
+            let is_column = |v: &Variable| v.coding == Coding::Number && v.name == v.value;
+            !(recipe.targets.is_empty() && recipe.offsets.is_empty())
+                || !recipe.variables.iter().all(is_column)
+                || recipe.feature_names() != self.names_of_inputs()
+        })
+    }
+
+    /// Whether its parts agree, and give these features.
+    pub fn gives(&self, features: &[String]) -> bool {
+        let width = match &self.formula {
+            Some(recipe) if !recipe.is_sound(&self.inputs.iter().map(Input::name).collect()) => {
+                return false;
+            }
+            Some(recipe) => recipe.width(),
+            None => self.inputs.iter().map(Input::width).sum(),
+        };
+        width == features.len() && self.feature_names() == features
+    }
+
     pub fn feature_names(&self) -> Vec<String> {
+        (self.formula.as_ref()).map_or_else(|| self.names_of_inputs(), Recipe::feature_names)
+    }
+
+    fn names_of_inputs(&self) -> Vec<String> {
         let mut names = Vec::new();
         for input in &self.inputs {
             match input {
                 Input::Number { name, .. } => names.push(name.clone()),
                 Input::Category(category) => {
-                    let missing = category.missing_level.then_some("(missing)");
-                    let levels = category.levels.iter().map(String::as_str).chain(missing);
+                    let levels = category.coded_labels().skip(1);
                     names.extend(levels.map(|level| format!("{}={level}", category.name)));
                 }
             }
@@ -138,6 +175,11 @@ impl Category {
     /// The reference, then the other levels.
     pub fn labels(&self) -> impl Iterator<Item = &String> {
         [&self.reference].into_iter().chain(&self.levels)
+    }
+
+    /// The same, and then any level of missing values.
+    pub fn coded_labels(&self) -> impl Iterator<Item = &str> {
+        (self.labels().map(String::as_str)).chain(self.missing_level.then_some("(missing)"))
     }
 
     /// Gives places in [`Self::labels`].

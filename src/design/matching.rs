@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::formula::parse_saved;
 use super::learnt::{Design, Input, Offset};
 use super::offsets;
 use super::roles::Roles;
@@ -143,6 +144,30 @@ impl Selection {
         self.target = Some(index);
         self.learnt_names.push((index, target.into()));
         Ok(())
+    }
+
+    /// Adds the columns that a formula computes its target from, and says whether there are any.
+    pub fn add_target_columns(
+        &mut self,
+        design: &Design,
+        source: &Source,
+        roles: &Roles,
+    ) -> Result<bool> {
+        for text in design.formula.iter().flat_map(|recipe| &recipe.targets) {
+            if roles.target.is_some() {
+                return Err(Error::Options(format!(
+                    "the model computes its target, as {}, so {TARGET} cannot name another",
+                    quote(text)
+                )));
+            }
+            for name in parse_saved(text)?.columns() {
+                let column = source.names.find(&self.in_file(name), "to score against")?;
+                let index = self.add((column, Reading::Inferred));
+                self.target_columns.push((index, name.into()));
+                self.learnt_names.push((index, name.into()));
+            }
+        }
+        Ok(!self.target_columns.is_empty())
     }
 
     /// Adds the columns to score against, for a model of these several targets.

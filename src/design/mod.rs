@@ -2,11 +2,16 @@
 //!
 //! 1. Choose: a [`Selection`] says which columns to read, and what each is for.
 //! 2. Learn: a [`Survey`] of the training rows gives a [`Design`], which is saved with the model.
-//! 3. Apply: [`Design::apply`] gives the features of any rows, at fit and at predict.
+//! 3. Apply: [`Design::read`] and [`Design::encode`] give the features of any rows, at fit and at
+//!    predict.
 
 mod apply;
+mod computed_target;
 mod encoded;
+pub mod formula;
+mod formula_columns;
 mod gaps;
+mod inputs;
 mod learn;
 mod learnt;
 mod levels;
@@ -14,19 +19,26 @@ mod matching;
 mod means;
 mod oddities;
 mod offsets;
+mod products;
 mod roles;
 mod selection;
 mod several_targets;
 mod target;
+mod terms;
 mod text_columns;
+mod with_formula;
 
+pub use computed_target::TargetColumns;
 pub use gaps::Rows;
+pub use inputs::{Change, Inputs};
 pub use learn::Survey;
 pub use learnt::{Design, Input, Offset};
 pub use matching::scored_reading;
 pub use means::means;
 pub use oddities::totals_row;
+pub use products::Encoding;
 pub use roles::{Missing, Roles};
 pub use selection::{Selection, read_targets, target_reading};
 pub use several_targets::read_several;
 pub use target::{Target, find_class};
+pub use terms::{Predictor, Term};

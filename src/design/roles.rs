@@ -1,5 +1,6 @@
 //! What a user can say about the part that each column plays.
 
+use super::formula::Formula;
 use super::learnt::Offset;
 use crate::base::settings::{EXPOSURE, OFFSET, Setting};
 use crate::{Error, Family, Result, WeightKind};
@@ -17,6 +18,10 @@ pub enum Missing {
 /// The part that each column plays.
 #[derive(Clone, Debug, Default)]
 pub struct Roles {
+    /// In place of the target and the features.
+    pub formula: Option<String>,
+    /// Whether the fit has none, which a formula must know to code its factors.
+    pub no_intercept: bool,
     /// A column, or several with commas between them.
     pub target: Option<String>,
     /// Whether every column of a target file is a target.
@@ -48,6 +53,7 @@ impl Roles {
 
     /// Refuses what a fit of this family cannot take.
     pub fn check(&self, family: Option<Family>) -> Result<()> {
+        self.formula.as_deref().map_or(Ok(()), Formula::check)?;
         match family.filter(|family| self.has_exposure() && !family.loss().facts().takes_exposure) {
             Some(family) => Err(Error::Options(format!(
                 "{EXPOSURE} is for Poisson fits only; a {family} fit can take {OFFSET}"

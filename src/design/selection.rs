@@ -1,7 +1,9 @@
 //! Which columns of a source to read, and what each is for.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use super::formula::Formula;
+use super::formula_columns::{columns_of, read_formula};
 use super::roles::Roles;
 use super::several_targets::named_targets;
 use crate::base::settings::{
@@ -35,6 +37,14 @@ pub struct Selection {
     pub reference_class: Option<String>,
     /// For new rows, the columns of numbers, each with the name that the model knows it by.
     pub learnt_names: Vec<(usize, String)>,
+    pub formula: Option<Formula>,
+    /// The columns that a formula computes its target from, each with its name there.
+    pub target_columns: Vec<(usize, String)>,
+    /// The features that a formula names itself, those that it makes factors of, and those that
+    /// its offsets read.
+    pub(super) named: HashSet<usize>,
+    pub(super) factors: HashSet<usize>,
+    pub(super) in_offsets: HashSet<usize>,
     /// Whether new rows count their columns from 0, and the model from 1.
     pub(super) counts_from_zero: bool,
     /// Doubts about whether these are the right columns.
@@ -56,8 +66,13 @@ impl Selection {
             taken.push((column, option));
             Ok(Some(column))
         };
-        let has_target = source.targets.is_none();
-        let (named, mut targets) = (roles.target.as_ref().filter(|_| has_target), Vec::new());
+        let formula = read_formula(source, roles)?;
+        let in_formula = formula
+            .as_ref()
+            .map(|own| own.plain_target().map(String::from));
+        let has_target = source.targets.is_none() && in_formula != Some(None);
+        let named = in_formula.flatten().or(roles.target.clone());
+        let (named, mut targets) = (named.as_ref().filter(|_| has_target), Vec::new());
         match named
             .map(|text| named_targets(names, text))
             .transpose()?
@@ -84,7 +99,11 @@ impl Selection {
         let list = |pieces, option: Setting| names.find_all(pieces, &format!("for {option}"));
         let mut ignored = HashSet::<_>::from_iter(list(&roles.ignore, IGNORE)?);
         let mut categorical = HashSet::<_>::from_iter(list(&roles.categorical, CATEGORICAL)?);
-        let listed = list(&roles.features, FEATURES)?;
+        let listed = match &formula {
+            Some(formula) => columns_of(names, formula.inputs())?,
+            None => list(&roles.features, FEATURES)?,
+        };
+        categorical.extend(target.filter(|_| formula.as_ref().is_some_and(|f| f.target_is_factor)));
 
         let clusters = list(&roles.clusters, CLUSTER)?;
 
@@ -102,11 +121,12 @@ impl Selection {
         } else if target.is_none() && has_target {
             target = source.target;
         }
-        ignored.extend(source.target);
+        ignored.extend(source.target.filter(|_| formula.is_none()));
 
         if let Some(&column) = listed
             .iter()
             .find(|&&column| Some(column) == target || targets.contains(&column))
+            .filter(|_| formula.is_none())
         {
             let why = target_is_default.then_some(", as the last column");
             return Err(Error::Options(format!(
@@ -115,14 +135,14 @@ impl Selection {
                 why.unwrap_or_default()
             )));
         }
-        let (mut selection, is_listed) = (Self::default(), !listed.is_empty());
-        let mut features = match listed.is_empty() {
+        let (mut selection, is_listed) = (Self::default(), !listed.is_empty() || formula.is_some());
+        let mut features = match !is_listed {
             true => all.filter(|c| is_free(c) && Some(*c) != target).collect(),
             false => listed,
         };
         // Inserting also removes a column that is listed twice.
         features.retain(|&column| ignored.insert(column));
-        if features.is_empty() {
+        if features.is_empty() && formula.is_none() {
             return Err(Error::Data(format!(
                 "{}: no column is left to be a feature, of the {} found; if there should be more, \
                  name the separator with {DELIMITER}",
@@ -180,7 +200,35 @@ impl Selection {
         selection.add_numbers(weights, &offsets);
         selection.group = group.map(|column| selection.add((column, Reading::LABELS)));
         selection.add_clusters(&clusters);
+        if let Some(formula) = formula {
+            selection.add_formula(formula, names)?;
+        }
         Ok(selection)
+    }
+
+    fn add_formula(&mut self, formula: Formula, names: &Names) -> Result<()> {
+        let features = self.wanted[..self.features]
+            .iter()
+            .map(|&(column, _)| column);
+        let places: HashMap<_, _> = features.zip(0..).collect();
+        let among_features = |columns: Vec<usize>| columns.iter().map(|c| places[c]).collect();
+        self.named = among_features(columns_of(names, formula.named())?);
+        self.factors = among_features(columns_of(names, formula.factors())?);
+        self.in_offsets = among_features(columns_of(names, formula.offset_inputs())?);
+        for column in columns_of(names, formula.target_inputs())? {
+            let index = self.add((column, Reading::Inferred));
+            self.target_columns
+                .push((index, names.all()[column].clone()));
+        }
+        self.warnings
+            .extend(formula.doubts.iter().cloned().map(Warning::input));
+        self.formula = Some(formula);
+        Ok(())
+    }
+
+    /// A mean is no level of a factor, and no stand-in for an exposure.
+    pub(super) fn is_never_imputed(&self, feature: usize) -> bool {
+        self.factors.contains(&feature) || self.in_offsets.contains(&feature)
     }
 
     /// Gives the column's index in the table that is read.

@@ -11,7 +11,7 @@ use super::Model;
 use crate::base::settings::SAVE;
 use crate::base::wording::quote_all;
 use crate::base::write_atomically;
-use crate::design::{Design, Input};
+use crate::design::Design;
 use crate::table::{is_usual_marker, numbered, units};
 use crate::{Error, Family, Result, StopReason};
 
@@ -23,7 +23,8 @@ const MOST_BYTES: u64 = 1 << 30;
 type Need = fn(&Model) -> bool;
 
 /// What a reader of version 1 would pass over, and so predict wrongly.
-const REQUIREMENTS: [(&str, Need); 5] = [
+const REQUIREMENTS: &[(&str, Need)] = &[
+    ("formula", |model| model.encoding.needs_formula()),
     ("targets", Model::has_several_targets),
     ("second_offset", |model| {
         model.encoding.second_offset.is_some()
@@ -158,10 +159,8 @@ impl TryFrom<ModelFile> for Model {
             file.coefficients.iter().all(|row| row.len() == columns),
             "it does not have one coefficient for each feature",
         )?;
-        let encoding = &file.encoding;
         require(
-            encoding.inputs.iter().map(Input::width).sum::<usize>() == columns
-                && encoding.feature_names() == file.features,
+            file.encoding.gives(&file.features),
             "its encoding does not give its features",
         )?;
         require(
@@ -201,6 +200,9 @@ impl Model {
     pub fn to_outline(&self) -> String {
         let mut file = ModelFile::from(self.clone());
         (file.intercepts, file.coefficients) = (Vec::new(), Vec::new());
+        if file.encoding.formula.is_some() {
+            return serde_json::json!(file).to_string();
+        }
         if file.encoding.inputs == Design::plain(&file.features, false).inputs {
             file.encoding.inputs.clear();
         }
@@ -219,6 +221,9 @@ impl Model {
             file.intercepts.extend(row.first());
             file.coefficients
                 .push(row.iter().skip(1).copied().collect());
+        }
+        if file.encoding.formula.is_some() {
+            return file.try_into().map_err(damaged);
         }
         if file.encoding.inputs.is_empty() {
             if file.features.is_empty() {

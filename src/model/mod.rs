@@ -86,6 +86,11 @@ impl Model {
         &mut self.encoding
     }
 
+    /// The formula that it was fitted with, if any.
+    pub fn formula(&self) -> Option<&str> {
+        Some(&self.encoding.formula.as_ref()?.text)
+    }
+
     /// The name of the target, or of the first of several.
     pub fn target(&self) -> &str {
         &self.targets[0]
@@ -121,7 +126,8 @@ impl Model {
         self.classes.as_deref()
     }
 
-    /// The names of the columns. An indicator of a text column is named `column=level`.
+    /// The names of the columns. An indicator of a text column is named `column=level`, or by
+    /// R's rules in a formula.
     pub fn feature_names(&self) -> &[String] {
         &self.feature_names
     }
@@ -143,6 +149,6 @@ impl Model {
 
     /// Whether the model was fitted with offsets, and so needs [`Self::predict_with_offsets`].
     pub fn uses_offset(&self) -> bool {
-        self.encoding.offset.is_some()
+        self.encoding.has_offsets()
     }
 }

@@ -8,7 +8,9 @@ use ndarray::Array2;
 use super::Model;
 use crate::base::settings::{EXPOSURE, KEEP, TARGET};
 use crate::base::wording::count;
-use crate::design::{Roles, Rows, Selection, Target, read_several, read_targets, scored_reading};
+use crate::design::{
+    Roles, Rows, Selection, Target, TargetColumns, read_several, read_targets, scored_reading,
+};
 use crate::table::{Cells, Names, Reading, Source, Table};
 use crate::{Dataset, Device, Error, Metrics, Result, StopReason, Warning, WarningKind};
 
@@ -53,12 +55,13 @@ impl<'m> NewRows<'m> {
     ) -> Result<(Self, Metrics)> {
         let mut selection = choose(model, &mut source, roles)?;
         let targets = source.targets.take();
-        if targets.is_none() {
+        let is_computed = selection.add_target_columns(&model.encoding, &source, roles)?;
+        if targets.is_none() && !is_computed {
             selection.add_target(model.target(), model.classes(), &source, roles)?;
         }
         let mut new = Self::read(model, source, &selection)?;
         let read = |open| read_targets(open, roles, scored_reading(model.classes()), &new.table);
-        let targets = targets.map(read).transpose()?;
+        let targets = (targets.map(read).transpose()?).or(new.computed_targets(&selection)?);
         let target = Target::read(&new.table, targets.as_ref(), &selection, &mut new.rows)?;
         new.require_rows()?;
         let mut response = match model.classes() {
@@ -83,7 +86,8 @@ impl<'m> NewRows<'m> {
     ) -> Result<(Self, Vec<Metrics>)> {
         let mut selection = choose(model, &mut source, roles)?;
         let own_file = source.targets.take();
-        if own_file.is_none() {
+        let is_computed = selection.add_target_columns(&model.encoding, &source, roles)?;
+        if own_file.is_none() && !is_computed {
             selection.add_targets(model.targets(), &source, roles)?;
         }
         let mut new = Self::read(model, source, &selection)?;
@@ -92,7 +96,8 @@ impl<'m> NewRows<'m> {
             ..roles.clone()
         };
         let own = (own_file.map(|open| read_targets(open, every, Reading::Numbers, &new.table)))
-            .transpose()?;
+            .transpose()?
+            .or(new.computed_targets(&selection)?);
         let columns = match &own {
             Some(own) if roles.target.is_none() => {
                 let names = Names::new(
@@ -119,6 +124,17 @@ impl<'m> NewRows<'m> {
         Ok((new, metrics))
     }
 
+    fn computed_targets(&self, selection: &Selection) -> Result<Option<Table>> {
+        let Some(recipe) = (self.model.encoding.formula.as_ref()).filter(|r| !r.targets.is_empty())
+        else {
+            return Ok(None);
+        };
+        let columns = TargetColumns::new(&self.table, &selection.target_columns, &self.rows.live);
+        columns
+            .compute(&recipe.targets, self.model.targets())
+            .map(Some)
+    }
+
     fn require_rows(&self) -> Result<()> {
         if self.rows_used() > 0 {
             return Ok(());
@@ -138,7 +154,8 @@ impl<'m> NewRows<'m> {
         let table = Arc::new(table);
         let mut rows = Rows::new(&table, selection.weights)?;
         let offsets = rows.offsets(&table, &selection.offsets)?;
-        let (features, unseen) = design.apply(&table, design.inspect(&table, &rows)?, &mut rows);
+        let (encoding, unseen) = design.apply(&table, &mut rows)?;
+        let (features, offsets) = encoding.with_offsets(offsets);
         Ok(Self {
             model,
             data: Dataset::new(features),
@@ -196,6 +213,7 @@ impl<'m> NewRows<'m> {
             Some(example) => format!(
                 "missing values or levels that the model has not seen, such as {example}, in {causes}"
             ),
+            None if self.model.formula().is_some() => format!("no value in {causes}"),
             None => format!("missing values in {causes}"),
         })
     }

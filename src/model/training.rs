@@ -6,8 +6,8 @@ use super::Model;
 use crate::base::settings::INTERCEPT;
 use crate::base::wording::{count, list, quote};
 use crate::design::{
-    Design, Input, Missing, Offset, Roles, Rows, Selection, Survey, Target, find_class, means,
-    read_several, read_targets, target_reading, totals_row,
+    Design, Input, Inputs, Missing, Offset, Roles, Rows, Selection, Survey, Target, TargetColumns,
+    find_class, means, read_several, read_targets, target_reading, totals_row,
 };
 use crate::table::{Matrix, Source, Table};
 use crate::{Dataset, Error, Family, Response, Result, Targets, Warning};
@@ -87,6 +87,7 @@ impl Training {
         // A search would cost a mapped file a whole pass, and the fit's first pass does one anyway.
         let can_wait = matches!(loaded.table.matrix, Matrix::Mapped(_))
             && roles.missing != Missing::Impute
+            && roles.formula.is_none()
             && roles.categorical.is_empty()
             && roles.references.is_empty();
         match can_wait.then(|| loaded.prepare(false)) {
@@ -121,7 +122,29 @@ impl Training {
 
     /// Whether the features depend on which rows they are learnt from.
     pub fn has_learnt_from_rows(&self) -> bool {
-        self.loaded.roles.missing == Missing::Impute || self.design.categories().next().is_some()
+        self.loaded.roles.missing == Missing::Impute
+            || self.design.categories().next().is_some()
+            || self.design.needs_formula()
+    }
+
+    pub fn design(&self) -> &Design {
+        &self.design
+    }
+
+    /// Whether the fit is to have one.
+    pub fn has_intercept(&self) -> bool {
+        let formula = self.design.formula.as_ref();
+        formula.map_or(!self.loaded.roles.no_intercept, |recipe| recipe.intercept)
+    }
+
+    /// The columns that the features are made of, to change and encode again.
+    pub fn inputs(&self) -> Result<Inputs> {
+        let (table, weights) = (&self.loaded.table, self.weights());
+        let mut rows = Rows::weighted(&weights, &weights);
+        Ok((self
+            .design
+            .read(table, self.design.inspect(table, &rows)?, &mut rows))
+        .0)
     }
 
     /// Learns means and levels again, from the rows that have weight here, so that those held out
@@ -141,10 +164,20 @@ impl Training {
         let fitted = Rows::weighted(weights, &all);
         // It fails only if a column, or its chosen reference, has no value among the fitted rows.
         let design = survey.learn(conventions.clone(), &fitted, &mut Vec::new());
+        let design = design.and_then(|mut design| {
+            if let (Some(formula), Some(old)) = (&selection.formula, &self.design.formula) {
+                let fitted = &mut Rows::weighted(weights, weights);
+                let found = design.inspect(table, fitted)?;
+                design.complete(Some((formula, old.targets.clone())), table, found, fitted)?;
+                // The response stays as it is.
+                (design.formula.iter_mut()).for_each(|new| new.offsets.clone_from(&old.offsets));
+            }
+            Ok(design)
+        });
         let Some(design) = design.ok().filter(|design| *design != self.design) else {
             return Ok(());
         };
-        let (features, _) = design.apply(table, design.inspect(table, &rows)?, &mut rows);
+        let features = design.apply(table, &mut rows)?.0.features;
         if let (_, unseen @ 1..) = rows.counts() {
             self.warnings.push(Warning::input(format!(
                 "the holdout has levels that no fitted row has, in {}; its {} scored at the \
@@ -182,10 +215,10 @@ impl Training {
         let means = means(table, design.inputs.len(), &rows);
         for (input, mean) in design.inputs.iter_mut().zip(means) {
             if let Input::Number { impute, .. } = input {
-                *impute = mean.or(*impute);
+                *impute = impute.and(mean).or(*impute);
             }
         }
-        let (features, _) = design.apply(table, design.inspect(table, &rows)?, &mut rows);
+        let features = design.apply(table, &mut rows)?.0.features;
         let data = Dataset::new(features).with_names(design.feature_names());
         Ok(data.on(self.data.device.clone()))
     }
@@ -201,7 +234,7 @@ impl Training {
         let references = self.design.categories();
         let references =
             Vec::from_iter(references.map(|c| quote(&format!("{}={}", c.name, c.reference))));
-        if !references.is_empty() {
+        if !references.is_empty() && self.design.formula.is_none() {
             let message = format!(
                 "with {}, the effect of {} is held at 0, since a reference level has \
                  no indicator; leave the option out to give each level its own",
@@ -219,6 +252,19 @@ impl Training {
 }
 
 impl Loaded {
+    /// The targets that a formula computes: as a recipe holds them, and in every row.
+    fn computed_targets(&self, rows: &Rows) -> Result<(Vec<String>, Option<Table>)> {
+        let formula = self.selection.formula.as_ref();
+        let Some(formula) = formula.filter(|formula| formula.plain_target().is_none()) else {
+            return Ok((Vec::new(), None));
+        };
+        let columns = TargetColumns::new(&self.table, &self.selection.target_columns, &rows.live);
+        let settled = columns.settle(formula)?;
+        let names = Vec::from_iter(formula.targets.iter().map(ToString::to_string));
+        let table = columns.compute(&settled, &names)?;
+        Ok((settled, Some(table)))
+    }
+
     fn prepare(self: &Arc<Self>, search: bool) -> Result<Training> {
         let (table, selection, roles) = (&self.table, &self.selection, &self.roles);
         let mut warnings = [&table.warnings[..], &selection.warnings].concat();
@@ -226,10 +272,12 @@ impl Loaded {
         warnings.extend(totals_row(table)?);
 
         let mut rows = Rows::new(table, selection.weights)?;
-        let target = Target::read(table, self.targets.as_ref(), selection, &mut rows)?;
+        let (settled, computed) = self.computed_targets(&rows)?;
+        let own_targets = self.targets.as_ref().or(computed.as_ref());
+        let target = Target::read(table, own_targets, selection, &mut rows)?;
         let mut family = self.family;
         let mut targets = None;
-        if let Some(columns) = selection.several_targets(self.targets.as_ref()) {
+        if let Some(columns) = selection.several_targets(own_targets) {
             let own = *family.get_or_insert(Family::Linear);
             if !own.loss().is_quadratic() || roles.has_exposure() {
                 return Err(Error::Options(
@@ -237,7 +285,7 @@ impl Loaded {
                 ));
             }
             targets = Some(read_several(
-                self.targets.as_ref().unwrap_or(table),
+                own_targets.unwrap_or(table),
                 &columns,
                 &mut rows,
             )?);
@@ -269,6 +317,10 @@ impl Loaded {
             .filter(|_| family.loss().is_softmax())
             .and_then(|label| find_class(response.classes.as_deref()?, label, roles))
             .and_then(|class| Some(response.classes.as_ref()?[class].clone()));
+        let mut design = survey.learn(self.conventions.clone(), &rows, &mut warnings)?;
+        let formula = selection.formula.as_ref().map(|formula| (formula, settled));
+        let encoding = design.complete(formula, table, survey.found, &mut rows)?;
+        let (features, offsets) = encoding.with_offsets(offsets);
         response.weights = rows.weights().map(Into::into);
         response.offsets = offsets.map(Into::into);
         (response.weight_kind, response.clusters) = (roles.weight_kind, clusters);
@@ -282,8 +334,6 @@ impl Loaded {
                 "there are several targets".into(),
             );
         }
-        let design = survey.learn(self.conventions.clone(), &rows, &mut warnings)?;
-        let (features, _) = design.apply(table, survey.found, &mut rows);
         Ok(Training {
             data: Dataset::new(features).with_names(design.feature_names()),
             response,

@@ -3,11 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use gradfit::WeightKind;
 use gradfit::internal::base::settings::Setting;
 use gradfit::internal::design::{Missing, Offset, Roles, Training};
 use gradfit::internal::io::{self, Format, ReadOptions, display_name};
 use gradfit::internal::table::Notation;
-use gradfit::{Family, WeightKind};
+
+use super::model::ModelArgs;
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Columns")]
@@ -15,6 +17,9 @@ pub struct DataArgs {
     /// Delimited text (also gzipped, or - for standard input), Excel, Stata, Parquet, .npy or LIBSVM
     #[arg(required = true, help_heading = None)]
     pub data: Option<PathBuf>,
+    /// The target and the terms, by R's rules: "y ~ a*b + log(x) + ns(age, df = 4)"
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["target", "target_file", "features"])]
+    formula: Option<String>,
     #[command(flatten)]
     labels: LabelArgs,
     /// The columns to fit on [default: all that have no other use]
@@ -123,10 +128,13 @@ impl DataArgs {
     /// Without a `family`, the target decides. Rows of the same `group` share a fold.
     pub fn load(
         &self,
-        family: Option<Family>,
+        model: &ModelArgs,
         group: Option<(&str, Setting)>,
     ) -> anyhow::Result<Training> {
+        let family = model.family;
         let roles = Roles {
+            formula: self.formula.clone(),
+            no_intercept: model.no_intercept,
             features: self.features.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),

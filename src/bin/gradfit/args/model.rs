@@ -27,7 +27,9 @@ impl ModelArgs {
 
     /// The options, with what the rows have decided.
     pub fn options_for(&self, training: &Training) -> FitOptions {
-        let options = self.options(training.family);
+        let options = self
+            .options(training.family)
+            .intercept(training.has_intercept());
         set(
             options,
             training.reference_class.clone(),

@@ -27,7 +27,7 @@ impl Input {
     ) -> anyhow::Result<Self> {
         let (source, started) = (data.source(), Instant::now());
         let _bar = Bar::start(&format!("reading {source}"));
-        let mut training = data.load(model.family, group)?;
+        let mut training = data.load(model, group)?;
         if model.no_intercept {
             training.warn_of_references_without_intercept();
         }

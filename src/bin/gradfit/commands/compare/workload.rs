@@ -26,10 +26,15 @@ pub struct Workload {
 impl Workload {
     /// The file's rows, for each of the tasks.
     pub fn read(args: &CompareArgs, tasks: &[Task]) -> anyhow::Result<Vec<Self>> {
-        let mut training = args.data.load(args.model.family, None)?;
+        let mut training = args.data.load(&args.model, None)?;
         if training.targets.is_some() {
             return Err(usage(
                 "compare takes one target of DATA; --workload targets makes its own",
+            ));
+        }
+        if training.has_intercept() == args.model.no_intercept {
+            return Err(usage(
+                "to compare fits without an intercept, add --no-intercept",
             ));
         }
         let (family, mut workloads) = (training.family, Vec::new());
