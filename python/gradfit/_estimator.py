@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
+from ._clusters import Clusters
 from ._dataset import Dataset, as_dataset, as_matrix
 from ._frames import as_frame, numbered_labels
 from ._labels import Floats
@@ -168,10 +169,13 @@ class Estimator(BaseEstimator):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
+        clusters = Clusters.of(extra.pop("cluster", None))
+        others = [*extra.values(), *clusters.columns]
         X, y, weights, offset, exposure, *more = together(
-            as_frame(X), as_frame(y), weights, offset, exposure, *extra.values(), always=True
+            as_frame(X), as_frame(y), weights, offset, exposure, *others, always=True
         )
-        extra = dict(zip(extra, more, strict=True))
+        extra = dict(zip(extra, more[: len(extra)], strict=True))
+        clusters = replace(clusters, columns=more[len(extra) :])
         name, several = target_name(y), target_names(y)
         if several and not self._takes_several_targets:
             raise ValueError(
@@ -189,6 +193,8 @@ class Estimator(BaseEstimator):
             weights,
             total_offset(offset, exposure, units),
         )
+        if clusters.columns:
+            rows.add_clusters(clusters)
         header = X._meta if schema and hasattr(X, "columns") else rows.header
         schema = rows.data._schema if isinstance(rows, LocalRows) else schema
         if isinstance(header, np.ndarray):
@@ -197,7 +203,8 @@ class Estimator(BaseEstimator):
         else:
             validate_data(self, header, y, skip_check_array=True)
         self._labels = numbered_labels(header)
-        encoding = replace(self._encoding(rows, name), several=several)
+        encoding = self._encoding(rows, name)
+        encoding = replace(encoding, several=several, cluster_names=tuple(clusters.names))
         fit = self._solve(rows, encoding, self._options(encoding.family), **extra)
 
         report = self._read_report(json.loads(fit.report))

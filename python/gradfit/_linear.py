@@ -45,13 +45,16 @@ class LinearRegression(GivenPenalty, Linear):
         least_norm = _settings.flag("least_norm", self.least_norm)
         return replace(super()._options(family), least_norm=least_norm)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, cluster: Any = None
+    ) -> Self:
         """Fits an array, a frame, a ``Dataset`` or a Dask collection.
 
         A weight of 2 equals a repeated row. ``offset`` is added to each row's prediction. A ``y``
         of several columns gives ``coef_`` a row for each.
+        ``cluster`` has a label for each row, or two columns of them, for standard errors.
         """
-        return self._fit(X, y, sample_weight, offset)
+        return self._fit(X, y, sample_weight, offset, cluster=cluster)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

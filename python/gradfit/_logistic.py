@@ -145,12 +145,15 @@ class LogisticRegression(GivenPenalty, Logistic):
     C: float | None = None
     l1_ratio: float = 0.0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, cluster: Any = None
+    ) -> Self:
         """Fits an array, a frame, a ``Dataset`` or a Dask collection.
 
         A weight of 2 equals a repeated row. For two classes, ``offset`` is added to the log odds.
+        ``cluster`` has a label for each row, or two columns of them, for standard errors.
         """
-        return self._fit(X, y, sample_weight, offset)
+        return self._fit(X, y, sample_weight, offset, cluster=cluster)
 
     def _penalties(self, rows: Rows, encoding: Encoding) -> tuple[float, float]:
         given = super()._penalties(rows, encoding)

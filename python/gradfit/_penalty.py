@@ -13,12 +13,19 @@ from ._labels import Floats
 from ._rows import Rows
 from ._settings import Options, Path
 from ._target import Encoding
+from ._uncertainty import WEIGHT_KINDS, with_uncertainty
 
 GIVEN_DOC = f"""
     l1, l2 : float, default=0
         The objective is ``weighted_mean(loss) + l2/2 * sum(w**2) + l1 * sum(abs(w))``.
     std_errors : bool or "robust", default=False
-        Estimate standard errors, classical or sandwich (HC1). Refused with a penalty.\
+        Estimate standard errors, classical or sandwich (HC1). Refused with a penalty.
+    covariance : {{"classical", "hc0", "hc1", "hc2", "hc3", "cluster"}}, optional
+        Estimate them in this way. ``fit(..., cluster=labels)`` implies "cluster".
+    bootstrap : int, optional
+        Estimate them, and percentile intervals, from this many replicates of the rows or clusters.
+    weight_kind : {{"frequency", "precision", "sampling"}}, default="frequency"
+        Whether ``sample_weight`` holds counts of rows, inverse variances, or a survey's weights.\
 {PARAMETERS_DOC}
     Attributes
     ----------
@@ -26,6 +33,8 @@ GIVEN_DOC = f"""
         As in scikit-learn.
     std_errors_, p_values_, intercept_std_error_, intercept_p_value_
         With ``std_errors``: shaped like ``coef_`` and ``intercept_``, NaN where held at 0.
+    covariance_matrix_, replicates_
+        Their whole covariance, and a row for each replicate. The intercept comes first.
     report_ : dict
         The document of ``gradfit fit --json``.
 """
@@ -59,6 +68,16 @@ class GivenPenalty(Estimator):
     l1: float = 0.0
     l2: float = 0.0
     std_errors: bool | Literal["classical", "robust"] = False
+    covariance: str | None = None
+    bootstrap: int | None = None
+    weight_kind: Literal["frequency", "precision", "sampling"] = "frequency"
+
+    @property
+    def covariance_matrix_(self) -> Floats:
+        """The covariance of each output's intercept and coefficients, in that order."""
+        if not hasattr(self, "_root_"):
+            raise AttributeError("covariance_matrix_ needs standard errors, and one target")
+        return self._root_ @ self._root_.T
 
     def _penalties(self, rows: Rows, encoding: Encoding) -> tuple[float, float]:
         return _settings.number("l1", self.l1), _settings.number("l2", self.l2)
@@ -66,17 +85,20 @@ class GivenPenalty(Estimator):
     def _solve(self, rows: Rows, encoding: Encoding, options: Options, **_: Any) -> _native.Fit:
         l1, l2 = self._penalties(rows, encoding)
         options = replace(options, l1=l1, l2=l2)
-        if _settings.one_of("std_errors", self.std_errors, False, True, "classical", "robust"):
-            options = replace(
-                options,
-                std_errors="robust" if self.std_errors == "robust" else "classical",
-                # Whoever reads standard errors needs the warning on overdispersion too.
-                metrics=True,
-            )
+        has_clusters = bool(encoding.cluster_names)
+        options = with_uncertainty(
+            options, self.std_errors, self.covariance, self.bootstrap, has_clusters
+        )
+        kind = _settings.one_of("weight_kind", self.weight_kind, *WEIGHT_KINDS)
+        encoding = replace(encoding, weight_kind=kind)
         fit = rows.fit(options, encoding)
         if fit.estimates is not None:
             self.intercept_std_error_, self.std_errors_ = self._split(fit.estimates[..., 0])
             self.intercept_p_value_, self.p_values_ = self._split(fit.estimates[..., 2])
+        if fit.root is not None:
+            self._root_: Floats = fit.root
+        if fit.replicates is not None:
+            self.replicates_: Floats = fit.replicates
         return fit
 
 

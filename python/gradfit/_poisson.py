@@ -63,14 +63,22 @@ class PoissonRegressor(GivenPenalty, Poisson):
     ----------{GIVEN_DOC}"""
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        exposure: Any = None,
+        cluster: Any = None,
     ) -> Self:
         """Fits an array, a frame, a ``Dataset`` or a Dask collection.
 
         A weight of 2 equals a repeated row. ``exposure`` multiplies each row's expected count,
         and ``offset`` is added to its logarithm.
+        ``cluster`` has a label for each row, or two columns of them, for standard errors.
         """
-        return self._fit(X, y, sample_weight, offset, exposure)
+        return self._fit(X, y, sample_weight, offset, exposure, cluster=cluster)
 
 
 class PoissonRegressorCV(ChosenPenalty, Poisson):

@@ -1,6 +1,7 @@
 """The rows of a fit, in this process or on a cluster."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -8,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._clusters import Clusters, ids
 from ._dataset import Dataset, as_matrix
 from ._devices import place
 from ._settings import Options, Path
-from ._target import Columns, Encoding, Target
+from ._target import Columns, Encoding, Target, check_length
 from ._view import View
 
 
@@ -30,6 +32,8 @@ class Rows(Protocol):
 
     def all_columns(self) -> Columns:
         """Those of all the rows, in this process."""
+
+    def add_clusters(self, clusters: Clusters) -> None: ...
 
     def fit(self, options: Options, encoding: Encoding) -> _native.Fit: ...
 
@@ -53,6 +57,12 @@ class LocalRows:
     def all_columns(self) -> Columns:
         return self.columns
 
+    def add_clusters(self, clusters: Clusters) -> None:
+        ways = [ids(column) for column in clusters.columns]
+        for way in ways:
+            check_length("cluster", way, len(self))
+        self.columns = replace(self.columns, clusters=np.column_stack(ways))
+
     def fit(self, options: Options, encoding: Encoding) -> _native.Fit:
         target, solve = encoding.encode(self.columns), partial(_native.fit, options)
         view = None if encoding.several else self.shared_view(options)
@@ -72,8 +82,8 @@ class LocalRows:
         return fit or _native.cross_validate(options, path, self.own_rows(), target)
 
     def shared_view(self, options: Options) -> View | None:
-        """The view, if it is to be fitted where it lies. The steps of sgd go by a row's place."""
-        view = self.data._view
+        """The view, if it is to be fitted where it lies. Sgd and a bootstrap go by a row's place."""
+        view = self.data._view if options.bootstrap is None else None
         return view if view is not None and view.is_large() and options.solver != "sgd" else None
 
     def on_stored_rows(

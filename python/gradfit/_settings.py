@@ -60,6 +60,7 @@ class Options:
     l1: float = 0.0
     l2: float = 0.0
     std_errors: str | None = None
+    bootstrap: int | None = None
     reference_class: str | None = None
     whole_rows: bool = False
 

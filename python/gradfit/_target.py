@@ -1,6 +1,6 @@
 """The target, weights and offsets of some rows, and their encoding for the native code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -20,6 +20,8 @@ class Columns:
     weights: Floats | None
     offsets: Floats | None
     threads: int | None
+    clusters: NDArray[np.uint64] | None = None
+    """Rows x ways."""
 
     @classmethod
     def checked(cls, rows: int, y: Any, weights: Any, offsets: Any, threads: int | None) -> Self:
@@ -63,6 +65,9 @@ class Target:
     """In place of ``values``, the columns of several targets."""
     rows_used_and_dropped: tuple[int, int] | None = None
     """For the report, where these are not the rows that the user passed."""
+    weight_kind: str = "frequency"
+    clusters: tuple[tuple[str, NDArray[np.uint64]], ...] = ()
+    """For each way, its name and each row's id."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +80,16 @@ class Encoding:
     class_weights: Floats | None = None
     several: list[str] | None = None
     """The names of the targets, where there is more than one."""
+    weight_kind: str = "frequency"
+    cluster_names: tuple[str, ...] = ()
 
     def encode(self, columns: Columns) -> Target:
+        ways = () if columns.clusters is None else columns.clusters.T
+        ids = [np.require(way, np.uint64, ["C", "A"]) for way in ways]
+        clusters = tuple(zip(self.cluster_names, ids, strict=True))
+        return replace(self.of_values(columns), weight_kind=self.weight_kind, clusters=clusters)
+
+    def of_values(self, columns: Columns) -> Target:
         weights, repeats = columns.weights, None
         if self.several:
             table = _native.Dataset(columns.y, self.several, "cpu", None, None)

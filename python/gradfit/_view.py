@@ -32,6 +32,8 @@ class View:
 
     def spread_target(self, target: Target) -> Target | None:
         """``None`` if the repeats of a row differ in a way that one weight cannot express."""
+        if self.has_repeats() and (target.clusters or target.weight_kind != "frequency"):
+            return None
         weights = np.bincount(self.rows, target.weights, self.stored_rows).astype(np.float64)
         used = len(self.rows) if target.weights is None else int(np.count_nonzero(target.weights))
         spread = replace(
@@ -40,6 +42,7 @@ class View:
             weights=weights,
             offsets=None if target.offsets is None else self.spread(target.offsets),
             repeats=None,
+            clusters=tuple((name, self.spread(ids)) for name, ids in target.clusters),
             rows_used_and_dropped=(used, len(self.rows) - used),
         )
         if self.has_repeats():

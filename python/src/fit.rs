@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use gradfit::internal::data::split;
+use gradfit::internal::data::{cluster_id, split};
 use gradfit::internal::output::{Tables, cv_document, fit_document, render_json};
 use gradfit::ndarray::Array3;
-use gradfit::{Covariance, CrossValidation, CvFit, Estimate, FitOptions, Response, Targets};
+use gradfit::{CrossValidation, CvFit, Estimate, FitOptions, Response, Targets};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray1, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyType};
@@ -35,6 +35,7 @@ pub struct Options {
     tol: f64,
     verify: bool,
     std_errors: Option<String>,
+    bootstrap: Option<usize>,
     metrics: bool,
     whole_rows: bool,
     pub threads: Option<usize>,
@@ -80,10 +81,10 @@ impl Options {
             .verify(self.verify)
             .whole_rows(self.whole_rows)
             .metrics(self.metrics);
-        let covariance = self.std_errors.as_deref().map(|kind| match kind {
-            "robust" => Covariance::Robust,
-            _ => Covariance::Classical,
-        });
+        if self.bootstrap.is_some() {
+            return Err(gradfit::Error::Options("there is no bootstrap yet".into()));
+        }
+        let covariance = self.std_errors.as_deref().map(str::parse).transpose()?;
         let options = maybe(
             options,
             self.reference_class.clone(),
@@ -108,6 +109,8 @@ pub struct Target<'py> {
     repeats: Option<PyReadonlyArray1<'py, f64>>,
     /// For a view, whose own rows the report is to count.
     rows_used_and_dropped: Option<(usize, usize)>,
+    weight_kind: String,
+    clusters: Vec<(String, PyReadonlyArray1<'py, u64>)>,
 }
 
 impl<'py> Target<'py> {
@@ -124,7 +127,15 @@ impl<'py> Target<'py> {
         let response = maybe(response, weights, Response::with_weights);
         let repeats = self.repeats.as_ref().map(column).transpose()?;
         let response = maybe(response, repeats, Response::with_repeats);
-        Ok(maybe(response, offsets, Response::with_offsets))
+        let response = maybe(response, offsets, Response::with_offsets);
+        let response = response.with_weight_kind(self.weight_kind.parse().map_err(exception)?);
+        Ok(self.clusters().fold(response, |response, (name, ids)| {
+            response.with_clusters(name, ids)
+        }))
+    }
+
+    fn clusters(&self) -> impl Iterator<Item = (&str, Vec<u64>)> {
+        (self.clusters.iter()).map(|(name, ids)| (name.as_str(), ids.as_array().to_vec()))
     }
 
     /// Likewise, where there are several. They borrow from `self.several`.
@@ -137,6 +148,10 @@ impl<'py> Target<'py> {
         };
         let column = |array: &'t PyReadonlyArray1<'py, f64>| array.as_slice().map(&keep);
         let targets = Targets::new(data.features().clone()).named(data.names());
+        let targets = targets.with_weight_kind(self.weight_kind.parse().map_err(exception)?);
+        let targets = self.clusters().fold(targets, |targets, (name, ids)| {
+            targets.with_clusters(name, ids)
+        });
         let targets = maybe(
             targets,
             self.weights.as_ref().map(column).transpose()?,
@@ -206,6 +221,10 @@ pub struct Fit {
     standardized: Py<PyArray2<f64>>,
     /// The same x the standard error, the statistic, the p-value and the interval's ends.
     estimates: Option<Py<PyArray3<f64>>>,
+    /// That of the covariance.
+    root: Option<Py<PyArray2<f64>>>,
+    /// Replicates x parameters.
+    replicates: Option<Py<PyArray2<f64>>>,
     summary: Py<Summary>,
 }
 
@@ -233,7 +252,13 @@ impl Fit {
                 .into_pyarray(py)
                 .unbind()
         });
+        let inference = fit.report.inference.as_ref();
+        let root = inference
+            .map(|known| &known.root)
+            .filter(|root| root.nrows() > 0);
         Ok(Self {
+            root: root.map(|root| root.to_pyarray(py).unbind()),
+            replicates: None,
             model: Py::new(py, Model(fit.model.clone()))?,
             report: render_json(document),
             standardized: fit.report.standardized.to_pyarray(py).unbind(),
@@ -298,6 +323,11 @@ pub fn cross_validate(
     })?;
     target.recount(&mut chosen.fit.report);
     Fit::new(py, Outcome::CrossValidation(chosen))
+}
+
+#[pyfunction]
+pub fn cluster_ids(labels: Vec<String>) -> Vec<u64> {
+    labels.iter().map(|label| cluster_id(label)).collect()
 }
 
 /// The folds that `cross_validate` would deal these rows into, or `None` if it would refuse to, or

@@ -28,7 +28,7 @@ mod _native {
     #[pymodule_export]
     use crate::errors::{DeviceError, DivergenceError};
     #[pymodule_export]
-    use crate::fit::{Fit, Summary, cross_validate, deal_folds, fit};
+    use crate::fit::{Fit, Summary, cluster_ids, cross_validate, deal_folds, fit};
     #[pymodule_export]
     use crate::model::Model;
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,7 @@ class Partition:
         y: Any,
         weights: Any,
         offsets: Any,
+        clusters: Any,
         splits: BlockSplits | None,
         recipe: Recipe,
         turn: int = 0,
@@ -41,7 +42,8 @@ class Partition:
         """``turn`` is the worker's place among those of its host, which decides its card."""
         self.index, self.splits, self.recipe, self.turn = index, splits, recipe, turn
         self.X = as_matrix(X)
-        self.columns = Columns.checked(len(self.X), y, weights, offsets, threads=1)
+        columns = Columns.checked(len(self.X), y, weights, offsets, threads=1)
+        self.columns = replace(columns, clusters=clusters)
 
     @cached_property
     def native(self) -> _native.Partition:

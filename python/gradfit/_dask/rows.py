@@ -5,11 +5,13 @@ from dataclasses import replace
 from typing import Any
 
 import dask
+import dask.array as da
 import numpy as np
 from distributed import Client, get_client
 from numpy.typing import NDArray
 
 from .. import _native
+from .._clusters import Clusters, lazy_ids
 from .._frames import column_names
 from .._settings import BlockSplits, Options, Path, Placement
 from .._target import Columns, Encoding
@@ -24,6 +26,7 @@ class DaskRows:
         self.header = blocks.header(X)
         self.placement, self.has_offsets = placement, offsets is not None
         self.client = current_client()
+        self.clusters: Any = None
         X = blocks.matrix(X)
         columns = {"y": y, "sample_weight": weights, "offset": offsets}
         self.arrays = [X, *(blocks.column(name, values, X) for name, values in columns.items())]
@@ -47,6 +50,11 @@ class DaskRows:
         y, weights, offsets = dask.compute(*self.arrays[1:], scheduler=self.client)
         return Columns.checked(len(self), y, weights, offsets, threads=None)
 
+    def add_clusters(self, clusters: Clusters) -> None:
+        X = self.arrays[0]
+        ways = [blocks.column("cluster", lazy_ids(column), X) for column in clusters.columns]
+        self.clusters = da.stack(ways, axis=1).rechunk({1: -1}).persist(scheduler=self.client)
+
     def fit(self, options: Options, encoding: Encoding) -> _native.Fit:
         return self.run(options, encoding, None, [None] * self.arrays[0].npartitions)
 
@@ -69,14 +77,17 @@ class DaskRows:
     ) -> _native.Fit:
         recipe = Recipe(column_names(self.header), encoding, self.placement)
         exchange: Callable[[bytes], list[bytes]]
+        arrays = [*self.arrays, self.clusters]
         if self.client is None:
-            exchange = ThisProcess(self.arrays, splits, recipe, options.threads)
+            exchange = ThisProcess(arrays, splits, recipe, options.threads)
         else:
-            exchange = Workers(self.client, self.arrays, splits, recipe, options.threads)
+            exchange = Workers(self.client, arrays, splits, recipe, options.threads)
         y, weights, offsets = (
             None if a is None else np.empty((0, *a.shape[1:]), a.dtype) for a in self.arrays[1:]
         )
-        labels = encoding.encode(Columns.checked(0, y, weights, offsets, threads=1))
+        no_rows = Columns.checked(0, y, weights, offsets, threads=1)
+        no_ids = np.empty((0, len(encoding.cluster_names)), np.uint64)
+        labels = encoding.encode(replace(no_rows, clusters=no_ids))
         return _native.fit_partitions(options, recipe.names, labels, exchange, path)
 
 

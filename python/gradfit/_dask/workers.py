@@ -35,7 +35,9 @@ class ThisProcess:
             *([None] * count if a is None else list(a.to_delayed().ravel()) for a in arrays)
         )
         parts = enumerate(zip(*blocks, splits, strict=True))
-        self.partitions = [Partition(i, X, y, w, o, own, recipe) for i, (X, y, w, o, own) in parts]
+        self.partitions = [
+            Partition(i, X, y, w, o, ids, own, recipe) for i, (X, y, w, o, ids, own) in parts
+        ]
         self.threads = threads
 
     def __call__(self, call: bytes) -> list[bytes]:
