@@ -18,9 +18,11 @@ mod parquet;
 #[cfg(feature = "stata")]
 mod stata;
 mod write;
+mod write_sparse;
 
 pub use delimited::spreadsheet_safe;
 pub use guard::catches_panics;
 pub use open::{display_name, open};
 pub use options::{Format, ReadOptions};
 pub use write::write_table;
+pub use write_sparse::{RowSink, is_sparse_format, write_sparse};

@@ -28,11 +28,9 @@ pub fn write_table(
     is_target: bool,
     blocks: Blocks<'_>,
 ) -> Result<()> {
-    let name = path.to_string_lossy().to_lowercase();
-    let plain_name = name.strip_suffix(".gz").unwrap_or(&name);
-    let extension = plain_name.rsplit_once('.').map_or("", |(_, last)| last);
+    let extension = &*extension_of(path);
     let is_parquet = matches!(extension, "parquet" | "pq");
-    let is_libsvm = matches!(extension, "svm" | "libsvm" | "svmlight");
+    let is_libsvm = is_libsvm(extension);
     if FOREIGN.contains(&extension)
         || is_libsvm && !is_target
         || is_parquet && !cfg!(feature = "parquet")
@@ -51,8 +49,30 @@ pub fn write_table(
         "tsv" | "tab" => delimited::write(out, b'\t', names, blocks),
         _ => delimited::write(out, b',', names, blocks),
     };
+    write_packed(path, write)
+}
+
+/// In lower case, and before any `.gz`.
+pub(super) fn extension_of(path: &Path) -> String {
+    let name = path.to_string_lossy().to_lowercase();
+    let plain_name = name.strip_suffix(".gz").unwrap_or(&name);
+    plain_name
+        .rsplit_once('.')
+        .map_or("", |(_, last)| last)
+        .into()
+}
+
+pub(super) fn is_libsvm(extension: &str) -> bool {
+    matches!(extension, "svm" | "libsvm" | "svmlight")
+}
+
+/// Writes atomically, and compresses if the name ends in `.gz`.
+pub(super) fn write_packed(
+    path: &Path,
+    write: impl FnOnce(&mut dyn io::Write) -> io::Result<()>,
+) -> Result<()> {
     write_atomically(path, |out| {
-        if plain_name == name {
+        if !path.to_string_lossy().to_lowercase().ends_with(".gz") {
             return write(out);
         }
         let mut compressed = GzEncoder::new(out, Compression::fast());

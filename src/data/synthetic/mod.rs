@@ -1,7 +1,9 @@
 //! Seeded data of any size, made block by block and never stored.
 
 mod embedding;
+mod scattered;
 mod target;
+mod validate;
 
 use std::ops::Range;
 
@@ -10,21 +12,21 @@ use rayon::prelude::*;
 
 use super::Generator;
 use embedding::Clusters;
+use scattered::SyntheticParts;
 use target::Truth;
 
 use super::{Block, Features, Response, RowSource, Scratch, Targets};
+use crate::base::limits;
 use crate::{Error, Family, Result};
 
-const MAX_ROWS: u64 = 1 << 40;
-const MAX_COLUMNS: usize = 1 << 20;
-const MAX_PARAMETERS: usize = 1 << 26;
 /// The values that a thread generates at a time.
 const BLOCK_VALUES: usize = 1 << 15;
 
 /// Seeded synthetic data, drawn from a model of the chosen family.
 ///
 /// The features are float32, and take no memory on the host: each row is computed from its index
-/// whenever it is read, with the same values on the CPU and on any GPU.
+/// whenever it is read, with the same values on the CPU and on any GPU. Only rows with words or
+/// factors are stored, without their zeros.
 ///
 /// ```
 /// use gradfit::{Family, Synthetic};
@@ -47,6 +49,8 @@ pub struct Synthetic {
     informative: Option<usize>,
     is_embedding: bool,
     targets: usize,
+    nonzeros: Option<usize>,
+    factors: Vec<usize>,
     seed: u64,
 }
 
@@ -63,6 +67,8 @@ impl Synthetic {
             informative: None,
             is_embedding: false,
             targets: 1,
+            nonzeros: None,
+            factors: Vec::new(),
             seed: 0,
         }
     }
@@ -104,6 +110,21 @@ impl Synthetic {
         }
     }
 
+    /// Makes the columns words, of which each row draws this many. The `k`th commonest comes about
+    /// `1 / k` as often as the first, and repeats add up. Rows are weighted like tf-idf's, and have
+    /// length 1.
+    pub fn nonzeros(mut self, per_row: usize) -> Self {
+        self.nonzeros = Some(per_row);
+        self
+    }
+
+    /// Adds a factor with each of these numbers of levels, which are as skewed as words. Every level
+    /// but the commonest has an indicator, after the other columns. There may be 0 of those.
+    pub fn factors(mut self, levels: impl IntoIterator<Item = usize>) -> Self {
+        self.factors = levels.into_iter().collect();
+        self
+    }
+
     /// The number of linear targets, for [`Self::generate_targets`].
     pub fn targets(self, targets: usize) -> Self {
         Self { targets, ..self }
@@ -138,6 +159,17 @@ impl Synthetic {
     }
 
     fn draw(&self) -> Result<(Features<'static>, Vec<f64>)> {
+        if let Some(parts) = self.parts()? {
+            let cells = self.rows as u64 * (parts.row_entries() + self.targets) as u64;
+            if cells > limits::CELLS {
+                return Err(Error::Limit(format!(
+                    "these rows would store {cells} cells, and the limit is {}; ask for fewer rows",
+                    limits::CELLS
+                )));
+            }
+            let (parts, target) = parts.whole()?;
+            return Ok((Features::from_source(parts), target));
+        }
         let (blocks, values) = (self.blocks()?, self.rows.saturating_mul(self.targets));
         let mut target = Vec::new();
         target.try_reserve_exact(values).map_err(|_| {
@@ -166,13 +198,32 @@ impl Synthetic {
         if self.is_embedding {
             return Err(Error::Options("embeddings have no true parameters".into()));
         }
-        Ok(self.blocks()?.truth.parameters)
+        Ok(match self.parts()? {
+            Some(parts) => parts.parameters().clone(),
+            None => self.blocks()?.truth.parameters,
+        })
+    }
+
+    /// What takes the place of [`Self::blocks`] where there are words or factors.
+    #[doc(hidden)]
+    pub fn parts(&self) -> Result<Option<SyntheticParts>> {
+        self.validate()?;
+        Ok(self.is_scattered().then(|| SyntheticParts::new(self)))
+    }
+
+    fn is_scattered(&self) -> bool {
+        self.nonzeros.is_some() || !self.factors.is_empty()
     }
 
     /// The same data as a source of blocks, for writing more rows than memory holds.
     #[doc(hidden)]
     pub fn blocks(&self) -> Result<SyntheticBlocks> {
         self.validate()?;
+        if self.is_scattered() {
+            return Err(Error::Options(
+                "words and factors come in no dense blocks".into(),
+            ));
+        }
         let shape = (self.rows, self.columns);
         let generator = Generator::new(shape, self.correlation, self.messy, self.seed);
         let truth = Truth::new(self, &generator);
@@ -183,62 +234,6 @@ impl Synthetic {
             truth,
             clusters: self.is_embedding.then(clusters),
         })
-    }
-
-    fn validate(&self) -> Result<()> {
-        let multinomial = self.family.loss().is_softmax();
-        if self.rows == 0 || self.columns == 0 {
-            let message = "synthetic data need at least 1 row and 1 column";
-            return Err(Error::Options(message.into()));
-        }
-        if self.correlation.is_nan() || self.correlation.abs() >= 1.0 {
-            return Err(Error::Options(format!(
-                "the correlation must be above -1 and below 1, not {}",
-                self.correlation
-            )));
-        }
-        if multinomial && self.classes < 2 {
-            let message = "a multinomial target needs at least 2 classes";
-            return Err(Error::Options(message.into()));
-        }
-        if self.rows as u64 > MAX_ROWS || self.columns > MAX_COLUMNS {
-            return Err(Error::Limit(format!(
-                "synthetic data have at most {MAX_ROWS} rows and {MAX_COLUMNS} columns"
-            )));
-        }
-        let faults = [
-            (self.targets == 0, "synthetic data need at least 1 target"),
-            (
-                self.targets > 1 && !self.family.loss().is_quadratic(),
-                "only linear data have several targets",
-            ),
-            (
-                self.targets > MAX_PARAMETERS / self.columns,
-                "there are too many targets for so many columns",
-            ),
-            (
-                self.informative
-                    .is_some_and(|count| !(1..=self.columns).contains(&count)),
-                "the informative columns must be from 1 to all",
-            ),
-            (
-                self.is_embedding && !self.family.has_classes(),
-                "embeddings need a family with classes",
-            ),
-            (
-                self.is_embedding && (self.messy || self.informative.is_some()),
-                "embeddings cannot be messy, and all their columns are informative",
-            ),
-        ];
-        if let Some((_, fault)) = faults.into_iter().find(|(holds, _)| *holds) {
-            return Err(Error::Options(fault.into()));
-        }
-        if multinomial && self.classes > MAX_PARAMETERS / self.columns {
-            return Err(Error::Limit(format!(
-                "classes times columns may be at most {MAX_PARAMETERS}"
-            )));
-        }
-        Ok(())
     }
 }
 

@@ -63,11 +63,21 @@ impl Truth {
             }
             eta.clear();
             eta.extend(self.parameters.outer_iter().map(|row| row.dot(&x)));
-            let stream = &mut Stream::new(self.seed, Stream::TARGETS, (start + i) as u64);
-            for (y, eta) in targets.iter_mut().zip(eta.chunks(eta.len() / self.targets)) {
-                // Rounding lets a float32 file hold the very same target.
-                *y = f64::from(self.loss.draw(eta, stream) as f32);
-            }
+            self.draw(start + i, &eta, targets);
+        }
+    }
+
+    /// The standard deviation of the true linear predictors.
+    pub fn spread(&self) -> f64 {
+        self.loss.facts().synthetic.0
+    }
+
+    /// Draws the targets of one row, given its linear predictors.
+    pub fn draw(&self, row: usize, eta: &[f64], targets: &mut [f64]) {
+        let stream = &mut Stream::new(self.seed, Stream::TARGETS, row as u64);
+        for (y, eta) in targets.iter_mut().zip(eta.chunks(eta.len() / self.targets)) {
+            // Rounding lets a float32 file hold the very same target.
+            *y = f64::from(self.loss.draw(eta, stream) as f32);
         }
     }
 }

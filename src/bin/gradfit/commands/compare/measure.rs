@@ -154,7 +154,7 @@ impl<'b> Bench<'b> {
         } else {
             features.value_bytes()
         };
-        let bytes = features.rows() as f64 * (features.columns() * value_bytes) as f64;
+        let bytes = features.entries() as f64 * value_bytes as f64;
         Ok(Run {
             solver,
             on_adapter,

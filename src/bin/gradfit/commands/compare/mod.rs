@@ -73,24 +73,27 @@ pub struct CompareArgs {
 /// DATA excludes the options of synthetic data, and the options of a file need it.
 fn make_data_optional(arg: Arg) -> Arg {
     let of_data = DataArgs::augment_args(Command::new(""));
+    let synthetic = [
+        "rows",
+        "cols",
+        "generate",
+        "correlation",
+        "messy",
+        "classes",
+        "targets",
+        "informative",
+        "embedding",
+        "nonzeros",
+        "factors",
+    ];
     if arg.get_id() == "data" {
-        let synthetic = [
-            "rows",
-            "cols",
-            "generate",
-            "correlation",
-            "messy",
-            "classes",
-            "targets",
-            "informative",
-            "embedding",
-        ];
         arg.required(false).conflicts_with_all(synthetic)
     } else if of_data
         .get_arguments()
         .any(|other| other.get_id() == arg.get_id())
     {
-        arg.requires("data")
+        // clap forgives a missing DATA wherever something that excludes it is given.
+        arg.requires("data").conflicts_with_all(synthetic)
     } else {
         arg
     }
@@ -106,11 +109,11 @@ struct SyntheticArgs {
     /// Numbers of rows [default: 10k,100k,1M, and fewer on a software adapter]
     #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = parse_count)]
     rows: Vec<usize>,
-    /// Numbers of features [default: 64]
+    /// Numbers of features [default: 64; 50k words; none with --factors]
     #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = parse_count)]
     cols: Vec<usize>,
     /// Generate the rows wherever they are read, with no copy on the host [default: above 4 GiB]
-    #[arg(long)]
+    #[arg(long, conflicts_with_all = ["nonzeros", "factors"])]
     generate: bool,
     #[command(flatten)]
     recipe: RecipeArgs,
@@ -121,6 +124,7 @@ impl CompareArgs {
         let SyntheticArgs { rows, cols, .. } = &self.synthetic;
         let has_own_problem = self.data.data.is_some()
             || self.model.family.is_some()
+            || self.synthetic.recipe.is_sparse()
             || !(rows.is_empty() && cols.is_empty());
         let mut tasks = match &self.workload[..] {
             [] if self.synthetic.recipe.targets.is_some() => vec![Task::Targets],
@@ -135,6 +139,8 @@ impl CompareArgs {
 
     fn solvers(&self, task: Task) -> &[Solver] {
         match &self.solver[..] {
+            // Sparse rows are usually too wide for a Hessian at every step.
+            [] if task == Task::Fit && self.synthetic.recipe.is_sparse() => &[Solver::Auto],
             [] if task == Task::Fit => &[Solver::Auto, Solver::Newton, Solver::Lbfgs],
             [] => &[Solver::Auto],
             given => given,
@@ -190,11 +196,12 @@ impl CompareArgs {
             ([], _, true) => &[2_000],
             (given, ..) => given,
         };
-        let columns: &[usize] = match &self.synthetic.cols[..] {
+        let usual = |dense| vec![self.synthetic.recipe.usual_columns(dense)];
+        let columns = match &self.synthetic.cols[..] {
             // The Hessian grows with the square of classes times columns.
-            [] if task == Task::Classes && hardware.is_software() => &[DEFAULT_COLUMNS / 8],
-            [] => &[DEFAULT_COLUMNS],
-            given => given,
+            [] if task == Task::Classes && hardware.is_software() => usual(DEFAULT_COLUMNS / 8),
+            [] => usual(DEFAULT_COLUMNS),
+            given => given.to_vec(),
         };
         let mut shapes: Vec<_> = (columns.iter())
             .flat_map(|&columns| rows.iter().map(move |&rows| (rows, columns)))
@@ -238,7 +245,7 @@ pub fn run(args: CompareArgs) -> anyhow::Result<Status> {
         let mut planned = Vec::new();
         for &task in &tasks {
             for (rows, columns) in args.shapes(task, &hardware) {
-                args.recipe(task, rows, columns)?.blocks()?;
+                args.recipe(task, rows, columns)?.parts()?;
                 planned.push((task, (rows, columns)));
             }
         }

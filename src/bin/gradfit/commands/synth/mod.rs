@@ -1,34 +1,33 @@
 //! `gradfit synth`: writes seeded synthetic data.
 
+mod file;
+
 use std::path::PathBuf;
 
 use clap::Args;
-use gradfit::internal::io::write_table;
+use gradfit::internal::io::is_sparse_format;
 use gradfit::internal::output::counted;
-use gradfit::internal::table::Cells;
 use gradfit::ndarray::Array2;
 use gradfit::{Family, Synthetic};
 
 use crate::args::model::set;
 use crate::console::{self, Status, usage};
-use crate::files::{check_outputs, writing};
-use crate::progress::Bar;
+use file::File;
 
-/// The values that are generated, then written, at a time.
-const BLOCK_VALUES: usize = 1 << 21;
+const USUAL_WORDS: usize = 50_000;
 
 /// Write seeded synthetic data, with the target as the last column
 #[derive(Args)]
 pub struct SynthArgs {
-    /// The file: .csv, .tsv, .npy, .parquet or .svm, or - for CSV on standard output
+    /// The file: .csv, .tsv, .npy, .parquet, .svm or .npz, or - for CSV on standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// The number of rows, such as 5000, 10M or 1e7
     #[arg(long, value_name = "N", value_parser = parse_count, default_value = "10k")]
     rows: usize,
-    /// The number of features
-    #[arg(long, value_name = "N", value_parser = parse_count, default_value = "16")]
-    cols: usize,
+    /// The number of features, beside any factors [default: 16; 50k words; none with --factors]
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    cols: Option<usize>,
     /// The model of the target: linear, logistic, poisson or multinomial [default: logistic]
     #[arg(long)]
     family: Option<Family>,
@@ -60,6 +59,12 @@ pub struct RecipeArgs {
     /// Rows of length 1, in a cluster for each class
     #[arg(long)]
     embedding: bool,
+    /// Make the features sparse like text: each row draws N words, with skewed frequencies
+    #[arg(long, value_name = "N", value_parser = parse_count, conflicts_with = "correlation")]
+    pub nonzeros: Option<usize>,
+    /// Add a factor with each of these numbers of levels, with skewed frequencies
+    #[arg(long, value_name = "N,N", value_delimiter = ',', value_parser = parse_count)]
+    pub factors: Vec<usize>,
     /// The same seed gives the same data
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
@@ -73,6 +78,19 @@ impl RecipeArgs {
             (None, Some(_)) if self.embedding => Family::Multinomial,
             _ => Family::Logistic,
         }
+    }
+
+    /// The features where no number is given, if there would be `dense` without words or factors.
+    pub fn usual_columns(&self, dense: usize) -> usize {
+        match (self.nonzeros, &self.factors[..]) {
+            (Some(_), _) => USUAL_WORDS,
+            (None, []) => dense,
+            (None, _) => 0,
+        }
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.nonzeros.is_some() || !self.factors.is_empty()
     }
 
     pub fn recipe(&self, rows: usize, columns: usize, family: Family) -> anyhow::Result<Synthetic> {
@@ -89,6 +107,7 @@ impl RecipeArgs {
         let recipe =
             set(recipe, self.informative, Synthetic::informative).embedding(self.embedding);
         let recipe = set(recipe, self.classes, Synthetic::classes);
+        let recipe = set(recipe, self.nonzeros, Synthetic::nonzeros).factors(self.factors.clone());
         Ok(recipe.messy(self.messy).seed(self.seed))
     }
 }
@@ -103,34 +122,22 @@ pub fn run(args: SynthArgs) -> anyhow::Result<Status> {
         args.family.unwrap_or(args.recipe.family()),
         args.recipe.targets.unwrap_or(1),
     );
-    let recipe = args.recipe.recipe(rows, args.cols, family)?;
-    let blocks = recipe.blocks()?;
-    check_outputs([], [path])?;
-    let name_of_target = |k| {
-        if targets > 1 {
-            format!("y{k}")
-        } else {
-            "y".into()
-        }
+    let columns = args.cols.unwrap_or(args.recipe.usual_columns(16));
+    let recipe = args.recipe.recipe(rows, columns, family)?;
+    let factors = &args.recipe.factors[..];
+    let file = File {
+        path,
+        rows,
+        columns,
+        factors,
+        targets,
     };
-    let features = (1..=args.cols).map(|j| format!("x{j}"));
-    let names: Vec<String> = features.chain((1..=targets).map(name_of_target)).collect();
-
-    let bar = Bar::start("writing");
-    let step = BLOCK_VALUES.div_ceil(args.cols + targets - 1);
-    writing(|| {
-        write_table(path, &names, rows, targets == 1, &|write| {
-            (0..rows).step_by(step).try_for_each(|start| {
-                bar.show("rows written", start, Some(rows));
-                let (x, y) = blocks.read(start..rows.min(start + step));
-                let y = Array2::from_shape_fn((x.nrows(), targets), |(row, k)| {
-                    y[row * targets + k] as f32
-                });
-                write(&[Cells::F32(x.view()), Cells::F32(y.view())])
-            })
-        })
-    })?;
-    drop(bar);
+    if args.recipe.nonzeros.is_some() && !is_sparse_format(path) {
+        return Err(usage(
+            "--nonzeros needs a file that leaves out the zeros: .svm or .npz",
+        ));
+    }
+    file.write(&recipe)?;
 
     if args.json {
         let parameters = (!args.recipe.embedding)
@@ -142,14 +149,15 @@ pub fn run(args: SynthArgs) -> anyhow::Result<Status> {
         console::print_json(serde_json::json!({
             "file": path.to_string_lossy(),
             "rows": rows,
-            "cols": args.cols,
+            "cols": columns,
+            "factors": factors,
             "family": family,
             "seed": args.recipe.seed,
             "intercepts": parameters.as_ref().map(|all| all.column(0).to_vec()),
             "coefficients": parameters.as_ref().map(slopes),
         }))?;
     } else if !to_stdout {
-        let (rows, features) = (counted(rows, "row"), counted(args.cols, "feature"));
+        let (rows, features) = (counted(rows, "row"), file.contents());
         let path = path.display();
         let mut message = match targets {
             1 => format!("{path}: {rows} of {features} and a {family} target"),
