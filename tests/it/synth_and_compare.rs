@@ -42,6 +42,42 @@ fn a_fit_of_a_file_of_several_blocks_finds_the_true_coefficients() {
 }
 
 #[test]
+fn synth_writes_the_words_of_the_library_without_their_zeros() {
+    let recipe = Synthetic::new(40, 500).nonzeros(9).factors([5]).seed(4);
+    let ((features, response), sandbox) = (recipe.generate().unwrap(), Sandbox::new());
+    let command = "synth -o x.svm --rows 40 --cols 500 --nonzeros 9 --factors 5 --seed 4";
+    sandbox.run(command).exits(0);
+    let written = sandbox.read("x.svm");
+    assert_eq!(written.lines().count(), 40);
+    for (row, line) in written.lines().enumerate() {
+        let (mut words, mut cells) = (line.split(' '), vec![0.0; 504]);
+        assert_eq!(words.next().unwrap().parse(), Ok(response.target()[row]));
+        for (index, value) in words.map(|word| word.split_once(':').unwrap()) {
+            cells[index.parse::<usize>().unwrap() - 1] = value.parse::<f32>().unwrap().into();
+        }
+        assert_eq!(cells, features.row(row).unwrap());
+    }
+}
+
+#[test]
+fn a_fit_of_a_table_with_factors_finds_the_true_coefficients() {
+    let sandbox = Sandbox::new();
+    let truth =
+        sandbox.run("synth -o x.csv --rows 20k --cols 1 --factors 3,12 --family linear --json");
+    let truth = truth.exits(0).json();
+    let fit = sandbox
+        .run("fit x.csv --backend cpu --json")
+        .exits(0)
+        .json();
+    let found = fit["coefficients"].as_object().unwrap();
+    assert_eq!(found.len(), 1 + 2 + 11);
+    for (j, (name, found)) in found.iter().enumerate() {
+        let wanted = truth["coefficients"][0][j].as_f64().unwrap();
+        assert!((found.as_f64().unwrap() - wanted).abs() < 0.15, "{name}");
+    }
+}
+
+#[test]
 fn wrong_options_are_refused() {
     let sandbox = Sandbox::new();
     for (command, status, message) in [
@@ -54,6 +90,11 @@ fn wrong_options_are_refused() {
         ("compare x.csv --workload classes", 2, "its own data"),
         ("compare --backend cpu --device 0", 2, "does not use"),
         ("compare --target y", 2, "DATA"),
+        ("compare --rows 100 --features x1", 2, "cannot be used with"),
+        ("synth -o x.csv --nonzeros 5", 2, ".svm or .npz"),
+        ("synth -o x.svm --cols 4 --nonzeros 5", 2, "from 1 to"),
+        ("synth -o x.csv --factors 3,1", 2, "2 levels"),
+        ("synth -o x.svm --nonzeros 5 --targets 2", 2, "one target"),
         ("compare --device no-such-adapter", 1, "no-such-adapter"),
     ] {
         sandbox.run(command).exits(status).says(message);

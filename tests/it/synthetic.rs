@@ -90,3 +90,24 @@ fn impossible_recipes_are_refused() {
         assert!(recipe.generate().is_err(), "{recipe:?}");
     }
 }
+
+#[test]
+fn words_and_levels_follow_zipfs_law() {
+    let recipe = Synthetic::new(4000, 999).nonzeros(1).factors([99]);
+    let (features, response) = recipe.generate().unwrap();
+    let mut counts = vec![0.0; features.columns()];
+    features.each_row(0..4000, |_, cells| {
+        cells.iter().for_each(|&(j, x)| counts[j] += x)
+    });
+    // Each tenfold range of ranks is as common as the next. The first level has no column.
+    for (places, share) in [
+        (0..9, 1.0 / 3.0),
+        (9..99, 1.0 / 3.0),
+        (99..999, 1.0 / 3.0),
+        (1007..1097, 0.5),
+    ] {
+        assert!((counts[places].iter().sum::<f64>() / 4000.0 - share).abs() < 0.03);
+    }
+    let positive = response.target().iter().sum::<f64>() / 4000.0;
+    assert!((0.4..0.7).contains(&positive));
+}

@@ -25,7 +25,12 @@ pub struct Case {
     /// The kernel that the case is about. It may need others too.
     pub kernel: &'static str,
     pub call: Call,
+    /// The numbers of a row, or the words that it draws from.
     pub columns: usize,
+    /// The words that a row draws.
+    pub nonzeros: Option<usize>,
+    /// The levels of each factor.
+    pub factors: &'static [usize],
     pub family: Family,
     pub outputs: usize,
     /// With weights and offsets.
@@ -40,11 +45,43 @@ impl Case {
             kernel,
             call,
             columns,
+            nonzeros: None,
+            factors: &[],
             family: Logistic,
             outputs: 1,
             weighted: false,
             portable: false,
         }
+    }
+
+    fn words(call: Call, columns: usize, nonzeros: usize) -> Self {
+        Self {
+            nonzeros: Some(nonzeros),
+            ..Self::new("sparse_sums", call, columns)
+        }
+    }
+
+    fn factors(call: Call, columns: usize, factors: &'static [usize]) -> Self {
+        Self {
+            factors,
+            ..Self::new("sparse_sums", call, columns)
+        }
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.nonzeros.is_some() || !self.factors.is_empty()
+    }
+
+    /// The cells that a row stores, if it draws no word twice.
+    pub fn row_entries(&self) -> f64 {
+        (self.nonzeros.unwrap_or(self.columns) + self.factors.len()) as f64
+    }
+
+    /// What must be read of a row with this many cells. Sparse rows have two copies, in which a word
+    /// is an index and a value.
+    pub fn row_bytes(&self, entries: f64) -> f64 {
+        let copies = if self.is_sparse() { 2.0 } else { 1.0 };
+        copies * entries * if self.nonzeros.is_some() { 8.0 } else { 4.0 }
     }
 
     fn weighted(mut self, family: Family) -> Self {
@@ -64,6 +101,8 @@ impl Case {
 
     pub fn shape(&self) -> String {
         let mut parts = vec![format!("{} columns", self.columns)];
+        parts.extend(self.nonzeros.map(|count| format!("{count} words a row")));
+        parts.extend((!self.factors.is_empty()).then(|| format!("{} factors", self.factors.len())));
         match self.family.loss() {
             loss if loss.is_softmax() => parts.push(format!("{} classes", self.outputs)),
             loss if loss.is_binary() => {}
@@ -83,7 +122,7 @@ impl Case {
 
     /// The multiply-adds that a row needs.
     pub fn multiplies(&self) -> f64 {
-        let parameters = (self.outputs * self.columns) as f64;
+        let parameters = self.outputs as f64 * self.row_entries();
         match self.call {
             Call::Pass(folds) => 2.0 * parameters * folds.max(1) as f64,
             Call::Product(_) => 3.0 * parameters,
@@ -154,6 +193,13 @@ pub fn all(gpu: &Gpu) -> Vec<Case> {
         Case::new("small_batches", Call::Descent(Some(8)), 128),
         Case::new("small_batches", Call::Descent(Some(8)), 20).classes(3),
         Case::new("generate", Call::Generate, 128),
+        Case::words(pass, 50_000, 80),
+        Case::words(pass, 1_000_000, 300).weighted(Poisson),
+        Case::words(product, 50_000, 80),
+        Case::words(Call::Predict, 5000, 30).classes(5),
+        Case::factors(pass, 0, &[7, 24, 50, 300, 2000, 10_000, 40_000]),
+        Case::factors(Call::Pass(5), 6, &[3, 50, 1000]).weighted(Linear),
+        Case::factors(Call::Hessian(Precision::Single), 2, &[10, 30]),
     ]);
     all
 }

@@ -58,15 +58,15 @@ impl Ceilings {
     }
 
     /// The least seconds for a row, by each ceiling.
-    fn floors(&self, case: &Case) -> [f64; 2] {
+    fn floors(&self, case: &Case, entries: f64) -> [f64; 2] {
         [
-            4.0 * case.columns as f64 / self.bytes_per_second,
+            case.row_bytes(entries) / self.bytes_per_second,
             case.multiplies() / self.multiplies_per_second,
         ]
     }
 
     fn timed_rows(&self, gpu: &Gpu, case: &Case) -> usize {
-        let ([reading, multiplying], info) = (self.floors(case), gpu.info());
+        let ([reading, multiplying], info) = (self.floors(case, case.row_entries()), gpu.info());
         let room = info
             .memory_bytes
             .map_or(MOST_BYTES, |bytes| bytes as f64 / 8.0);
@@ -74,7 +74,8 @@ impl Ceilings {
         match info.kind {
             DeviceKind::Software => 0,
             // A response takes host memory, and an answer for each row a readback.
-            _ => rows.min(room.min(MOST_BYTES) / (4 * case.columns.max(16)) as f64) as usize,
+            _ => rows.min(room.min(MOST_BYTES) / case.row_bytes(case.row_entries().max(16.0)))
+                as usize,
         }
     }
 }
@@ -111,7 +112,8 @@ pub fn all(
 impl Check {
     fn fill(&mut self, gpu: &Gpu, case: &Case, ceilings: Option<Ceilings>) -> Result<()> {
         // An odd number, so that the last rows fill no workgroup.
-        let checked_rows = (CHECKED_VALUES / case.columns / case.outputs).clamp(200, 20_000) | 1;
+        let checked_rows =
+            (CHECKED_VALUES / case.row_entries() as usize / case.outputs).clamp(200, 20_000) | 1;
         let error = Trial::new(case, checked_rows)?.error(gpu)?;
         let is_half = matches!(
             case.call,
@@ -121,9 +123,12 @@ impl Check {
         self.passed = error <= if is_half { ALLOWED_IN_HALF } else { ALLOWED };
 
         let timed_rows = ceilings.map_or(0, |ceilings| ceilings.timed_rows(gpu, case));
-        let (rows, seconds) = Trial::new(case, timed_rows.max(checked_rows))?.time(gpu)?;
+        let timed = Trial::new(case, timed_rows.max(checked_rows))?;
+        let (rows, seconds) = timed.time(gpu)?;
         (self.rows, self.seconds) = (rows, Some(seconds));
-        if let Some([reading, multiplying]) = ceilings.map(|ceilings| ceilings.floors(case)) {
+        if let Some([reading, multiplying]) =
+            ceilings.map(|ceilings| ceilings.floors(case, timed.row_entries()))
+        {
             self.share = Some(rows as f64 * reading.max(multiplying) / seconds);
             self.bound = Some(if reading >= multiplying {
                 "bandwidth"

@@ -34,14 +34,7 @@ pub struct Trial<'c> {
 
 impl<'c> Trial<'c> {
     pub fn new(case: &'c Case, rows: usize) -> Result<Self> {
-        // Drawing a true target would read all the rows, and the sums are as telling without one.
-        let (one_row, _) = Synthetic::new(1, case.columns)
-            .correlation(0.5)
-            .generate()?;
-        let generator = one_row.generator().cloned().map(|mut generator| {
-            generator.rows = rows;
-            Features::from_source(generator)
-        });
+        let features = Self::features(case, rows)?;
         let column = |values: usize, step: f64| -> Vec<f64> {
             let value = |row: usize| (row % 1009 * 7919 % values) as f64 * step;
             (0..rows).into_par_iter().map(value).collect()
@@ -59,13 +52,36 @@ impl<'c> Trial<'c> {
         };
         Ok(Self {
             case,
-            features: generator.unwrap_or(one_row),
             response,
             folds: folds.map(|folds| folds.into_iter().map(|fold| fold as u32).collect()),
-            frame: Frame::identity(case.columns),
-            theta: linalg::noise((case.outputs, 1 + case.columns)) / (case.columns as f64).sqrt(),
+            frame: Frame::identity(features.columns()),
+            theta: linalg::noise((case.outputs, 1 + features.columns()))
+                / case.row_entries().sqrt(),
+            features,
             order: Shuffle::new(rows, 0, 0).slice(0..batches),
         })
+    }
+
+    fn features(case: &Case, rows: usize) -> Result<Features<'static>> {
+        if case.is_sparse() {
+            let recipe = Synthetic::new(rows, case.columns).factors(case.factors.iter().copied());
+            let recipe = case.nonzeros.into_iter().fold(recipe, Synthetic::nonzeros);
+            return Ok(recipe.generate()?.0);
+        }
+        // Drawing a true target would read all the rows, and the sums are as telling without one.
+        let (one_row, _) = Synthetic::new(1, case.columns)
+            .correlation(0.5)
+            .generate()?;
+        let generator = one_row.generator().cloned().map(|mut generator| {
+            generator.rows = rows;
+            Features::from_source(generator)
+        });
+        Ok(generator.unwrap_or(one_row))
+    }
+
+    /// The cells that a row stores, on average.
+    pub fn row_entries(&self) -> f64 {
+        self.features.entries() as f64 / self.features.rows() as f64
     }
 
     fn problem(&self) -> Problem<'_> {
@@ -96,7 +112,7 @@ impl<'c> Trial<'c> {
     /// The largest difference from the CPU in any part of the result, over that part's size.
     pub fn error(mut self, gpu: &Gpu) -> Result<f64> {
         // Only one case is to rest on the device's generator.
-        if self.case.call != Call::Generate {
+        if self.case.call != Call::Generate && !self.case.is_sparse() {
             self.features = self.features.to_dense().into();
         }
         let rows = self.upload(gpu, (self.case.kernel == "reduce").then_some(1024))?;

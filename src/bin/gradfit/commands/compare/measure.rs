@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use gradfit::internal::output::count;
-use gradfit::{Device, Family, Solver};
+use gradfit::{Device, Family, Features, Solver};
 
 use super::results::{Group, Parts, Results, Run, Timing};
 use super::{CompareArgs, Hardware, Task, Workload};
@@ -154,7 +154,7 @@ impl<'b> Bench<'b> {
         } else {
             features.value_bytes()
         };
-        let bytes = features.entries() as f64 * value_bytes as f64;
+        let bytes = stored_bytes(features, value_bytes) as f64;
         Ok(Run {
             solver,
             on_adapter,
@@ -170,6 +170,16 @@ impl<'b> Bench<'b> {
             stop_reason: fit.report.stop_reason,
         })
     }
+}
+
+/// What a pass must read at least once. An index or a factor's code takes 4 bytes.
+fn stored_bytes(features: &Features<'_>, value_bytes: usize) -> usize {
+    let Some(parts) = features.parts() else {
+        return features.entries() * value_bytes;
+    };
+    let sparse = parts.sparse.as_ref().map_or(0, |sparse| sparse.entries());
+    let row = parts.dense_places().len() * value_bytes + 4 * parts.factors.len();
+    sparse * (4 + value_bytes) + parts.rows * row
 }
 
 const SOFTWARE: &str =
