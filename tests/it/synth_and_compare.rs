@@ -151,6 +151,18 @@ fn compare_times_cross_validation_and_many_classes() {
 }
 
 #[test]
+fn compare_times_words_and_factors() {
+    let command = "compare --rows 300 --cols 40 --nonzeros 3 --factors 9 --repeats 1 --json";
+    let report = Sandbox::new().run(command).exits(0).json();
+    let runs = report["runs"].as_array().unwrap();
+    assert_eq!(runs.len(), 2, "{report}");
+    for run in runs {
+        assert_eq!(run["cols"], 48);
+        assert!(run["error"].as_f64().unwrap() < 1e-6, "{run}");
+    }
+}
+
+#[test]
 fn compare_times_one_backend_alone() {
     for backend in ["cpu", "gpu"] {
         let command =

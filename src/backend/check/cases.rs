@@ -101,6 +101,7 @@ impl Case {
 
     pub fn shape(&self) -> String {
         let mut parts = vec![format!("{} columns", self.columns)];
+        parts.retain(|_| self.columns > 0);
         parts.extend(self.nonzeros.map(|count| format!("{count} words a row")));
         parts.extend((!self.factors.is_empty()).then(|| format!("{} factors", self.factors.len())));
         match self.family.loss() {

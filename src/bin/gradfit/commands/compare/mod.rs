@@ -12,6 +12,7 @@ mod workload;
 use std::num::NonZeroUsize;
 
 use anyhow::bail;
+use clap::builder::ArgPredicate::IsPresent;
 use clap::{Arg, Args, Command};
 use gradfit::{Family, FitOptions, Solver, Synthetic};
 
@@ -35,6 +36,7 @@ const MANY_TARGETS: usize = 50;
 /// Time the CPU against the GPU, solver by solver, on synthetic data or on your own
 #[derive(Args)]
 #[command(mut_args(make_data_optional), mut_arg("backend", explain_backend))]
+#[command(mut_arg("l2", penalise_sparse_data))]
 pub struct CompareArgs {
     /// The work to time [default: all but targets; only fit with DATA, --rows, --cols or --family]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
@@ -97,6 +99,13 @@ fn make_data_optional(arg: Arg) -> Arg {
     } else {
         arg
     }
+}
+
+/// A rare word or level separates its rows, which leaves a plain fit without an optimum.
+fn penalise_sparse_data(arg: Arg) -> Arg {
+    let defaults = [("l1", "0"), ("nonzeros", "1e-4"), ("factors", "1e-4")];
+    (arg.default_value_ifs(defaults.map(|(given, value)| (given, IsPresent, value))))
+        .help("The ridge penalty, X/2 * |w|^2, added to the mean loss. Words and factors take 1e-4")
 }
 
 fn explain_backend(arg: Arg) -> Arg {

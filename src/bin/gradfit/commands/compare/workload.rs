@@ -67,9 +67,10 @@ impl Workload {
         (rows, columns): (usize, usize),
     ) -> anyhow::Result<Self> {
         let (recipe, family) = (args.recipe(task, rows, columns)?, args.family(task));
+        let is_sparse = args.synthetic.recipe.is_sparse();
         let is_generated =
             args.synthetic.generate || rows.saturating_mul(columns) > MOST_STORED_VALUES;
-        let (data, response) = match (is_generated, task == Task::Targets) {
+        let (data, response) = match (is_generated || is_sparse, task == Task::Targets) {
             (true, false) => recipe.generate().map(|(x, y)| (x.into(), Wanted::One(y)))?,
             (true, true) => recipe
                 .generate_targets()
@@ -85,7 +86,9 @@ impl Workload {
                 (Dataset::new(x), wanted)
             }
         };
-        let source = if is_generated {
+        let source = if is_sparse {
+            "synthetic, sparse"
+        } else if is_generated {
             "synthetic, generated as read"
         } else {
             "synthetic"
