@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use method::{LARGEST_MATRIX, PRECONDITIONING_ROWS_PER_COLUMN, ROWS_PER_COLUMN, Size};
 
-use super::gpu::Gpu;
+use super::gpu::{Gpu, SPARSE_DEVICE_MATRIX};
 use super::kept;
 use crate::Result;
 
@@ -26,9 +26,6 @@ const ENTRY_VALUES: f64 = 6.0;
 const PACKING_PASSES: f64 = 20.0;
 /// One thread converts a parameter for the device, and its gradient back, in this many values' time.
 const PARAMETER_VALUES: f64 = 30.0;
-/// The most parameters whose Hessian a device sums from sparse rows. That takes it a product for
-/// each, where the host meets only the pairs of a row's entries.
-pub const SPARSE_DEVICE_MATRIX: usize = 512;
 
 /// The work that a solver expects, whatever the number of rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,5 +9,6 @@ mod rows;
 pub use adapter::{DeviceInfo, DeviceKind};
 pub use device::handle::Gpu;
 pub use kernels::shape::Tuning;
+pub use rows::SPARSE_DEVICE_MATRIX;
 pub use rows::forecast::Forecast;
 pub use rows::stored::DeviceRows;

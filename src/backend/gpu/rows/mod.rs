@@ -16,3 +16,5 @@ mod predict;
 mod product;
 mod sparse;
 pub mod stored;
+
+pub use sparse::calls::SPARSE_DEVICE_MATRIX;

@@ -5,7 +5,6 @@ use ndarray::Array2;
 use super::gram::gram;
 use super::pass::{Over, Pass};
 use crate::Result;
-use crate::backend::cost::SPARSE_DEVICE_MATRIX;
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::kernels::kernel::{Kernel, RowLoss};
 use crate::backend::gpu::kernels::shape::Capacity;
@@ -15,6 +14,10 @@ use crate::backend::gpu::rows::layout::chunks::SparseChunks;
 use crate::backend::{
     Backend, Batches, Descent, Gram, GramSums, LossSums, Precision, Query, Sample, View,
 };
+
+/// The most parameters whose Hessian a device sums from sparse rows. That takes it a product for
+/// each, where the host meets only the pairs of a row's entries.
+pub const SPARSE_DEVICE_MATRIX: usize = 512;
 
 pub struct SparseBound<'p> {
     pub bound: Bound<'p>,

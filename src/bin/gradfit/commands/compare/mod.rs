@@ -103,9 +103,8 @@ fn make_data_optional(arg: Arg) -> Arg {
 
 /// A rare word or level separates its rows, which leaves a plain fit without an optimum.
 fn penalise_sparse_data(arg: Arg) -> Arg {
-    let defaults = [("l1", "0"), ("nonzeros", "1e-4"), ("factors", "1e-4")];
-    (arg.default_value_ifs(defaults.map(|(given, value)| (given, IsPresent, value))))
-        .help("The ridge penalty, X/2 * |w|^2, added to the mean loss. Words and factors take 1e-4")
+    (arg.default_value_ifs(["nonzeros", "factors"].map(|given| (given, IsPresent, "1e-4"))))
+        .help("The ridge penalty, X/2 * |w|^2, added to the mean loss. Words and factors take 1e-4 by default")
 }
 
 fn explain_backend(arg: Arg) -> Arg {
