@@ -1,4 +1,4 @@
-"""Exact regression fits on any GPU, as scikit-learn estimators.
+"""Exact regression fits on any GPU, as scikit-learn estimators and by R's formulas.
 
 >>> from gradfit import LogisticRegression
 >>> model = LogisticRegression().fit([[0.5], [1], [2], [2.5], [3.5], [4]], [0, 0, 1, 0, 1, 1])
@@ -8,6 +8,8 @@ array([1])
 
 from ._dataset import Dataset
 from ._devices import devices
+from ._glm import glm
+from ._glm_fit import GlmFit
 from ._linear import LinearRegression, LinearRegressionCV
 from ._load import load
 from ._logistic import LogisticRegression, LogisticRegressionCV
@@ -22,6 +24,7 @@ __all__ = [
     "DeviceError",
     "DivergenceError",
     "FitWarning",
+    "GlmFit",
     "LinearRegression",
     "LinearRegressionCV",
     "LogisticRegression",
@@ -30,6 +33,7 @@ __all__ = [
     "PoissonRegressorCV",
     "SeparationWarning",
     "devices",
+    "glm",
     "load",
 ]
 

@@ -24,14 +24,19 @@ def devices() -> list[dict[str, Any]]:
 def place(
     array: NDArray[Any], names: list[str] | None, placement: Placement, turn: int = 0
 ) -> _native.Dataset:
-    """The rows on their device. Processes that share a host's cards each have their own turn."""
+    """The rows on their device."""
+    return _native.Dataset(array, names, *device_choice(placement, turn))
+
+
+def device_choice(placement: Placement, turn: int = 0) -> tuple[str, str | None, int | None]:
+    """Processes that share a host's cards each have their own turn."""
     backend, adapter = placement.backend, None
     if placement.device is not None:
         # Whoever names an adapter means it to be used.
         backend, adapter = "gpu", adapter_text(placement.device)
     elif backend != "cpu" and turn > 0 and (cards := best_cards(devices())):
         adapter = str(cards[turn % len(cards)])
-    return _native.Dataset(array, names, backend, adapter, placement.gpu_memory)
+    return backend, adapter, placement.gpu_memory
 
 
 def adapter_text(device: int | str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _native
 from ._frames import default_names
+from ._glm_fit import GlmFit
 from ._linear import LinearRegression
 from ._logistic import LogisticRegression
 from ._poisson import PoissonRegressor
@@ -21,12 +22,15 @@ ESTIMATORS: dict[str, type[Loaded]] = {
 }
 
 
-def load(path: str | os.PathLike[str]) -> Loaded:
+def load(path: str | os.PathLike[str]) -> Loaded | GlmFit:
     """Reads a file of ``save`` or of ``gradfit fit -o``, as an estimator that is ready to predict.
 
     The file holds the model alone, so the estimator has default parameters and no report.
+    A model that was fitted with a formula comes back as a ``GlmFit``.
     """
     model = _native.Model.load(path)
+    if model.formula is not None:
+        return GlmFit(model)
     if model.family not in ESTIMATORS:
         raise ValueError(f"no estimator holds a {model.family} model")
     estimator = ESTIMATORS[model.family]()

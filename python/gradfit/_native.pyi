@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._glm import Roles
 from ._labels import Floats
 from ._settings import BlockSplits, Options, Path
+from ._table import Table
 from ._target import Target
 
 VERSION: str
@@ -33,6 +35,8 @@ class Model:
     encoding: str
     is_plain: bool
     terms: tuple[bool, bool]
+    formula: str | None
+    has_intercept: bool
     target: str
     intercepts: Floats
     coefficients: Floats
@@ -74,6 +78,19 @@ class Partition:
     ) -> None: ...
     def answer(self, call: bytes, threads: int | None) -> bytes: ...
 
+class Training:
+    family: str
+    shape: tuple[int, int]
+    def __init__(
+        self,
+        frame: Table,
+        roles: Roles,
+        device: tuple[str, str | None, int | None],
+        threads: int | None,
+    ) -> None: ...
+    def fit(self, options: Options) -> Fit: ...
+
+def predict_frame(model: Model, frame: Table, threads: int | None) -> tuple[Floats, list[str]]: ...
 def devices() -> str: ...
 def tally(
     bits: NDArray[Any], weights: Floats | None, threads: int | None

@@ -97,6 +97,10 @@ def number(name: str, value: object) -> float:
     return float(value)
 
 
+def optional_number(name: str, value: object) -> float | None:
+    return None if value is None else number(name, value)
+
+
 def count(name: str, value: object, least: int = 0, most: int = 2**64 - 1) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
         raise TypeError(f"{name} must be an integer, not {value!r}")

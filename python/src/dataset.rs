@@ -17,20 +17,16 @@ pub struct Dataset {
     _array: Py<PyAny>,
 }
 
-#[pymethods]
-impl Dataset {
-    #[new]
-    fn new(
-        mut array: Bound<'_, PyAny>,
-        names: Option<Vec<String>>,
-        backend: &str,
-        adapter: Option<String>,
-        memory_limit: Option<u64>,
-    ) -> PyResult<Self> {
-        let mut device = match backend {
-            "cpu" => Device::cpu(),
-            "gpu" => Device::gpu(),
-            _ => Device::auto(),
+/// A backend, an adapter's index or name, and the most bytes to use there.
+#[derive(FromPyObject)]
+pub struct DeviceChoice(String, Option<String>, Option<u64>);
+
+impl From<DeviceChoice> for Device {
+    fn from(DeviceChoice(backend, adapter, memory_limit): DeviceChoice) -> Self {
+        let mut device = match &*backend {
+            "cpu" => Self::cpu(),
+            "gpu" => Self::gpu(),
+            _ => Self::auto(),
         };
         if let Some(name) = adapter {
             device = device.named(name);
@@ -38,6 +34,21 @@ impl Dataset {
         if let Some(bytes) = memory_limit {
             device = device.memory_limit(bytes);
         }
+        device
+    }
+}
+
+#[pymethods]
+impl Dataset {
+    #[new]
+    fn new(
+        mut array: Bound<'_, PyAny>,
+        names: Option<Vec<String>>,
+        backend: String,
+        adapter: Option<String>,
+        memory_limit: Option<u64>,
+    ) -> PyResult<Self> {
+        let device = DeviceChoice(backend, adapter, memory_limit).into();
         let features = match array.cast::<PyArray2<f32>>() {
             Ok(single) => borrow(single)?,
             Err(_) if array.hasattr("indptr")? => {

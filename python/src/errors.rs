@@ -1,7 +1,9 @@
 //! The library's errors and messages, in Python's terms.
 
 use gradfit::Error;
-use gradfit::internal::base::settings::{COEFFICIENTS_CSV, Setting, TO_JSON, Value};
+use gradfit::internal::base::settings::{
+    COEFFICIENTS_CSV, MISSING_MARKERS, Setting, TO_JSON, Value,
+};
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::{PyErr, create_exception};
 
@@ -22,6 +24,7 @@ create_exception!(
 pub fn as_keyword(setting: Setting, value: Option<Value>) -> String {
     let name = match setting {
         COEFFICIENTS_CSV => "coef_".into(),
+        MISSING_MARKERS => "na".into(),
         TO_JSON => "report_".into(),
         _ => setting.name(),
     };

@@ -6,10 +6,12 @@ mod columns;
 mod dataset;
 mod errors;
 mod fit;
+mod glm;
 mod labels;
 mod model;
 mod runner;
 mod sparse;
+mod table;
 
 use pyo3::prelude::*;
 
@@ -29,6 +31,8 @@ mod _native {
     use crate::errors::{DeviceError, DivergenceError};
     #[pymodule_export]
     use crate::fit::{Fit, Summary, cluster_ids, cross_validate, deal_folds, fit};
+    #[pymodule_export]
+    use crate::glm::{Training, predict_frame};
     #[pymodule_export]
     use crate::model::Model;
 

@@ -104,6 +104,17 @@ impl Model {
     }
 
     #[getter]
+    fn formula(&self) -> Option<&str> {
+        self.0.formula()
+    }
+
+    /// Only a formula can say that there is none.
+    #[getter]
+    fn has_intercept(&self) -> bool {
+        (self.0.design().formula.as_ref()).is_none_or(|recipe| recipe.intercept)
+    }
+
+    #[getter]
     fn target(&self) -> &str {
         self.0.target()
     }

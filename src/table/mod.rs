@@ -18,7 +18,7 @@ pub use columns::{Column, ColumnView, Declared, Distinct, Lines, Table, Value};
 pub use labels::{LabelIndex, exact_value, folded, numeric_value, truth_value};
 pub(crate) use matrix::with_cells;
 pub use matrix::{Mapped, Matrix, check_cells, check_columns, grow, reserve};
-pub use memory::Values;
+pub use memory::{Coded, Values};
 pub use names::{Names, numbered};
 pub use notation::Notation;
 pub use settle::{FEW_VALUES, is_mostly_unique};

@@ -10,6 +10,7 @@ use super::series::Kind;
 use super::syntax::Expr;
 use crate::Error;
 use crate::base::limits;
+use crate::base::settings::CATEGORICAL;
 use crate::base::wording::{quote, quote_all};
 use crate::table::LabelIndex;
 
@@ -66,6 +67,12 @@ impl<'e> Factor<'e> {
         if cells.len() > limits::LEVELS {
             let fault = format!("this factor is past the limit of {} levels", limits::LEVELS);
             return Err(Fault::of_kind(Error::Limit, &self.value.span, fault));
+        }
+        if cells.iter().any(|cell| cell.abs() >= 2f64.powi(53)) {
+            let declare = CATEGORICAL.listing(&self.value.columns());
+            let fault =
+                format!("these numbers are too long to tell apart; {declare} reads them as text");
+            return Err(Fault::of_kind(Error::Data, &self.value.span, fault));
         }
         let mut levels = Vec::from_iter(cells.into_iter().map(|cell| kind.label(cell)));
         levels.dedup();

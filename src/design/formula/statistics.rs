@@ -2,12 +2,13 @@
 
 use super::arguments::{bind, required};
 use super::evaluate::{number, numbers, require_numbers, switch, whole};
-use super::fault::{Checked, Fault};
+use super::fault::{Checked, Fault, suggestion};
 use super::polynomial::Recurrence;
 use super::sample::{Sample, Window};
 use super::series::Kind;
 use super::syntax::{Argument, Expr, Node};
 use crate::base::limits;
+use crate::base::wording::{quote, quote_all};
 use crate::{Error, Result};
 
 pub const EVERYWHERE: Window = [f64::MIN, f64::MAX];
@@ -102,6 +103,9 @@ fn learn(part: &Expr, sample: &dyn Sample) -> Checked<Option<Node>> {
         Node::Constant("T") => return Ok(Some(Node::Constant("TRUE"))),
         Node::Constant("F") => return Ok(Some(Node::Constant("FALSE"))),
         Node::Constant("pi") => return Ok(Some(Node::Number(std::f64::consts::PI))),
+        Node::Chain(left, rest) if matches!(rest[..], [("==" | "!=", _)]) => {
+            return check_label(left, &rest[0].1, sample).map(|()| None);
+        }
         Node::Call(function, _) => function.as_str(),
         _ => return Ok(None),
     };
@@ -141,6 +145,22 @@ fn learn(part: &Expr, sample: &dyn Sample) -> Checked<Option<Node>> {
         _ => return Ok(None),
     };
     list(part, &learnt).map(Some)
+}
+
+/// A comparison with a label that no row has is a slip, and would silently be constant.
+fn check_label(value: &Expr, other: &Expr, sample: &dyn Sample) -> Checked<()> {
+    let Node::Text(label) = &other.node else {
+        return Ok(());
+    };
+    match sample.kind(value)? {
+        Kind::Labels(labels) if !labels.is_empty() && !labels.contains(label) => {
+            let advice = suggestion(label, labels.iter().map(String::as_str));
+            let advice = advice.unwrap_or_else(|| format!(", only {}", quote_all(&labels)));
+            let fault = format!("no row has the label {}{advice}", quote(label));
+            Err(Fault::of_kind(Error::Data, &other.span, fault))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn list(place: &Expr, numbers: &[f64]) -> Checked<Node> {

@@ -1,24 +1,34 @@
 //! Learning from a table that no file holds, and applying that to other rows.
 
 use gradfit::internal::design::{Missing, NewRows, Roles, Training};
-use gradfit::internal::table::{CellReader, Notation, Source, Values};
+use gradfit::internal::table::{CellReader, Coded, Reader, Source, Table, Values, Wanted};
 use gradfit::{Device, Family, FitOptions, Model};
 
 use super::rows;
 use crate::fitting::assert_close;
 
-fn table(columns: Vec<(&str, Values)>) -> Source {
-    Source::in_memory("frame", columns, CellReader::new(Notation::PLAIN, &[]))
+struct Held(Vec<Values<'static>>);
+
+impl Reader for Held {
+    fn read(self: Box<Self>, wanted: &[Wanted], cells: &CellReader) -> gradfit::Result<Table> {
+        let chosen = Vec::from_iter(wanted.iter().map(|&(at, reading)| (&self.0[at], reading)));
+        Table::of_columns(self.0[0].rows(), &chosen, cells)
+    }
+}
+
+fn table(columns: Vec<(&str, Values<'static>)>) -> Source {
+    let (names, values): (Vec<_>, _) = columns.into_iter().map(|(n, v)| (n.into(), v)).unzip();
+    Source::in_memory(&names, &[], Held(values))
 }
 
 /// `_` is missing.
-fn text(labels: &str) -> Values {
-    let label = |label: &str| (label != "_").then(|| label.into());
-    Values::Text(labels.split(' ').map(label).collect())
+fn text(labels: &str) -> Values<'static> {
+    let label = |label: &str| (label != "_").then(|| label.to_owned());
+    Values::Text(Coded::of(Vec::new(), labels.split(' ').map(label)))
 }
 
-fn numbers(values: &[f64]) -> Values {
-    Values::Numbers(values.into())
+fn numbers(values: &[f64]) -> Values<'static> {
+    Values::Numbers(values.to_vec().into())
 }
 
 /// The price is twice the size, with 10 more in Chur and 5 more where the town is missing.
