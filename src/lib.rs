@@ -66,7 +66,7 @@ pub use data::{
 };
 pub use dataset::Dataset;
 pub use device::Device;
-pub use family::Family;
+pub use family::{Family, Link};
 pub use fit::{Fit, FitOptions, PerColumn, Report, Seconds, Solver, TargetReport, Verification};
 pub use inference::{Covariance, Estimate, Inference};
 pub use metrics::Metrics;

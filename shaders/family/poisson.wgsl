@@ -1,12 +1,5 @@
-// Counts, with a log link. Above 88 the mean overflows, and so does the loss.
+// Counts whose variance is their mean.
 
-fn row_loss(row: u32, y: f32, offset: f32) -> f32 {
-    let log_mean = get_output(row, 0u) + offset;
-    let mean = exp(log_mean);
-    set_output(row, 0u, mean - y);
-    return mean - y * log_mean;
-}
-
-fn row_curvature(row: u32, y: f32, offset: f32, a: u32, b: u32) -> f32 {
-    return exp(get_output(row, 0u) + offset);
+fn family_poisson(mean: f32, log_mean: f32, y: f32, parameter: f32) -> vec4f {
+    return vec4f(mean - y * log_mean, mean - y, mean, mean);
 }

@@ -32,9 +32,23 @@ struct Round {
     partials: u32,
 }
 
+// What shaders/family/composed.wgsl is told: places in the lists of families and of links, the
+// power or theta, and the range of the linear predictor.
+struct Law {
+    family: u32,
+    link: u32,
+    parameter: f32,
+    lowest: f32,
+    highest: f32,
+    is_share: u32,
+    is_expected: u32,
+    unused: u32,
+}
+
 struct Job {
     span: Span,
     fields: Fields,
+    law: Law,
     round: Round,
     // The vec4s in a row.
     vectors: u32,

@@ -12,6 +12,8 @@ pub enum Inquiry {
     Totals(Array2<f64>),
     Clusters(Ways),
     Units(Terms, Unit),
+    /// The two derivatives of a negative binomial's log-likelihood at this theta, as `Sums`.
+    Theta(Array2<f64>, f64),
 }
 
 /// The answer to the [`Inquiry`] of the same name.
@@ -20,6 +22,7 @@ pub enum Finding {
     Totals(RowTotals),
     Clusters(ClusterKeys),
     Units(UnitSums),
+    Sums(Array1<f64>),
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -95,6 +98,7 @@ impl Finding {
             (Self::Totals(all), Self::Totals(more)) => all.merge(more),
             (Self::Clusters(all), Self::Clusters(more)) => all.merge(more),
             (Self::Units(all), Self::Units(more)) => all.merge(more),
+            (Self::Sums(all), Self::Sums(more)) if all.len() == more.len() => *all += more,
             _ => return false,
         }
         true

@@ -24,6 +24,7 @@ pub use descent::{Batches, Descent, Penalty};
 pub use problem::{Observation, Problem, Resamples, Sample, View, Weights};
 pub use subset::Subset;
 
+use crate::family::Loss;
 use crate::{Error, Result};
 use inquiry::{Finding, Inquiry};
 
@@ -61,6 +62,8 @@ pub enum Gram {
     Design,
     /// The loss's curvature: the result is indexed like `theta` flattened row by row.
     Hessian,
+    /// The expected curvature, which is the same under a canonical link.
+    Information,
     /// `residual residualᵀ`, indexed like the Hessian: the filling of a sandwich estimate.
     Scores,
 }
@@ -156,6 +159,11 @@ pub trait Backend {
         Ok(product)
     }
 
+    /// The same rows under another loss of the same family and link.
+    fn under(&self, _loss: Loss) -> Result<Box<dyn Backend + '_>> {
+        Err(one_loss())
+    }
+
     /// Takes a run of descent steps from `theta`, which it updates.
     ///
     /// For [`Batches::All`] it returns the objective before each step, and otherwise nothing.
@@ -175,7 +183,7 @@ pub trait ExactBackend: Backend {
     fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>>;
 
     /// What [`Backend::gram`] would sum, times each row of `vectors`, at the cost of a pass and
-    /// not of the matrix. `kind` is [`Gram::Design`] or [`Gram::Hessian`].
+    /// not of the matrix. `kind` is not [`Gram::Scores`].
     fn products(
         &self,
         kind: Gram,
@@ -225,10 +233,19 @@ pub trait ExactBackend: Backend {
         Err(Error::Options("these rows give no standard errors".into()))
     }
 
+    /// [`Backend::under`], with these summaries too.
+    fn exactly_under(&self, _loss: Loss) -> Result<Box<dyn ExactBackend + '_>> {
+        Err(one_loss())
+    }
+
     /// Products among the rows do not merge, so only a backend that holds them all has those.
     fn held_rows(&self) -> Option<cpu::HeldRows<'_>> {
         None
     }
+}
+
+fn one_loss() -> Error {
+    Error::Options("this fit takes neither an estimated theta nor a link with a boundary".into())
 }
 
 /// A row's curvature, raised where `residual / sqrt(curvature)` would swamp a QR factorisation.

@@ -48,6 +48,8 @@ impl Problem<'_> {
         if self.loss.is_quadratic() {
             y = (y - offset - self.frame.target_center) / self.frame.target_scale;
             offset = 0.0;
+        } else if self.frame.target_unit != 1.0 {
+            (y, offset) = (y / self.frame.target_unit, offset / self.frame.target_scale);
         }
         Observation { y, weight, offset }
     }

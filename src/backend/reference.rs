@@ -9,6 +9,7 @@ use super::{
 };
 use crate::Result;
 
+use crate::family::{Bending, Loss};
 use crate::math::linalg;
 
 /// A backend that holds a scaled copy of all the rows, and visits them one at a time.
@@ -24,6 +25,7 @@ struct Terms<'z> {
     loss: f64,
     residual: Array1<f64>,
     curvature: Array2<f64>,
+    information: Array2<f64>,
 }
 
 fn outer(a: ArrayView1<'_, f64>, b: ArrayView1<'_, f64>) -> Array2<f64> {
@@ -56,17 +58,19 @@ impl<'a> Reference<'a> {
         let z = self.z.row(row);
         let eta = (query.theta.dot(&z) + offset).to_vec();
         let mut residual = vec![0.0; outputs];
-        let mut curvature = vec![0.0; outputs * outputs];
         let loss = family.loss(&eta, y, &mut residual);
-        family.curvature(&eta, y, &mut curvature);
+        let curvature = |loss: Loss| {
+            let mut entries = vec![0.0; outputs * outputs];
+            loss.curvature(&eta, y, &mut entries);
+            Array2::from_shape_fn((outputs, outputs), |(a, b)| entries[a * outputs + b])
+        };
         (weight > 0.0).then(|| Terms {
             z,
             weight,
             loss,
             residual: residual.into(),
-            curvature: Array2::from_shape_fn((outputs, outputs), |(a, b)| {
-                curvature[a * outputs + b]
-            }),
+            curvature: curvature(family),
+            information: curvature(family.bending(Bending::Expected)),
         })
     }
 
@@ -94,12 +98,13 @@ impl Backend for Reference<'_> {
     fn gram(&self, kind: Gram, query: &Query, sample: Sample, _: Precision) -> Result<GramSums> {
         let mut sums = GramSums::zero(match kind {
             Gram::Design => self.z.ncols(),
-            Gram::Hessian | Gram::Scores => query.theta.len(),
+            _ => query.theta.len(),
         });
         for row in self.sampled(sample).filter_map(|i| self.terms(i, query)) {
             let c = match kind {
                 Gram::Design => Array2::ones((1, 1)),
                 Gram::Hessian => row.curvature,
+                Gram::Information => row.information,
                 Gram::Scores => outer(row.residual.view(), row.residual.view()),
             };
             sums.weight += row.weight;
@@ -157,12 +162,11 @@ impl ExactBackend for Reference<'_> {
             let Some(row) = self.terms(index, query) else {
                 continue;
             };
+            let working = |h: &Array2<f64>| working_curvature(h[[0, 0]], row.residual[0]);
             let (h, residual) = match kind {
                 Gram::Design => (1.0, 0.0),
-                Gram::Hessian | Gram::Scores => {
-                    let residual = row.residual[0];
-                    (working_curvature(row.curvature[[0, 0]], residual), residual)
-                }
+                Gram::Information => (working(&row.information), row.residual[0]),
+                Gram::Hessian | Gram::Scores => (working(&row.curvature), row.residual[0]),
             };
             out.slice_mut(s![..width]).assign(&row.z);
             out[width] = residual / h;

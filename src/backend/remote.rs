@@ -8,6 +8,7 @@ use super::{
     Backend, ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
     Subset,
 };
+use crate::family::Loss;
 use crate::math::linalg;
 use crate::{Error, Result};
 
@@ -22,6 +23,7 @@ pub enum Request {
     Products(Gram, Query, Sample, Array2<f64>),
     Margins(Query),
     Subset(Subset),
+    Under(Loss, Box<Request>),
     Inquire(Inquiry),
 }
 
@@ -57,6 +59,9 @@ impl Request {
                 Reply::Gram(exact.products(*kind, query, *sample, vectors)?)
             }
             Self::Margins(direction) => Reply::Margins(exact.margins(direction)?),
+            Self::Under(loss, request) => {
+                request.answer(&*backend.under(*loss)?, &*exact.exactly_under(*loss)?)?
+            }
             Self::Subset(subset) => Reply::Subset(exact.subset_sums(subset)?),
             Self::Inquire(inquiry) => Reply::Finding(exact.inquire(inquiry)?),
         })
@@ -101,6 +106,13 @@ pub struct Remote<F> {
 }
 
 impl<F: Fn(Request) -> Result<Reply>> Remote<F> {
+    fn sending_under(&self, loss: Loss) -> Box<dyn ExactBackend + '_> {
+        let send: Box<dyn Fn(Request) -> Result<Reply>> =
+            Box::new(move |request| (self.send)(Request::Under(loss, request.into())));
+        let precision = self.precision;
+        Box::new(Remote { precision, send })
+    }
+
     fn gram_sums(&self, request: Request) -> Result<GramSums> {
         match (self.send)(request)? {
             Reply::Gram(sums) => Ok(sums),
@@ -112,6 +124,10 @@ impl<F: Fn(Request) -> Result<Reply>> Remote<F> {
 impl<F: Fn(Request) -> Result<Reply>> Backend for Remote<F> {
     fn precision(&self) -> Precision {
         self.precision
+    }
+
+    fn under(&self, loss: Loss) -> Result<Box<dyn Backend + '_>> {
+        Ok(self.sending_under(loss))
     }
 
     fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>> {
@@ -173,6 +189,10 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
         self.gram_sums(Request::InterceptCurvature(
             query, sample, extent, precision,
         ))
+    }
+
+    fn exactly_under(&self, loss: Loss) -> Result<Box<dyn ExactBackend + '_>> {
+        Ok(self.sending_under(loss))
     }
 
     fn margins(&self, direction: &Query) -> Result<MarginRange> {

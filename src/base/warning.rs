@@ -60,6 +60,8 @@ pub enum WarningKind {
     Input,
     /// A few cells lie so far out that they may be markers of missing values.
     ExtremeValue,
+    /// The best fit lies at the end of the range of the means, or of theta.
+    Boundary,
     /// Standard errors take weights for counts of rows, though some are not whole numbers.
     FractionalWeights,
     /// A two-way clustered covariance was not positive semi-definite.

@@ -12,6 +12,7 @@ use crate::base::settings::SOLVER;
 use crate::base::work::Meter;
 use crate::cv::{Census, Dealing, Tests};
 use crate::data::Frame;
+use crate::family::Loss;
 use crate::fit::{Backends, PathShape, Plan, Solved, Stopwatch, Summary};
 use crate::metrics::Tally;
 use crate::progress::Observer;
@@ -103,7 +104,7 @@ pub fn cross_validate(
     let tests = Tests {
         census,
         parts: None,
-        tally: &|fold, thetas, ranked| cluster.tally(Some(fold), thetas, ranked),
+        tally: &|loss, fold, thetas, ranked| cluster.tally(loss, Some(fold), thetas, ranked),
     };
     let score = &|plan: &Plan, solved| cluster.score(plan, solved);
     let task = |backends: Backends<'_>, stopwatch: &mut Stopwatch| {
@@ -125,10 +126,14 @@ fn plan(
             SOLVER.to("auto")
         )));
     }
-    let summary = merged(exchange, &Call::Summarise, |all: &mut Summary, more| {
-        all.merge(&more);
-        Ok(())
-    })?;
+    let summary = merged(
+        exchange,
+        &Call::Summarise(options.loss()),
+        |all: &mut Summary, more| {
+            all.merge(&more);
+            Ok(())
+        },
+    )?;
     Plan::new(options, summary, names, labels)
 }
 
@@ -147,6 +152,7 @@ impl<'c> Cluster<'c> {
     ) -> Self {
         let (dealing, shape) = path.unzip();
         let setting = Setting {
+            loss: plan.options.loss(),
             outputs: plan.outputs,
             frame: plan.frame.clone(),
             storage: Frame::of(plan.moments(), true),
@@ -205,8 +211,17 @@ impl<'c> Cluster<'c> {
         Ok(result)
     }
 
-    fn tally(&self, fold: Option<usize>, thetas: Array2<f64>, ranked: bool) -> Result<Vec<Tally>> {
-        let setting = self.setting.clone();
+    fn tally(
+        &self,
+        loss: Loss,
+        fold: Option<usize>,
+        thetas: Array2<f64>,
+        ranked: bool,
+    ) -> Result<Vec<Tally>> {
+        let setting = Setting {
+            loss,
+            ..self.setting.clone()
+        };
         let call = Call::Tally {
             setting,
             fold,
@@ -221,7 +236,9 @@ impl<'c> Cluster<'c> {
 
     fn score(&self, plan: &Plan, mut solved: Solved) -> Result<Fit> {
         if plan.options.metrics
-            && let Some(tally) = self.tally(None, solved.theta.clone(), true)?.pop()
+            && let Some(tally) = self
+                .tally(solved.fit.model.loss(), None, solved.theta.clone(), true)?
+                .pop()
         {
             solved.add_metrics(plan, tally.metrics(plan.options.loss(), solved.parameters));
         }

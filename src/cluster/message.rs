@@ -8,6 +8,7 @@ use crate::backend::cost::Demand;
 use crate::backend::remote::Request;
 use crate::cv::Dealing;
 use crate::data::Frame;
+use crate::family::Loss;
 use crate::{Error, Result};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -19,7 +20,7 @@ pub type Exchange<'e> = dyn Fn(Vec<u8>) -> Result<Vec<Vec<u8>>> + 'e;
 #[derive(Serialize, Deserialize)]
 pub enum Call {
     /// Answered by a `Summary`.
-    Summarise,
+    Summarise(Loss),
     /// Answered by the `Census` of the folds.
     Deal(Dealing),
     /// Upload the rows, if there is a GPU. Answered by an `Option<DeviceInfo>`.
@@ -53,6 +54,7 @@ pub enum TargetCall {
 /// The part of the plan that a partition needs.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
+    pub loss: Loss,
     pub outputs: usize,
     /// The coordinates to sum in.
     pub frame: Frame,

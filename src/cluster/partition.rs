@@ -63,7 +63,9 @@ impl Partition {
         response: Response<'static>,
         family: Family,
     ) -> Result<Self> {
-        Self::metered(data.metered(&Arc::default()), response, family.loss())
+        // The fit's own power may allow fewer targets than this one, so its summary checks again.
+        let loosest = Loss::new(family, None, Some(0.0));
+        Self::metered(data.metered(&Arc::default()), response, loosest)
     }
 
     /// For a linear fit of several targets.
@@ -113,7 +115,12 @@ impl Partition {
     fn try_answer(&mut self, call: &[u8]) -> Result<Vec<u8>> {
         let rows = &self.rows.clone();
         match decode(call)? {
-            Call::Summarise => encode(&Summary::of(&rows.data, &rows.response, rows.loss)?),
+            Call::Summarise(loss) => {
+                if loss.least_target() != rows.loss.least_target() {
+                    Response::from(&rows.response).checked(loss, rows.data.features().rows())?;
+                }
+                encode(&Summary::of(&rows.data, &rows.response, loss)?)
+            }
             Call::Deal(dealing) => encode(&self.deal(dealing)?.census(&rows.response)),
             Call::Upload(setting) => encode(
                 &self
@@ -205,7 +212,7 @@ impl Partition {
             let forecast = Forecast {
                 has_folds: splits.is_some(),
                 hessians: setting.demand.hessians > 0.0,
-                ..Forecast::of(self.rows.loss, setting.outputs, response)
+                ..Forecast::of(setting.loss, setting.outputs, response)
             };
             let upload = || data.upload(&gpu, &setting.storage);
             let uploaded = Uploaded {
@@ -233,7 +240,7 @@ impl Rows {
             response: &self.response,
             targets: &[],
             resamples: splits.map_or(Resamples::None, Splits::resamples),
-            loss: self.loss,
+            loss: setting.loss,
             outputs: setting.outputs,
             frame: &setting.frame,
         }

@@ -21,7 +21,7 @@ pub use options::{CrossValidation, CvFit, Metric, PathPoint};
 use path::Path;
 pub use scores::Tests;
 
-use crate::backend::Resamples;
+use crate::backend::{Problem, Resamples};
 use crate::base::settings::PENALTIES;
 use crate::fit::{Backends, LocalRows, PathShape, Place, Plan, Solved, Stopwatch};
 use crate::progress::Observer;
@@ -69,8 +69,16 @@ impl CrossValidation {
             let tests = Tests {
                 census: &census,
                 parts: Some(splits.tested()),
-                tally: &|split, thetas, ranked| {
-                    Ok(splits.tally(&rows.problem(), split, &thetas, ranked))
+                tally: &|loss, split, thetas, ranked| {
+                    Ok(splits.tally(
+                        &Problem {
+                            loss,
+                            ..rows.problem()
+                        },
+                        split,
+                        &thetas,
+                        ranked,
+                    ))
                 },
             };
             let score = &|plan: &Plan, solved| Ok(rows.score(plan, solved, place));
@@ -109,7 +117,14 @@ impl CrossValidation {
         observer: &mut Observer<'_>,
     ) -> Result<CvFit> {
         let metric = self.chosen_metric();
-        let search = self.search(plan, tests, metric, plan.usable(backends), observer)?;
+        let shared = &plan.for_path(backends, observer)?;
+        let mut search_on = |backends: Backends<'_>| {
+            self.search(shared, tests, metric, shared.usable(backends), observer)
+        };
+        let search = match plan.options.estimates_theta() {
+            true => backends.under(shared.options.loss(), search_on)?,
+            false => search_on(backends)?,
+        };
         let best = best_of(&search.path, metric);
         let plan = Plan {
             options: self.options_at(search.path[best].penalty),

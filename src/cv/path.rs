@@ -175,7 +175,7 @@ impl SharedHessian {
             return Ok(None);
         }
         let expected = match &paths[0].fits[..] {
-            [] => plan.baseline(),
+            [] => plan.start(),
             [(only, _)] => only.clone(),
             [.., (before, _), (last, _)] => last * 2.0 - before,
         };
@@ -227,7 +227,7 @@ impl Step<'_> {
             Some((theta, sums)) if space.is_penalised() => space.point(space.pack(&theta), sums),
             _ => {
                 path.block = Block::default();
-                objective.at(kinks.clamp(space.pack(&plan.baseline())))?
+                objective.at(kinks.clamp(space.pack(&plan.start())))?
             }
         };
         // The weakest penalty's check vouches for the others.
@@ -270,7 +270,7 @@ impl Step<'_> {
         let objective = plan.objective(sums, space, View::kept(path.fold));
         let start = match path.last.take() {
             Some((theta, sums)) if space.is_penalised() => space.point(space.pack(&theta), sums),
-            _ => objective.at(space.pack(&plan.baseline()))?,
+            _ => objective.at(space.pack(&plan.start()))?,
         };
         let curvature = match self.hessian {
             Some(hessian) => Curvature::borrowed(&objective, hessian.clone()),
@@ -290,7 +290,7 @@ impl Step<'_> {
         // The weakest penalty is the worst conditioned, so its check vouches for the others.
         if objective.precision() == Precision::Single && (self.is_last || !close) {
             let claimed = run.theta.clone();
-            let verdict = verify::verify(&objective, &mut run, true, plan.options.tol, observer)?;
+            let verdict = verify::verify(&objective, &mut run, true, plan.limits().tol, observer)?;
             let moved = largest(&(&run.theta - &claimed)) / largest(&claimed).max(1.0);
             path.refuted |= verdict.is_some_and(|verdict| verdict.mismatch.is_some())
                 || close && moved > 10.0 * CLOSE_ENOUGH.max(plan.options.tol);

@@ -25,10 +25,7 @@ pub fn default_path(
     spreads.sort_by(f64::total_cmp);
     let narrowest = spreads.first().copied().unwrap_or(1.0);
     let typical = spreads.get(spreads.len() / 2).copied().unwrap_or(1.0);
-    let bend = plan
-        .options
-        .loss()
-        .typical_curvature(plan.summary.target.mean[0]);
+    let bend = plan.options.loss().typical_curvature(plan.typical_mean()) / plan.stiffness();
     // A weight of 2 equals a repeated row, but small weights do not make the rows fewer.
     let rows = plan.moments().weight.max(plan.summary.rows_used as f64);
     let few_rows = rows <= columns.len() as f64;
@@ -51,8 +48,9 @@ pub fn default_path(
                 steepest = steepest.max(slope / sums.weight / plan.penalised_unit(j) / factors[j]);
             }
         }
-        let all_zero = steepest * plan.frame.target_scale / l1_ratio;
-        let chance = (bend / rows).sqrt() * narrowest * plan.frame.target_scale / l1_ratio;
+        let all_zero = steepest * plan.frame.target_scale / plan.stiffness() / l1_ratio;
+        let chance = (bend / plan.stiffness() / rows).sqrt() * narrowest * plan.frame.target_scale
+            / l1_ratio;
         strongest = strongest.min(if all_zero.is_normal() {
             all_zero
         } else {

@@ -6,6 +6,7 @@ use super::folds::Census;
 use super::path::FoldPath;
 use super::{Metric, PathPoint};
 use crate::data::Part;
+use crate::family::Loss;
 use crate::fit::Plan;
 use crate::metrics::Tally;
 use crate::{Error, Result};
@@ -22,7 +23,7 @@ pub struct Tests<'t> {
 }
 
 /// Takes a split, and then the last arguments of [`Tally::of_fits`].
-type Tallier<'t> = dyn Fn(usize, Array2<f64>, bool) -> Result<Vec<Tally>> + 't;
+type Tallier<'t> = dyn Fn(Loss, usize, Array2<f64>, bool) -> Result<Vec<Tally>> + 't;
 
 pub fn score_path(
     plan: &Plan,
@@ -39,8 +40,12 @@ pub fn score_path(
             let (outputs, width) = plan.shape();
             let entry = |(plane, j): (usize, usize)| fits[plane / outputs].0[[plane % outputs, j]];
             let thetas = Array2::from_shape_fn((fits.len() * outputs, width), entry);
-            for (index, tally) in (first..).zip((tests.tally)(fold, thetas, metric == Metric::Auc)?)
-            {
+            for (index, tally) in (first..).zip((tests.tally)(
+                plan.options.loss(),
+                fold,
+                thetas,
+                metric == Metric::Auc,
+            )?) {
                 scores[[index, fold]] = read(plan, metric, &tally, fold)?;
             }
         }

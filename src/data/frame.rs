@@ -4,6 +4,7 @@ use ndarray::{Array2, Axis, aview1};
 use serde::{Deserialize, Serialize};
 
 use super::Moments;
+use crate::family::Loss;
 
 /// Column `j` enters a fit as `z = (x - center[j]) / scale[j]`, and a linear target likewise.
 ///
@@ -13,10 +14,11 @@ pub struct Frame {
     pub center: Vec<f64>,
     /// Always positive and finite.
     pub scale: Vec<f64>,
-    /// 0 unless the family is linear.
+    /// The linear predictor is this, plus `target_scale` times the one in the frame.
     pub target_center: f64,
-    /// 1 unless the family is linear.
     pub target_scale: f64,
+    /// What the target is divided by, if the loss is not quadratic.
+    pub target_unit: f64,
 }
 
 impl Frame {
@@ -41,6 +43,7 @@ impl Frame {
             scale: (0..columns).map(scale).collect(),
             target_center: 0.0,
             target_scale: 1.0,
+            target_unit: 1.0,
         }
     }
 
@@ -62,6 +65,15 @@ impl Frame {
         own
     }
 
+    /// What a loss or a dispersion in the frame is multiplied by, to be in the data's units.
+    pub fn loss_unit(&self, loss: Loss) -> f64 {
+        match loss.powers_of_unit() {
+            _ if loss.is_quadratic() => self.target_scale * self.target_scale,
+            Some((_, power)) => self.target_unit.powf(power),
+            None => 1.0,
+        }
+    }
+
     /// The data's own units.
     pub fn identity(columns: usize) -> Self {
         Self {
@@ -69,6 +81,7 @@ impl Frame {
             scale: vec![1.0; columns],
             target_center: 0.0,
             target_scale: 1.0,
+            target_unit: 1.0,
         }
     }
 }

@@ -114,7 +114,7 @@ impl Plan {
         let kinks = &self.kinks(objective.space)?;
         let start = match self.options.solver {
             Solver::Newton => self.zero(),
-            _ => self.baseline(),
+            _ => self.start(),
         };
         let start = match self.warm_start(objective, |theta| kinks.clamp(theta))? {
             Some(warm) => warm,

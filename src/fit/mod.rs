@@ -1,6 +1,7 @@
 //! Options in, model and report out: summarise, plan, solve, verify, score.
 
 mod expected;
+mod family_options;
 mod few_rows;
 mod kinked;
 mod least_norm;
@@ -14,12 +15,19 @@ mod report;
 mod restraints;
 mod scoring;
 mod solve;
+mod staged;
+mod start;
 mod stopwatch;
 mod summary;
 #[allow(missing_docs, reason = "internal")]
 mod svd;
+mod target_unit;
 #[allow(missing_docs, reason = "mostly internal")]
 mod targets;
+mod theta;
+mod trial;
+mod units;
+mod walls;
 mod warm_start;
 mod warnings;
 

@@ -11,8 +11,8 @@ use super::PerColumn;
 use crate::base::settings::{
     LEAST_NORM, LOWER_BOUNDS, PENALTY_FACTORS, SOLVER, UPPER_BOUNDS, VERIFY,
 };
-use crate::family::Loss;
-use crate::{Covariance, Error, Family, Result};
+use crate::family::Barrier;
+use crate::{Covariance, Error, Family, Link, Result};
 
 /// The method of minimising the objective.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,11 @@ pub enum Solver {
 #[must_use]
 pub struct FitOptions {
     pub(crate) family: Family,
+    pub(crate) link: Option<Link>,
+    pub(crate) power: Option<f64>,
+    pub(crate) theta: Option<f64>,
+    /// Set by a fit whose optimum lies on a boundary.
+    pub(crate) barrier: Option<Barrier>,
     pub(crate) l1: f64,
     pub(crate) l2: f64,
     pub(crate) penalty_factors: PerColumn,
@@ -70,6 +75,10 @@ impl FitOptions {
     pub fn new(family: Family) -> Self {
         Self {
             family,
+            link: None,
+            power: None,
+            theta: None,
+            barrier: None,
             l1: 0.0,
             l2: 0.0,
             penalty_factors: PerColumn::default(),
@@ -217,10 +226,6 @@ impl FitOptions {
         Self { metrics, ..self }
     }
 
-    pub(crate) fn loss(&self) -> Loss {
-        self.family.loss()
-    }
-
     pub(crate) fn is_penalised(&self) -> bool {
         self.l1 > 0.0 || self.l2 > 0.0
     }
@@ -228,6 +233,7 @@ impl FitOptions {
     /// Checks that each option is in range and that they go together. Every fit does this first;
     /// call it yourself to fail before loading large data.
     pub fn validate(&self) -> Result<()> {
+        self.validate_family()?;
         for (name, value) in [("l1", self.l1), ("l2", self.l2), ("tol", self.tol)] {
             if !(value.is_finite() && value >= 0.0) {
                 return Err(Error::Options(format!(

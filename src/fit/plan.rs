@@ -5,12 +5,13 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::restraints::Restraints;
+use super::target_unit::scale_target;
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
 use crate::backend::cost::{LARGEST_MATRIX, Size};
 use crate::base::wording::{quote, quote_all};
 use crate::data::{Extreme, Frame, Moments};
-use crate::family::Totals;
+use crate::family::Dispersion;
 use crate::solver::row_space::Kernel;
 use crate::table::LabelIndex;
 use crate::{Covariance, Error, Response, Result};
@@ -30,6 +31,10 @@ pub struct Plan {
     /// The output that anchors a softmax.
     pub reference: usize,
     pub frame: Frame,
+    /// Parameters to begin from, which an earlier fit has found.
+    pub head_start: Option<Array2<f64>>,
+    /// How far the optimum of this loss may be from that of the one that it stands in for.
+    pub drift: f64,
 }
 
 impl Plan {
@@ -58,6 +63,8 @@ impl Plan {
             },
             restraints: Restraints::new(options, &names)?,
             kernel: None,
+            head_start: None,
+            drift: 0.0,
             labels: response.select(&[]),
             reference: find_reference(options, response)?,
             frame: frame_of(&summary, options),
@@ -122,7 +129,7 @@ impl Plan {
         sizes
     }
 
-    /// The penalty in the frame, where the objective is the user's over `target_scale²`.
+    /// The penalty in the frame, where the objective is the user's over [`Self::loss_unit`].
     pub fn penalty(&self, l1: f64, l2: f64) -> Penalty {
         let each = |strength: f64, value: &dyn Fn(f64, f64) -> f64| {
             let of_column = |column: usize| match strength * self.restraints.factors[column] {
@@ -138,9 +145,12 @@ impl Plan {
         let is_reference = |output: usize, j: usize| {
             self.outputs > 1 && output == self.reference && (j == 0 || self.has_reference(l1 + l2))
         };
+        let stiffness = self.stiffness();
         Penalty {
-            l1: each(l1, &|l1, unit| l1 * unit / self.frame.target_scale),
-            l2: each(l2, &|l2, unit| l2 * unit * unit),
+            l1: each(l1, &|l1, unit| {
+                l1 * stiffness * unit / self.frame.target_scale
+            }),
+            l2: each(l2, &|l2, unit| l2 * stiffness * unit * unit),
             free: Array2::from_shape_fn(self.shape(), |(output, j)| match j {
                 _ if is_reference(output, j) => false,
                 0 => self.options.intercept,
@@ -153,48 +163,6 @@ impl Plan {
     pub fn has_reference(&self, penalty: f64) -> bool {
         let is_needed = penalty == 0.0 || self.restraints.has_bounds();
         self.outputs > 1 && (is_needed || self.options.reference_class.is_some())
-    }
-
-    /// All parameters at zero in the data's own units.
-    pub fn zero(&self) -> Array2<f64> {
-        let mut theta = Array2::zeros(self.shape());
-        theta[[0, 0]] = -self.frame.target_center / self.frame.target_scale;
-        theta
-    }
-
-    /// The best intercepts for zero coefficients, or nearly so with offsets.
-    pub fn baseline(&self) -> Array2<f64> {
-        let Summary {
-            target, classes, ..
-        } = &self.summary;
-        let totals = Totals {
-            target: target.mean[0] * target.weight,
-            exposure: self.summary.exposure,
-            classes,
-        };
-        let start = |output: usize| self.options.loss().start(&totals, output);
-        let anchor = if self.outputs > 1 {
-            start(self.reference)
-        } else {
-            self.common_offset()
-        };
-        let intercept = |output: usize| start(output) - anchor;
-        Array2::from_shape_fn(self.shape(), |(output, j)| match intercept(output) {
-            value if j == 0 && value.is_finite() => value,
-            _ => 0.0,
-        })
-    }
-
-    /// What a binary fit's offsets all but share. Left in, it would saturate every row at the
-    /// start, and leave no curvature to step by. A mean that a few far ones make is not shared.
-    fn common_offset(&self) -> f64 {
-        let offsets = &self.summary.offsets;
-        let is_shared = offsets.weight > 0.0 && offsets.mean[0].abs() > offsets.population_sd(0);
-        if is_shared && self.options.intercept {
-            offsets.mean[0]
-        } else {
-            0.0
-        }
     }
 
     /// Makes the intercepts sum to zero if no class is the reference. No prediction changes.
@@ -219,11 +187,6 @@ impl Plan {
         }
         z_scored
     }
-
-    /// The user's objective, from the one in the frame.
-    pub fn in_own_objective(&self, value: f64) -> f64 {
-        value * self.frame.target_scale * self.frame.target_scale
-    }
 }
 
 fn needs_hessian(options: &FitOptions) -> bool {
@@ -236,10 +199,7 @@ fn frame_of(summary: &Summary, options: &FitOptions) -> Frame {
     for found in summary.dominated().filter(|_| options.intercept) {
         frame.center[found.column] = found.bulk.mean[0];
     }
-    if options.loss().is_quadratic() {
-        let target = Frame::of(&summary.target, options.intercept);
-        (frame.target_center, frame.target_scale) = (target.center[0], target.scale[0]);
-    }
+    scale_target(&mut frame, summary, options);
     frame
 }
 
@@ -264,6 +224,7 @@ fn check_rows(summary: &Summary, response: &Response<'_>, options: &FitOptions) 
         .filter(|(_, w)| **w > 0.0)
         .map(|(l, _)| l)
         .collect();
+    let is_all_zero = summary.target.mean[0] == 0.0 && summary.target.is_constant(0);
     let fault = if summary.rows == 0 {
         "there are no rows to fit".into()
     } else if summary.rows_used == 0 {
@@ -283,8 +244,10 @@ fn check_rows(summary: &Summary, response: &Response<'_>, options: &FitOptions) 
         )
     } else if let Some((label, _)) = weighed().find(|(_, weight)| **weight == 0.0) {
         format!("class {label} of {name} has no rows of positive weight")
-    } else if options.intercept && summary.target.mean[0] == family.least_target().0 {
-        format!("every count in {name} is 0, so the intercept has no finite value")
+    } else if options.intercept && !family.is_quadratic() && !family.has_classes() && is_all_zero {
+        let is_count = family.facts().dispersion != Dispersion::Estimated;
+        let noun = if is_count { "count" } else { "value" };
+        format!("every {noun} in {name} is 0, so the intercept has no finite value")
     } else {
         return Ok(());
     };

@@ -41,6 +41,9 @@ pub struct Report {
     pub standardized: Array2<f64>,
     /// Standard errors, where they were asked for and exist.
     pub inference: Option<Inference>,
+    /// The standard error of a negative binomial's estimated [`Model::theta`].
+    #[serde(default)]
+    pub theta_std_error: Option<f64>,
     /// The objective at the model's coefficients.
     pub objective: f64,
     /// The objective after each iteration, starting with none.

@@ -31,7 +31,7 @@ impl LocalRows<'_, '_> {
 
     /// Adds the metrics of a fit by `plan`, which differs from the rows' own in its penalty alone.
     pub fn score(&self, plan: &Plan, mut solved: Solved, place: &Place<'_>) -> Fit {
-        let (loss, features) = (plan.options.loss(), self.data.features());
+        let (loss, features) = (solved.fit.model.loss(), self.data.features());
         if plan.options.metrics {
             let metrics = self.training_metrics(plan, &solved, place);
             solved.add_metrics(plan, metrics);
@@ -52,7 +52,7 @@ impl LocalRows<'_, '_> {
     }
 
     fn training_metrics(&self, plan: &Plan, solved: &Solved, place: &Place<'_>) -> Metrics {
-        let (loss, features) = (plan.options.loss(), self.data.features());
+        let (loss, features) = (solved.fit.model.loss(), self.data.features());
         if self.can_hold_predictors() {
             let eta = (self.verified_predictors(&solved.theta, place))
                 .unwrap_or_else(|| linear_predictors(features, &plan.frame, &solved.theta));

@@ -13,7 +13,7 @@ use crate::solver::checks::redundancy::{self, Redundant};
 use crate::solver::methods::newton::{self, Refresh};
 use crate::solver::methods::{DescentSettings, auto, gd, lbfgs, sgd};
 use crate::solver::steps::Curvature;
-use crate::solver::{Limits, Objective, Outcome, Space, Sums, verify};
+use crate::solver::{Objective, Outcome, Space, Sums, verify};
 use crate::{
     DeviceInfo, Error, Metrics, Model, Progress, Result, Stage, StopReason, Work, inference,
 };
@@ -45,21 +45,22 @@ impl Solved {
 }
 
 /// A solver's outcome, and the learning rates behind it.
-struct Search {
-    run: Outcome,
+pub(super) struct Search {
+    pub run: Outcome,
     learning_rate: Option<f64>,
     stability_limit: Option<f64>,
 }
 
 impl Plan {
-    /// Beside a far cell, float32 keeps too little of a column's other cells, so the CPU searches.
+    /// Beside a far cell, float32 keeps too little of a column's other cells, and beside a
+    /// barrier too little of a row's distance, so the CPU searches.
     pub fn usable<'a>(&self, backends: Backends<'a>) -> Backends<'a> {
-        match self.summary.dominated().next() {
-            Some(_) => Backends {
+        match self.summary.dominated().next().is_some() || self.options.barrier.is_some() {
+            true => Backends {
                 search: backends.exact,
                 ..backends
             },
-            None => backends,
+            false => backends,
         }
     }
 
@@ -149,8 +150,8 @@ impl Plan {
         Ok(redundant)
     }
 
-    /// Fits the rows behind `backends`. The report has no metrics.
-    pub fn solve(
+    /// [`Self::solve`], once the loss and the start are settled.
+    pub(super) fn solve_as_planned(
         &self,
         backends: Backends<'_>,
         stopwatch: &mut Stopwatch,
@@ -178,6 +179,7 @@ impl Plan {
         let objective = self.objective(sums, &space, View::ALL);
         let (mut search, mut verdict) = self.find(&objective, backends, stopwatch, observer)?;
         let run = &mut search.run;
+        self.judge(&objective, run);
         if let Some(verdict) = verdict.as_mut().filter(|_| backends.device.is_some()) {
             verdict.finished_on_cpu |= objective.precision() == Precision::Double;
         }
@@ -217,6 +219,7 @@ impl Plan {
                 .then_some(self.reference),
             standardized: self.standardized(&theta),
             inference: None,
+            theta_std_error: None,
             objective: self.in_own_objective(run.value()),
             loss_history: run
                 .history
@@ -263,7 +266,7 @@ impl Plan {
         }
         report.passes = passes.get();
         let model = Model::new(
-            options.family,
+            options.loss(),
             &self.labels,
             self.names.clone(),
             parameters,
@@ -279,7 +282,7 @@ impl Plan {
     }
 
     /// Searches by whichever method suits the plan, and verifies the result.
-    fn find(
+    pub(super) fn find(
         &self,
         objective: &Objective<'_>,
         backends: Backends<'_>,
@@ -309,25 +312,22 @@ impl Plan {
         let mut search = search.map_err(|error| self.with_own_objective(error))?;
         stopwatch.lap(|seconds| &mut seconds.solve);
         let correct = !matches!(options.solver, Solver::Gd | Solver::Sgd);
-        let verdict = verify::verify(objective, &mut search.run, correct, options.tol, observer)?;
+        let verdict = verify::verify(
+            objective,
+            &mut search.run,
+            correct,
+            self.limits().tol,
+            observer,
+        )?;
         Ok((search, verdict))
-    }
-
-    pub fn limits(&self) -> Limits {
-        Limits {
-            tol: self.options.tol,
-            max_iter: self.options.max_iter,
-        }
     }
 
     fn search(&self, objective: &Objective<'_>, observer: &mut Observer<'_>) -> Result<Search> {
         let (options, limits) = (&self.options, self.limits());
         let settings = DescentSettings {
             zero: objective.space.pack(&self.zero()),
-            baseline: objective.space.pack(&self.baseline()),
-            row_curvature: options
-                .loss()
-                .greatest_curvature(self.summary.target.mean[0]),
+            baseline: objective.space.pack(&self.start()),
+            row_curvature: options.loss().greatest_curvature(self.typical_mean()),
             rate: options.learning_rate,
             batch_size: options.batch_size,
             max_updates: options.max_updates,

@@ -25,7 +25,7 @@ pub struct Summary {
     pub classes: Vec<f64>,
     /// `Σ weight * exp(offset)`, for a loss that takes an exposure.
     pub exposure: f64,
-    /// One column: the offsets of a binary fit.
+    /// One column: the offsets, unless the target or the exposure has taken them up.
     pub offsets: Moments,
 }
 
@@ -59,7 +59,9 @@ impl Summary {
             weight: summary.features.weight,
             ..Moments::empty(columns)
         };
-        if let Some(offsets) = response.offsets.as_deref().filter(|_| loss.is_binary()) {
+        let is_summarised =
+            loss.is_binary() || !loss.is_quadratic() && !loss.facts().takes_exposure;
+        if let Some(offsets) = response.offsets.as_deref().filter(|_| is_summarised) {
             summary.offsets = cpu::moments(&aview1(offsets).insert_axis(Axis(1)).into(), weights);
         }
         if !loss.has_classes() {

@@ -25,6 +25,9 @@ impl Plan {
         objective: &Objective<'_>,
         clamp: impl Fn(Array1<f64>) -> Array1<f64>,
     ) -> Result<Option<Point>> {
+        if let Some(found) = &self.head_start {
+            return objective.at(clamp(objective.space.pack(found))).map(Some);
+        }
         let given = self.options.start.as_deref();
         let Some(mut theta) = given.filter(|given| given.dim() == self.shape()).cloned() else {
             return Ok(None);

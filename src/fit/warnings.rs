@@ -6,6 +6,7 @@ use super::{Plan, Solver};
 use crate::base::settings::{L2, MAX_ITER, SOLVER, STANDARDIZE, STD_ERRORS, VERIFY};
 use crate::base::wording::count;
 use crate::data::Extreme;
+use crate::family::Dispersion;
 use crate::solver::checks::redundancy::Redundant;
 use crate::solver::verify::Verdict;
 use crate::solver::{Outcome, Space, largest};
@@ -213,7 +214,8 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
 }
 
 pub fn about_dispersion(plan: &Plan, metrics: &Metrics) -> Option<Warning> {
-    let dispersion = metrics.dispersion?;
+    let is_assumed = plan.options.loss().facts().dispersion == Dispersion::Assumed;
+    let dispersion = metrics.dispersion.filter(|_| is_assumed)?;
     let chance = 3.0 * (2.0 / plan.moments().weight).sqrt();
     let allowed_for = (plan.options.covariance).is_some_and(|kind| kind != Covariance::Classical);
     (dispersion > 1.25f64.max(1.0 + chance) && !allowed_for).then(|| {

@@ -29,14 +29,14 @@ impl Bread {
     ) -> Result<Option<Self>> {
         let (space, query) = (objective.space, objective.query(theta));
         objective.sums.count(Sample::ALL);
-        let sums = rows.gram(Gram::Hessian, &query, Sample::ALL, Precision::Double)?;
+        let sums = rows.gram(Gram::Information, &query, Sample::ALL, Precision::Double)?;
         let information = space.pack_matrix(sums.matrix / sums.weight);
         let cholesky = Cholesky::new(information.view(), ILL_CONDITIONED, 1.0);
         let cholesky = cholesky.filter(|factor| factor.condition.is_finite());
         let condition = (cholesky.as_ref()).map_or(f64::INFINITY, |factor| factor.condition);
         let upper = if condition > WELL_CONDITIONED && space.shape().0 == 1 {
             objective.sums.count(Sample::ALL);
-            let factor = rows.triangular_factor(Gram::Hessian, &query)?;
+            let factor = rows.triangular_factor(Gram::Information, &query)?;
             let free = factor.select(Axis(1), &space.free) / sums.weight.sqrt();
             Some(linalg::triangular_factor(free.view()))
         } else {

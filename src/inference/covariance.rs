@@ -58,7 +58,8 @@ impl Subject<'_> {
             root: Array2::default((0, 0)),
             weight_kind: self.labels.weight_kind,
             observations: totals.observations,
-            dispersion: dispersion.map(|dispersion| dispersion * self.frame.target_scale.powi(2)),
+            dispersion: dispersion
+                .map(|dispersion| dispersion * self.frame.loss_unit(objective.loss)),
             clusters: Vec::new(),
             repaired: false,
         };

@@ -6,5 +6,7 @@ pub mod linalg;
 pub mod line;
 pub mod product;
 pub mod random;
+pub mod real;
+pub mod rising;
 pub mod simd;
 pub mod tail;

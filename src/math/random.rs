@@ -54,6 +54,23 @@ impl Stream {
         -libm::log(-libm::log(self.uniform()))
     }
 
+    /// With a scale of 1, by Marsaglia and Tsang's method.
+    pub fn gamma(&mut self, shape: f64) -> f64 {
+        if shape < 1.0 {
+            return self.gamma(shape + 1.0) * libm::pow(self.uniform(), shape.recip());
+        }
+        let mode = shape - 1.0 / 3.0;
+        loop {
+            let x = self.normal();
+            let root = 1.0 + x / (9.0 * mode).sqrt();
+            let cube = root * root * root;
+            let bound = 0.5 * x * x + mode * (1.0 - cube + libm::log(cube));
+            if root > 0.0 && libm::log(self.uniform()) < bound {
+                return mode * cube;
+            }
+        }
+    }
+
     /// By inversion, which is sound while `exp(-mean)` does not underflow.
     pub fn poisson(&mut self, mean: f64) -> f64 {
         let (mut left, mut mass, mut count) = (self.uniform(), libm::exp(-mean), 0.0);

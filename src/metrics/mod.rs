@@ -11,9 +11,9 @@ pub use tally::{Tally, linear_predictors};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Metrics {
-    /// The root mean squared error. Linear and Poisson.
+    /// The root mean squared error, for a target of numbers.
     pub rmse: Option<f64>,
-    /// The mean absolute error. Linear and Poisson.
+    /// The mean absolute error, for a target of numbers.
     pub mae: Option<f64>,
     /// The share of the variance about the mean that is explained. Linear.
     pub r2: Option<f64>,
@@ -25,10 +25,11 @@ pub struct Metrics {
     pub auc: Option<f64>,
     /// Twice the log-likelihood lost against a perfect fit; for linear, the sum of squared errors.
     pub deviance: Option<f64>,
-    /// The log-likelihood, with its constants.
+    /// The log-likelihood, with its constants. Tweedie has none, and nor have sampling weights.
     pub log_likelihood: Option<f64>,
     /// Akaike's criterion. Only on the training rows of an unpenalised fit.
     pub aic: Option<f64>,
-    /// Pearson's chi-squared over its degrees of freedom, near 1 if the model holds. Poisson.
+    /// Pearson's chi-squared over its degrees of freedom: the estimate of a linear, gamma or Tweedie
+    /// model's dispersion, and near 1 if a Poisson model holds.
     pub dispersion: Option<f64>,
 }

@@ -1,7 +1,5 @@
 //! The sums that metrics are made from. Those of parts of the rows merge.
 
-use std::f64::consts::TAU;
-
 use ndarray::{Array2, ArrayView2, Axis, aview1, s};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -10,8 +8,8 @@ use super::Metrics;
 use super::ranking::{self, Entry};
 use crate::backend::{Problem, cpu};
 use crate::data::{Frame, Moments};
-use crate::family::{Dispersion, Loss};
-use crate::{Family, Features, Response};
+use crate::family::{Dispersion, Likelihood, Loss};
+use crate::{Family, Features, Response, WeightKind};
 
 const BLOCK_ROWS: usize = 16_384;
 
@@ -20,8 +18,11 @@ const BLOCK_ROWS: usize = 16_384;
 pub struct Tally {
     pub weight: f64,
     half_deviance: f64,
-    /// The log-likelihood of a perfect fit.
+    /// What the targets alone add to the log-likelihood. NaN where there is none.
     saturated: f64,
+    observations: f64,
+    /// Of the logarithms of weights that are not frequencies.
+    log_weights: f64,
     right: f64,
     squares: f64,
     distance: f64,
@@ -102,7 +103,13 @@ impl Tally {
         first: usize,
         response: &Response<'_>,
     ) -> Self {
-        let (mut tally, description) = (Self::default(), &*loss);
+        let mut tally = Self::default();
+        // The linear predictor from which the modelled class of two is the likelier.
+        let even = if loss.is_binary() {
+            loss.linked(0.5)
+        } else {
+            0.0
+        };
         let (mut shifted, mut room) = (vec![0.0; eta.ncols()], vec![0.0; eta.ncols()]);
         for (row, eta) in (first..first + BLOCK_ROWS).zip(eta.slice(s![first.., ..]).outer_iter()) {
             let (weight, y) = (response.weight(row), response.target[row]);
@@ -112,17 +119,22 @@ impl Tally {
             for (shifted, eta) in shifted.iter_mut().zip(eta) {
                 *shifted = eta + response.offset(row);
             }
-            let misfit = description.misfit(&shifted, y, &mut room);
-            let square = weight * misfit.error * misfit.error;
+            let misfit = loss.misfit(&shifted, y, &mut room);
+            let count = response.count(row);
             tally.weight += weight;
             tally.half_deviance += weight * misfit.half_deviance;
             tally.saturated += weight * misfit.saturated;
-            tally.squares += square;
+            tally.squares += weight * misfit.error * misfit.error;
             tally.distance += weight * misfit.error.abs();
-            tally.right += weight * f64::from(likeliest_class(&shifted) as f64 == y);
-            if misfit.variance > 0.0 {
-                tally.pearson += square / misfit.variance;
+            tally.right += weight * share_right(&shifted, even, y);
+            tally.pearson += weight * misfit.pearson;
+            tally.observations += count;
+            if count != weight {
+                tally.log_weights += weight.ln();
             }
+        }
+        if response.weight_kind == WeightKind::Sampling {
+            tally.saturated = f64::NAN;
         }
         tally
     }
@@ -131,6 +143,8 @@ impl Tally {
         self.weight += other.weight;
         self.half_deviance += other.half_deviance;
         self.saturated += other.saturated;
+        self.observations += other.observations;
+        self.log_weights += other.log_weights;
         self.right += other.right;
         self.squares += other.squares;
         self.distance += other.distance;
@@ -156,18 +170,28 @@ impl Tally {
             metrics.mae = Some(self.distance / weight);
         }
         metrics.deviance = Some(2.0 * self.half_deviance);
-        let mut log_likelihood = self.saturated - self.half_deviance;
         if let Some(target) = &self.target {
             metrics.r2 = Some(1.0 - self.squares / target.squares[0]).filter(|r2| r2.is_finite());
-            log_likelihood = -0.5 * weight * ((TAU * self.squares / weight).ln() + 1.0);
         }
-        let freedom = weight - parameters.unwrap_or(0) as f64;
-        if loss.facts().dispersion == Dispersion::Assumed && freedom > 0.0 {
+        let (facts, freedom) = (
+            loss.facts(),
+            self.observations - parameters.unwrap_or(0) as f64,
+        );
+        if facts.dispersion != Dispersion::Implied && freedom > 0.0 {
             metrics.dispersion = Some(self.pearson / freedom);
         }
-        metrics.log_likelihood = log_likelihood.is_finite().then_some(log_likelihood);
+        let sums = Likelihood {
+            weight,
+            observations: self.observations,
+            log_weights: self.log_weights,
+            half_deviance: self.half_deviance,
+            saturated: self.saturated,
+        };
+        metrics.log_likelihood = loss
+            .log_likelihood(&sums)
+            .filter(|_| !self.saturated.is_nan());
         let fitted = metrics.log_likelihood.zip(parameters);
-        metrics.aic = fitted.map(|(fit, parameters)| 2.0 * (parameters as f64 - fit));
+        metrics.aic = fitted.map(|(fit, own)| 2.0 * ((own + facts.unseen_parameters) as f64 - fit));
         metrics
     }
 }
@@ -185,10 +209,15 @@ pub fn linear_predictors(
     cpu::predict(features, frame, &theta)
 }
 
-/// A tie goes to the modelled class of two, and to the first of more.
-fn likeliest_class(eta: &[f64]) -> usize {
+/// How much of a row is of the likeliest class. A tie goes to the modelled class of two, and to the
+/// first of more.
+fn share_right(eta: &[f64], even: f64, y: f64) -> f64 {
     match eta {
-        [log_odds] => usize::from(*log_odds >= 0.0),
-        _ => (1..eta.len()).fold(0, |best, k| if eta[k] > eta[best] { k } else { best }),
+        [only] if *only >= even => y,
+        [_] => 1.0 - y,
+        _ => {
+            let best = (1..eta.len()).fold(0, |best, k| if eta[k] > eta[best] { k } else { best });
+            f64::from(best as f64 == y)
+        }
     }
 }

@@ -8,12 +8,13 @@ use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::Model;
-use crate::base::settings::SAVE;
+use crate::base::settings::{POWER, SAVE, THETA};
 use crate::base::wording::quote_all;
 use crate::base::write_atomically;
 use crate::design::Design;
+use crate::family::Loss;
 use crate::table::{is_usual_marker, numbered, units};
-use crate::{Error, Family, Result, StopReason};
+use crate::{Error, Family, Link, Result, StopReason};
 
 const FORMAT: &str = "gradfit-model";
 const NEWEST_VERSION: u64 = 2;
@@ -52,6 +53,12 @@ pub(super) struct ModelFile {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     requires: Vec<String>,
     family: Family,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    link: Option<Link>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    power: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    theta: Option<f64>,
     target: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     targets: Vec<String>,
@@ -95,7 +102,10 @@ impl From<Model> for ModelFile {
             format: FORMAT.into(),
             version: if requires.is_empty() { 1 } else { 2 },
             requires,
-            family: model.family,
+            family: model.family(),
+            link: model.loss.notable_link(),
+            power: model.power(),
+            theta: model.theta(),
             converged: model.stop_reason == StopReason::Converged,
             stop_reason: model.stop_reason,
             intercepts: model.intercepts().to_vec(),
@@ -130,7 +140,11 @@ impl TryFrom<ModelFile> for Model {
         )?;
         let has_distinct_levels = file.encoding.categories().all(|c| are_distinct(c.labels()));
         require(has_distinct_levels, "it repeats a level")?;
-        let loss = file.family.loss();
+        let loss = Loss::chosen(file.family, file.link, file.power, file.theta);
+        let loss = loss.map_err(|_| "its link, power or theta does not suit its family")?;
+        let is_whole = (loss.parameter(POWER), loss.parameter(THETA)) == (file.power, file.theta)
+            && (file.link.is_some() || !file.requires.iter().any(|name| name == "link"));
+        require(is_whole, "it lacks its link, power or theta")?;
         let targets = match file.targets.is_empty() {
             true => vec![file.target.clone()],
             false => file.targets,
@@ -173,7 +187,7 @@ impl TryFrom<ModelFile> for Model {
         };
         Ok(Self {
             parameters: Array2::from_shape_fn((outputs, 1 + columns), parameter),
-            family: file.family,
+            loss,
             targets,
             classes: file.classes,
             feature_names: file.features,

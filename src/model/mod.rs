@@ -13,10 +13,11 @@ use serde::{Deserialize, Serialize};
 use self::file::ModelFile;
 pub use self::new_rows::NewRows;
 pub use self::training::Training;
+use crate::base::settings::{POWER, THETA};
 use crate::design::Design;
 use crate::family::Loss;
 use crate::table::LabelIndex;
-use crate::{Family, StopReason};
+use crate::{Family, Link, StopReason};
 
 /// Coefficients in the data's own units, with the names and labels that go with them.
 ///
@@ -26,7 +27,7 @@ use crate::{Family, StopReason};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "ModelFile", try_from = "ModelFile")]
 pub struct Model {
-    family: Family,
+    loss: Loss,
     /// One or more.
     targets: Vec<String>,
     classes: Option<Vec<String>>,
@@ -40,14 +41,14 @@ pub struct Model {
 impl Model {
     /// `response` is the one that was fitted, with its classes worked out.
     pub(crate) fn new(
-        family: Family,
+        loss: Loss,
         response: &crate::Response<'_>,
         feature_names: Vec<String>,
         parameters: Array2<f64>,
         stop_reason: StopReason,
     ) -> Self {
         Self {
-            family,
+            loss: loss.with_barrier(None),
             targets: vec![response.name.clone()],
             classes: response.classes.clone(),
             encoding: Design::plain(&feature_names, response.offsets.is_some()),
@@ -67,12 +68,27 @@ impl Model {
 
     #[doc(hidden)]
     pub fn loss(&self) -> Loss {
-        self.family.loss()
+        self.loss
     }
 
     /// The kind of regression.
     pub fn family(&self) -> Family {
-        self.family
+        self.loss.family()
+    }
+
+    /// The function of the mean that is linear in the columns.
+    pub fn link(&self) -> Link {
+        self.loss.link()
+    }
+
+    /// The power of a Tweedie model.
+    pub fn power(&self) -> Option<f64> {
+        self.loss.parameter(POWER)
+    }
+
+    /// The theta of a negative binomial model, whether it was estimated or fixed.
+    pub fn theta(&self) -> Option<f64> {
+        self.loss.parameter(THETA)
     }
 
     /// What the model learnt of its columns, for a front end that prepares them itself.

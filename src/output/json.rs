@@ -60,6 +60,10 @@ pub fn fit_document(fit: &Fit, tables: Tables) -> Value {
     let (z_intercept, z_coefficients) = split(model, tables, &report.standardized, |z| json!(z));
     let mut document = json!({
         "family": model.family(),
+        "link": model.link(),
+        "power": model.power(),
+        "theta": model.theta(),
+        "theta_std_error": report.theta_std_error,
         "solver": report.solver,
         "backend": if report.device.is_some() { "gpu" } else { "cpu" },
         "device": report.device,

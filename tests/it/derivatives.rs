@@ -12,7 +12,8 @@ use gradfit::{Family, Response, Synthetic};
 fn gradients_and_hessians_match_finite_differences() {
     let losses = Family::ALL
         .iter()
-        .flat_map(|&family| family.losses().iter().map(move |&loss| (family, loss)));
+        .flat_map(|&family| family.losses().map(move |loss| (family, loss)))
+        .filter(|(_, loss)| loss.is_convex() && !loss.has_walls());
     for (family, loss) in losses {
         let (features, mut response) = Synthetic::new(40, 3).family(family).generate().unwrap();
         if loss.is_binary() {

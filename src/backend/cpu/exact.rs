@@ -15,6 +15,7 @@ use crate::backend::{
     ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample, Subset,
     working_curvature,
 };
+use crate::family::Loss;
 use crate::math::line::{LANES, Line};
 
 /// A factor beyond this size is large enough that few should exist at once.
@@ -24,6 +25,9 @@ const FACTOR_ENTRIES: usize = 1 << 27;
 
 impl ExactBackend for CpuBackend<'_> {
     fn triangular_factor(&self, kind: Gram, query: &Query) -> Result<Array2<f64>> {
+        if kind == Gram::Information {
+            return self.informed().triangular_factor(Gram::Hessian, query);
+        }
         let (size, level) = (2 + self.problem.features.columns(), self.source.level);
         let rows = Rows::sampled(Sample::ALL, self.problem.features.rows());
         // A merge costs as much as `size` rows. Short shares keep rounding from piling up, where
@@ -59,6 +63,9 @@ impl ExactBackend for CpuBackend<'_> {
         sample: Sample,
         vectors: &Array2<f64>,
     ) -> Result<GramSums> {
+        if kind == Gram::Information {
+            return (self.informed()).products(Gram::Hessian, query, sample, vectors);
+        }
         let (problem, source, width) = (&self.problem, &self.source, query.theta.ncols());
         let outputs = vectors.ncols() / width;
         let planes = Array2::from_shape_fn((vectors.nrows() * outputs, width), |(plane, j)| {
@@ -151,6 +158,10 @@ impl ExactBackend for CpuBackend<'_> {
 
     fn inquire(&self, inquiry: &Inquiry) -> Result<Finding> {
         super::inquiry::answer(self, inquiry)
+    }
+
+    fn exactly_under(&self, loss: Loss) -> Result<Box<dyn ExactBackend + '_>> {
+        Ok(Box::new(self.with_loss(loss)))
     }
 
     fn held_rows(&self) -> Option<super::HeldRows<'_>> {

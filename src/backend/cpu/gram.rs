@@ -187,7 +187,7 @@ impl<'g> GramPass<'g> {
         let loss = self.backend.problem.loss;
         match self.kind {
             Gram::Design => eta.fill(Line([1.0; _])),
-            Gram::Hessian => rows.curvature_factors(simd, loss, eta),
+            Gram::Hessian | Gram::Information => rows.curvature_factors(simd, loss, eta),
             Gram::Scores => _ = rows.losses(simd, loss, eta),
         }
         let root = (rows.weight.load(simd) / heaviest).sqrt();

@@ -48,6 +48,7 @@ use super::{
 };
 use crate::Result;
 use crate::data::{Features, Frame};
+use crate::family::{Bending, Loss};
 use crate::math::line::{LANES, Line};
 use gram::GramPass;
 use reader::Reader;
@@ -85,6 +86,21 @@ impl<'a> CpuBackend<'a> {
         }
     }
 
+    fn with_loss(&self, loss: Loss) -> Self {
+        Self::with_level(
+            Problem {
+                loss,
+                ..self.problem
+            },
+            self.source.level,
+        )
+    }
+
+    /// The same rows, with the expected information for a Hessian.
+    fn informed(&self) -> Self {
+        self.with_loss(self.problem.loss.bending(Bending::Expected))
+    }
+
     /// Makes it keep the linear predictors of its last pass over all the rows.
     pub fn recording(mut self) -> Self {
         self.record = Some(Mutex::default());
@@ -101,6 +117,10 @@ impl Backend for CpuBackend<'_> {
         Precision::Double
     }
 
+    fn under(&self, loss: Loss) -> Result<Box<dyn Backend + '_>> {
+        Ok(Box::new(self.with_loss(loss)))
+    }
+
     fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>> {
         Ok(self.fused_losses(queries, sample))
     }
@@ -112,6 +132,9 @@ impl Backend for CpuBackend<'_> {
         sample: Sample,
         precision: Precision,
     ) -> Result<GramSums> {
+        if kind == Gram::Information {
+            return (self.informed()).gram(Gram::Hessian, query, sample, precision);
+        }
         if let Some(sparse) = &self.sparse {
             return Ok(sparse.gram(self, (kind, query, sample), None));
         }

@@ -33,6 +33,8 @@ impl Responses {
                         .y
                         .0
                         .map(|y| (y - frame.target_center) / frame.target_scale);
+                } else if frame.target_unit != 1.0 {
+                    group.y.0 = group.y.0.map(|y| y * frame.target_unit.recip());
                 }
                 group.weight = Line([1.0; _]);
                 if let Resamples::Folds(folds) = problem.resamples {
@@ -98,7 +100,8 @@ impl Problem<'_> {
         let gaps = (rows.iter().zip(first..)).fold(0, |gaps, (row, next)| gaps | (row ^ next));
         let is_plain =
             view == View::ALL && response.weights.is_none() && response.offsets.is_none();
-        (is_plain && gaps == 0 && !self.loss.is_quadratic() && rows.len().is_multiple_of(LANES))
+        let is_unscaled = !self.loss.is_quadratic() && self.frame.target_unit == 1.0;
+        (is_plain && gaps == 0 && is_unscaled && rows.len().is_multiple_of(LANES))
             .then(|| response.target[first..][..rows.len()].as_chunks().0)
     }
 

@@ -73,7 +73,7 @@ pub fn fit(
         ..reports[0].clone()
     };
     let model = Model::new(
-        options.family,
+        options.loss(),
         &plan.labels,
         plan.names.clone(),
         parameters,

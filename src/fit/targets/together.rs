@@ -94,6 +94,7 @@ pub fn fit(
         holdout_metrics: None,
     };
     let report = Report {
+        theta_std_error: None,
         solver: options.solver,
         device: backends.device.cloned(),
         l1: options.l1,
@@ -128,7 +129,7 @@ pub fn fit(
     let is_finite =
         report.objective.is_finite() && parameters.iter().all(|value| value.is_finite());
     let model = Model::new(
-        options.family,
+        options.loss(),
         &plan.labels,
         plan.names.clone(),
         parameters,

@@ -4,6 +4,8 @@ use ndarray::{Array1, Array2};
 
 use crate::Result;
 use crate::backend::{Gram, GramSums, LossSums, Precision, Query, Sample};
+use crate::family::Bending;
+use crate::math::linalg;
 use crate::solver::checks::audit::Claim;
 use crate::solver::{Level, Objective, Point, shift};
 
@@ -27,6 +29,9 @@ impl LossHessian {
         } else {
             level
         };
+        if is_verifying && let Some(measured) = Self::observed(objective, &query, level) {
+            return Ok(measured);
+        }
         let on_host = || -> Result<_> {
             let gram = sums.host_gram(Gram::Hessian, &query, sample, level.precision())?;
             Ok(gram.map(|gram| Self::of(objective, gram, level, None)))
@@ -45,6 +50,23 @@ impl LossHessian {
             return Ok(on_host()?.unwrap_or(measured));
         }
         Ok(measured)
+    }
+
+    /// The true Hessian of a loss that is not convex, where it is positive definite, as it is near
+    /// a minimum. Elsewhere the expected one steers better.
+    fn observed(objective: &Objective<'_>, query: &Query, level: Level) -> Option<Self> {
+        let is_wanted = !objective.loss.is_convex() && objective.sample == Sample::ALL;
+        let exact = objective.sums.exact.filter(|_| is_wanted)?;
+        let part = |bending| {
+            objective.sums.count(Sample::ALL);
+            let rows = exact.under(objective.loss.bending(bending)).ok()?;
+            (rows.gram(Gram::Hessian, query, Sample::ALL, level.precision())).ok()
+        };
+        let mut gram = part(Bending::Upward)?;
+        gram.matrix -= &part(Bending::Downward)?.matrix;
+        let measured = Self::of(objective, gram, level, None);
+        let ridged = &measured.matrix + Array2::from_diag(&objective.space.l2);
+        (linalg::condition(ridged.view()) <= 1e14).then_some(measured)
     }
 
     /// The objective at `theta`, and a Hessian there over `sample` that only steers a search.

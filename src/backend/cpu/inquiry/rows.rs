@@ -29,12 +29,8 @@ pub fn totals(backend: &CpuBackend<'_>, theta: &Array2<f64>) -> RowTotals {
         let task = |rows: &Rows<'_>| {
             let mut pearson = 0.0;
             backend.each_eta(&query, rows, |row, eta| {
-                let (seen, mut residual) = (problem.observation(row, View::ALL), [0.0]);
-                (problem.loss).loss(&[eta[0] + seen.offset], seen.y, &mut residual);
-                let information = information(problem, row, eta[0]);
-                if information > 0.0 {
-                    pearson += seen.weight * residual[0] * (residual[0] / information);
-                }
+                let seen = problem.observation(row, View::ALL);
+                pearson += seen.weight * problem.loss.pearson(eta[0] + seen.offset, seen.y);
             });
             pearson
         };
@@ -51,9 +47,7 @@ fn is_fraction(count: f64) -> bool {
 
 /// That of a row of weight 1, in a fit of one output. `eta` lacks the offset.
 pub fn information(problem: &Problem<'_>, row: usize, eta: f64) -> f64 {
-    let (seen, mut information) = (problem.observation(row, View::ALL), [0.0]);
-    (problem.loss).curvature(&[eta + seen.offset], seen.y, &mut information);
-    information[0]
+    (problem.loss).information(eta + problem.observation(row, View::ALL).offset)
 }
 
 impl CpuBackend<'_> {

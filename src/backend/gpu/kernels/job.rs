@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::backend::Sample;
 use crate::data::Column;
+use crate::family::{Bending, Loss};
 
 /// A `vec4f`.
 pub type Vec4 = [f32; 4];
@@ -52,11 +53,43 @@ pub struct Round {
     pub partials: u32,
 }
 
+/// The family and the link of a composed loss.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Law {
+    pub family: u32,
+    pub link: u32,
+    pub parameter: f32,
+    pub lowest: f32,
+    pub highest: f32,
+    pub is_share: u32,
+    pub is_expected: u32,
+    pub unused: u32,
+}
+
+impl Law {
+    pub fn of(loss: Loss) -> Self {
+        let parts = loss.parts();
+        let [lowest, highest] = parts.range.map(|end| (end as f32).clamp(-HOLE, HOLE));
+        Self {
+            family: parts.family as u32,
+            link: parts.link as u32,
+            parameter: parts.parameter as f32,
+            lowest,
+            highest,
+            is_share: parts.is_share.into(),
+            is_expected: (parts.bending == Bending::Expected).into(),
+            unused: 0,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Job {
     pub span: Span,
     pub fields: Fields,
+    pub law: Law,
     pub round: Round,
     pub vectors: u32,
     pub first_item: u32,

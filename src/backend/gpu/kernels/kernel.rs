@@ -5,12 +5,12 @@ use super::product_tile::Tile;
 use super::shape::{Fused, Layout, Predict, SLICE_LANES, THREADS, sparse_block};
 use super::source::{self, Source};
 use super::tiles::Tiles;
-use crate::family::{Family, Loss};
+use crate::family::Form;
 
 /// A family, how many linear predictors a row has, and what its response holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RowLoss {
-    pub family: Loss,
+    pub family: Form,
     pub outputs: u32,
     /// No weights, offsets, resamples or further targets.
     pub target_only: bool,
@@ -20,7 +20,7 @@ impl RowLoss {
     /// The loss whose curvature is 1, on the same response.
     pub fn of_design(self) -> Self {
         Self {
-            family: Family::Linear.loss(),
+            family: Form::Linear,
             outputs: 1,
             ..self
         }
@@ -199,7 +199,7 @@ fn pass_of(shape: Fused) -> &'static str {
 fn with_loss(source: Source, loss: RowLoss) -> Source {
     (source.counts([("OUTPUTS", loss.outputs)]))
         .constant("TARGET_ONLY", loss.target_only)
-        .choose("{family}", loss.family.facts().shader)
+        .choose("{family}", loss.family.shader())
 }
 
 fn fused(shape: Fused) -> Source {
@@ -228,7 +228,7 @@ fn tiled(tiles: Tiles) -> Source {
 fn tensor_hessian(tiles: Tiles, loss: Option<RowLoss>) -> Source {
     let (side, lanes) = (tiles.half, tiles.tensor_lanes.unwrap_or(1));
     let unused = RowLoss {
-        family: Family::Linear.loss(),
+        family: Form::Linear,
         outputs: 1,
         target_only: true,
     };

@@ -9,7 +9,7 @@ use naga::back::{hlsl, msl, spv};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
 use super::gram_shape::GramShape;
-use super::job::{Fields, Job, Round, ScaledColumn, Span};
+use super::job::{Fields, Job, Law, Round, ScaledColumn, Span};
 use super::kernel::{Kernel, RowLoss};
 use super::shape::{Capacity, Fused, Predict};
 use super::source::FILES;
@@ -163,7 +163,7 @@ fn save(kernel: Kernel, extension: &str, contents: impl FnOnce() -> Vec<u8>) {
 
 #[test]
 fn every_variant_fits_its_device_and_translates_to_metal_and_directx() {
-    let sizes = |&loss: &Loss| [3, 14, 40].map(|classes| (loss, loss.outputs(classes) as u32));
+    let sizes = |loss: Loss| [3, 14, 40].map(|classes| (loss.form(), loss.outputs(classes) as u32));
     let all = Family::ALL.iter().flat_map(|family| family.losses());
     let losses: HashSet<_> = all.flat_map(sizes).collect();
     let mut seen = HashSet::new();
@@ -238,7 +238,9 @@ fn structs_are_laid_out_as_in_the_shaders() {
     let round = offsets!(Round: first_slice slices is_first reads_partials first_record
         record_width first_partial partials);
     assert_eq!(layout("Round"), (round, size_of::<Round>()));
-    let job = offsets!(Job: span fields round vectors first_item items slot_width used_slots stamp
+    let law = offsets!(Law: family link parameter lowest highest is_share is_expected unused);
+    assert_eq!(layout("Law"), (law, size_of::<Law>()));
+    let job = offsets!(Job: span fields law round vectors first_item items slot_width used_slots stamp
         lanes first_step batch_size gradient_scale origin_low origin_high);
     assert_eq!(layout("Job"), (job, size_of::<Job>()));
     let mut column = offsets!(Column: key gain kind shift scale);

@@ -9,10 +9,11 @@ use crate::Result;
 use crate::backend::gpu::device::memory::{Buffer, STORAGE};
 use crate::backend::gpu::device::workspace::Workspace;
 use crate::backend::gpu::fork::{self, Held};
-use crate::backend::gpu::kernels::job::Job;
+use crate::backend::gpu::kernels::job::{Job, Law};
 use crate::backend::gpu::kernels::kernel::RowLoss;
 use crate::backend::{Problem, Resamples, Sample};
 use crate::base::sync::lock;
+use crate::family::Loss;
 
 pub struct Bound<'p> {
     pub rows: &'p DeviceRows<'p>,
@@ -52,7 +53,7 @@ impl<'p> Bound<'p> {
                 ..rows.conversion(problem.frame)
             },
             loss: RowLoss {
-                family: problem.loss,
+                family: problem.loss.form(),
                 outputs: problem.outputs as u32,
                 target_only: response.fields.stride == 1,
             },
@@ -61,6 +62,24 @@ impl<'p> Bound<'p> {
             groups: Held(groups),
             responses: Held(responses),
         })
+    }
+
+    /// Under a loss of the same form, on the response that this one has uploaded.
+    pub fn with_loss(&self, loss: Loss) -> Bound<'_> {
+        let mut response = self.response;
+        response.problem.loss = loss;
+        Bound {
+            rows: self.rows,
+            response,
+            conversion: Conversion {
+                has_shares: self.conversion.has_shares,
+                ..self.rows.conversion(response.problem.frame)
+            },
+            loss: self.loss,
+            has_sound_half_products: self.has_sound_half_products.clone(),
+            groups: Held(self.groups.0.clone()),
+            responses: Held::default(),
+        }
     }
 
     pub fn working<T>(&self, work: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
@@ -79,6 +98,7 @@ impl<'p> Bound<'p> {
     pub fn job(&self) -> Job {
         Job {
             fields: self.response.fields,
+            law: Law::of(self.response.problem.loss),
             vectors: self.vectors(),
             ..Job::default()
         }

@@ -13,6 +13,7 @@ use crate::Result;
 use crate::backend::{
     Backend, Descent, Gram, GramSums, LossSums, Precision, Problem, Query, Sample,
 };
+use crate::family::Loss;
 
 impl DeviceRows<'_> {
     /// Uploads a response, and sums in the problem's frame, which need not be the stored one.
@@ -28,6 +29,10 @@ impl DeviceRows<'_> {
 impl Backend for Bound<'_> {
     fn precision(&self) -> Precision {
         Precision::Single
+    }
+
+    fn under(&self, loss: Loss) -> Result<Box<dyn Backend + '_>> {
+        Ok(Box::new(self.with_loss(loss)))
     }
 
     fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>> {

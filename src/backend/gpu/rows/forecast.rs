@@ -79,7 +79,7 @@ impl Gpu {
             forecast.has_folds.into(),
         );
         let loss = RowLoss {
-            family: forecast.family,
+            family: forecast.family.form(),
             outputs,
             target_only: fields.stride == 1,
         };

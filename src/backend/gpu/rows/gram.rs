@@ -15,6 +15,7 @@ use crate::backend::gpu::kernels::tiles::{triangle, triangle_place};
 use crate::backend::{Gram, GramSums, Precision, Query, Sample};
 use crate::base::settings::SOLVER;
 use crate::base::sync::lock;
+use crate::family::Bending;
 use crate::{Error, Result};
 
 /// The most rows in the matrix. Its tiles are then easy to number in 32 bits.
@@ -38,6 +39,10 @@ pub fn gram(
 ) -> Result<GramSums> {
     let loss = match kind {
         Gram::Hessian => bound.loss,
+        Gram::Information => {
+            let expected = &bound.with_loss(bound.response.problem.loss.bending(Bending::Expected));
+            return gram(expected, workspace, Gram::Hessian, query, sample, precision);
+        }
         Gram::Design => bound.loss.of_design(),
         Gram::Scores => {
             let message = "sandwich estimates are summed in float64, on the CPU";

@@ -131,6 +131,7 @@ impl<'a> FeaturePacker<'a> {
 
 /// Interleaves each row's target with whichever of weight, offset, fold or shares and further
 /// targets the problem has. Those targets come last, in reverse order.
+#[derive(Clone, Copy)]
 pub struct ResponsePacker<'p> {
     pub problem: Problem<'p>,
     pub fields: Fields,
@@ -211,7 +212,10 @@ impl<'p> ResponsePacker<'p> {
         if self.fields.stride > 1 || response.offsets.is_some() {
             return self.upload(workspace, target, count, |i| Some(rows.start + i));
         }
-        let (center, inverse_scale) = (frame.target_center, frame.target_scale.recip());
+        let (center, inverse_scale) = match self.problem.loss.is_quadratic() {
+            true => (frame.target_center, frame.target_scale.recip()),
+            false => (0.0, frame.target_unit.recip()),
+        };
         let fill = |first: usize, out: &mut [f32], _: &mut Scratch, _: &mut ()| {
             let pairs = out.iter_mut().zip(&response.target[rows.start + first..]);
             dispatch!(Level::new(), _ => for (out, y) in pairs {

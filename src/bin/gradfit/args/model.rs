@@ -2,14 +2,23 @@
 
 use clap::Args;
 use gradfit::internal::design::Training;
-use gradfit::{Family, FitOptions, Solver};
+use gradfit::{Family, FitOptions, Link, Solver};
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Model")]
 pub struct ModelArgs {
-    /// linear, logistic, poisson or multinomial [default: chosen from the target]
+    /// linear, logistic, poisson, multinomial, gamma, tweedie or negative-binomial [default: chosen from the target]
     #[arg(long)]
     pub family: Option<Family>,
+    /// identity, log, inverse, sqrt, logit, probit or cloglog [default: the family's usual one]
+    #[arg(long, requires = "family")]
+    link: Option<Link>,
+    /// The power of the mean that a tweedie variance follows [default: 1.5]
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    power: Option<f64>,
+    /// Fix theta in a negative binomial's variance, mean + mean^2/theta [default: estimated]
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    theta: Option<f64>,
     /// Fit no intercept
     #[arg(long)]
     pub no_intercept: bool,
@@ -20,7 +29,9 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     pub fn options(&self, family: Family) -> FitOptions {
-        FitOptions::new(family)
+        let options = set(FitOptions::new(family), self.link, FitOptions::link);
+        let options = set(options, self.power, FitOptions::power);
+        set(options, self.theta, FitOptions::theta)
             .intercept(!self.no_intercept)
             .standardize(self.standardize)
     }

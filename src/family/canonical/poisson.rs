@@ -2,30 +2,18 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::description::{Bend, Description, Dispersion, Facts, Misfit, Target, Totals};
+use crate::family::description::{Description, Totals};
 use crate::math::line::{Line, exp};
 use crate::math::random::Stream;
 
 /// Heavy tails would otherwise give synthetic counts that swamp all the others.
 const LARGEST_LOG_COUNT: f64 = 6.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Poisson;
 
 impl Description for Poisson {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
-            names: &["poisson"],
-            title: "Poisson",
-            shader: include_str!("../../shaders/family/poisson.wgsl"),
-            target: Target::AtLeast(0.0, "a count cannot be negative"),
-            bend: Bend::Unbounded,
-            dispersion: Dispersion::Assumed,
-            takes_exposure: true,
-            ratio: Some(("Rate ratio", "rate_ratio")),
-            separation: Some("some zero counts are separated from the other rows"),
-            synthetic: (0.5, -2.0),
-        }
+    fn shader(&self) -> &'static str {
+        include_str!("../../../shaders/canonical/poisson.wgsl")
     }
 
     fn loss(&self, eta: &[f64], y: f64, residual: &mut [f64]) -> f64 {
@@ -70,16 +58,6 @@ impl Description for Poisson {
     fn margin_range(&self, change: &[f64], y: f64) -> (f64, f64) {
         let margin = -if y == 0.0 { change[0] } else { change[0].abs() };
         (margin, margin)
-    }
-
-    fn misfit(&self, eta: &[f64], y: f64, room: &mut [f64]) -> Misfit {
-        let least = if y > 0.0 { y - y * y.ln() } else { 0.0 };
-        Misfit {
-            half_deviance: self.loss(eta, y, room) - least,
-            saturated: -(least + libm::lgamma(y + 1.0)),
-            error: room[0],
-            variance: eta[0].exp().max(f64::MIN_POSITIVE),
-        }
     }
 
     fn draw(&self, eta: &[f64], stream: &mut Stream) -> f64 {

@@ -2,27 +2,15 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::description::{Bend, Description, Dispersion, Facts, Target, Totals};
+use crate::family::description::{Description, Totals};
 use crate::math::line::{Line, exp, ln_1p};
 use crate::math::random::Stream;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Multinomial;
 
 impl Description for Multinomial {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
-            names: &["multinomial"],
-            title: "Multinomial",
-            shader: include_str!("../../shaders/family/multinomial.wgsl"),
-            target: Target::Class,
-            bend: Bend::Bounded,
-            dispersion: Dispersion::Implied,
-            takes_exposure: false,
-            ratio: Some(("Odds ratio", "odds_ratio")),
-            separation: Some("the classes are separated, in all rows or in some,"),
-            synthetic: (1.0, -3.0),
-        }
+    fn shader(&self) -> &'static str {
+        include_str!("../../../shaders/canonical/multinomial.wgsl")
     }
 
     fn loss(&self, eta: &[f64], y: f64, residual: &mut [f64]) -> f64 {

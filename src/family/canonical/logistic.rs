@@ -2,27 +2,15 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::description::{Bend, Description, Dispersion, Facts, Misfit, Target, Totals};
+use crate::family::description::{Description, Totals};
 use crate::math::line::{Line, exp, ln_1p};
 use crate::math::random::Stream;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Logistic;
 
 impl Description for Logistic {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
-            names: &["logistic", "binomial"],
-            title: "Logistic",
-            shader: include_str!("../../shaders/family/logistic.wgsl"),
-            target: Target::Share,
-            bend: Bend::Bounded,
-            dispersion: Dispersion::Implied,
-            takes_exposure: false,
-            ratio: Some(("Odds ratio", "odds_ratio")),
-            separation: Some("the classes are separated, in all rows or in some,"),
-            synthetic: (1.5, -4.0),
-        }
+    fn shader(&self) -> &'static str {
+        include_str!("../../../shaders/canonical/logistic.wgsl")
     }
 
     fn loss(&self, eta: &[f64], y: f64, residual: &mut [f64]) -> f64 {
@@ -73,18 +61,6 @@ impl Description for Logistic {
             false => (2.0 * y - 1.0) * change[0],
         };
         (margin, margin)
-    }
-
-    fn misfit(&self, eta: &[f64], y: f64, room: &mut [f64]) -> Misfit {
-        let saturated = match y * (1.0 - y) > 0.0 {
-            true => y * y.ln() + (1.0 - y) * (-y).ln_1p(),
-            false => 0.0,
-        };
-        Misfit {
-            half_deviance: self.loss(eta, y, room) + saturated,
-            saturated,
-            ..Misfit::default()
-        }
     }
 
     fn draw(&self, eta: &[f64], stream: &mut Stream) -> f64 {

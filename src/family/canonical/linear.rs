@@ -2,27 +2,15 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::description::{Bend, Description, Dispersion, Facts, Target, Totals};
+use crate::family::description::{Description, Totals};
 use crate::math::line::Line;
 use crate::math::random::Stream;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Linear;
 
 impl Description for Linear {
-    fn facts(&self) -> &'static Facts {
-        &Facts {
-            names: &["linear", "gaussian"],
-            title: "Linear",
-            shader: include_str!("../../shaders/family/linear.wgsl"),
-            target: Target::AtLeast(f64::MIN, "a target must be a finite number"),
-            bend: Bend::Constant,
-            dispersion: Dispersion::Estimated,
-            takes_exposure: false,
-            ratio: None,
-            separation: None,
-            synthetic: (1.0, 0.0),
-        }
+    fn shader(&self) -> &'static str {
+        include_str!("../../../shaders/canonical/linear.wgsl")
     }
 
     fn loss(&self, eta: &[f64], y: f64, residual: &mut [f64]) -> f64 {
