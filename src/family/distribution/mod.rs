@@ -1,5 +1,6 @@
 //! The one list of families.
 
+mod gamma;
 mod law;
 mod linear;
 mod logistic;
@@ -54,6 +55,8 @@ families! {
     Poisson: poisson;
     /// Any number of classes, by the log loss of a softmax.
     Multinomial: multinomial;
+    /// Positive amounts, whose standard deviation is in proportion to their mean.
+    Gamma: gamma;
     /// Amounts whose variance is in proportion to a power of their mean.
     Tweedie: tweedie;
     /// Counts whose variance is `mean + mean² / theta`.
