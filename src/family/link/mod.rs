@@ -6,6 +6,7 @@ mod identity;
 mod inverse;
 mod log;
 mod logit;
+mod probit;
 mod sqrt;
 
 use serde::{Deserialize, Serialize};
@@ -47,6 +48,8 @@ links! {
     Sqrt: sqrt;
     /// The log odds of a probability.
     Logit: logit;
+    /// The normal quantile of a probability.
+    Probit: probit;
     /// `log(-log(1 - p))` of a probability, so that hazards are proportional.
     Cloglog: cloglog;
 }
