@@ -15,7 +15,7 @@ use crate::runner::run;
 
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Partition {
-    rows: Mutex<cluster::Partition>,
+    rows: Mutex<(cluster::Partition, cluster::Memory)>,
     /// Keep alive the arrays that `rows` borrows.
     _data: Py<Dataset>,
     _targets: Option<Py<Dataset>>,
@@ -58,8 +58,9 @@ impl Partition {
             Some(targets) => cluster::Partition::of_targets(features, targets),
             None => cluster::Partition::new(features, target.response(own)?, family),
         };
+        let rows = rows.map_err(exception)?.with_splits(splits.map(Into::into));
         Ok(Self {
-            rows: Mutex::new(rows.map_err(exception)?.with_splits(splits.map(Into::into))),
+            rows: Mutex::new((rows, Default::default())),
             _data: data,
             _targets: target.several.map(Bound::unbind),
         })
@@ -67,8 +68,8 @@ impl Partition {
 
     fn answer(&self, py: Python<'_>, call: &[u8], threads: Option<usize>) -> PyResult<Vec<u8>> {
         run(py, threads, |_| {
-            let mut rows = self.rows.lock().unwrap_or_else(PoisonError::into_inner);
-            rows.answer(call)
+            let (rows, memory) = &mut *self.rows.lock().unwrap_or_else(PoisonError::into_inner);
+            memory.relay(call, |call| rows.answer(call))
         })
     }
 }
@@ -92,13 +93,13 @@ pub fn fit_partitions(
     let search = path.map(|path| path.build(&options)).transpose();
     let search = search.map_err(exception)?;
     let outcome = run(py, options.threads, |caller| {
-        let exchange = |call: Vec<u8>| {
+        let carry = |call: Vec<u8>| {
             caller.ask(move |py| {
                 let answers: Vec<PyBackedBytes> = exchange.bind(py).call1((call,))?.extract()?;
                 Ok(answers.iter().map(|answer| answer.to_vec()).collect())
             })
         };
-        let observer = caller.observer();
+        let (exchange, observer) = (cluster::abridging(&carry), caller.observer());
         match (&search, &targets) {
             (None, Some(targets)) => cluster::fit_targets(
                 &options.build()?,

@@ -2,14 +2,17 @@
 //!
 //! A driver runs the usual solvers, and each sum that they need becomes one call to every
 //! [`Partition`]. Calls and answers are bytes, which someone else's scheduler carries. A call is
-//! complete in itself, so a partition that was lost and rebuilt can answer the next one.
+//! complete in itself, so a partition that was lost and rebuilt can answer the next one. On a
+//! network, [`abridging`] leaves out what is known already.
 
 mod driver;
 mod message;
 mod partition;
 mod targets;
+mod wire;
 
 pub use crate::cv::GivenSplits;
 pub use driver::{cross_validate, fit, fit_targets};
 pub use message::Exchange;
 pub use partition::Partition;
+pub use wire::{Memory, abridging};

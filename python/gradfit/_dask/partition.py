@@ -19,7 +19,8 @@ from .._target import Columns, Encoding
 class Recipe:
     """What the partitions of a fit have in common."""
 
-    names: list[str]
+    names: list[str] | None
+    """An array has none, which spares sending a million numbers as text."""
     encoding: Encoding
     placement: Placement
 
@@ -42,7 +43,7 @@ class Partition:
         """``turn`` is the worker's place among those of its host, which decides its card."""
         self.index, self.splits, self.recipe, self.turn = index, splits, recipe, turn
         self.X = as_matrix(X)
-        columns = Columns.checked(len(self.X), y, weights, offsets, threads=1)
+        columns = Columns.checked(self.X.shape[0], y, weights, offsets, threads=1)
         self.columns = replace(columns, clusters=clusters)
 
     @cached_property

@@ -75,7 +75,10 @@ class DaskRows:
         path: Path | None,
         splits: Sequence[BlockSplits | None],
     ) -> _native.Fit:
-        recipe = Recipe(column_names(self.header), encoding, self.placement)
+        names = column_names(self.header)
+        recipe = Recipe(
+            names if hasattr(self.header, "columns") else None, encoding, self.placement
+        )
         exchange: Callable[[bytes], list[bytes]]
         arrays = [*self.arrays, self.clusters]
         if self.client is None:
@@ -88,7 +91,7 @@ class DaskRows:
         no_rows = Columns.checked(0, y, weights, offsets, threads=1)
         no_ids = np.empty((0, len(encoding.cluster_names)), np.uint64)
         labels = encoding.encode(replace(no_rows, clusters=no_ids))
-        return _native.fit_partitions(options, recipe.names, labels, exchange, path)
+        return _native.fit_partitions(options, names, labels, exchange, path)
 
 
 def current_client() -> Client | None:

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import itertools
 import time
+import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ from .partition import Partition, Recipe, answer
 
 # How long a call may take before the driver looks for dead workers.
 PATIENCE_SECONDS = 0.5
+LONG_CALL_BYTES = 1 << 16
 
 
 class ThisProcess:
@@ -76,8 +78,9 @@ class Workers:
 
     def attempt(self, call: bytes) -> list[bytes] | None:
         """The answers, or None if a partition has lost its worker."""
+        shared = self.share(call)
         tasks = [
-            self.submit(home, answer, self.partitions[i], call, self.threads or self.shares[home])
+            self.submit(home, answer, self.partitions[i], shared, self.threads or self.shares[home])
             for i, home in sorted(self.homes.items())
         ]
         # A task that is pinned to a dead worker would wait for ever, and `gather` with it.
@@ -92,6 +95,14 @@ class Workers:
         finally:
             if not answers.done():
                 self.client.cancel(tasks)
+
+    def share(self, call: bytes) -> Any:
+        """A long call passes through the scheduler once, and the workers copy it from each other."""
+        if len(call) < LONG_CALL_BYTES:
+            return call
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.submit(min(self.homes.values()), bytes, call)
 
     async def gather(self, tasks: list[Any]) -> list[bytes]:
         return list(await self.client.gather(tasks, asynchronous=True))
