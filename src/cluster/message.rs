@@ -4,6 +4,7 @@ use ndarray::Array2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::backend::Precision;
 use crate::backend::cost::Demand;
 use crate::backend::remote::Request;
 use crate::cv::Dealing;
@@ -45,7 +46,7 @@ pub enum Call {
 #[derive(Serialize, Deserialize)]
 pub enum TargetCall {
     Moments,
-    Sums(Frame, Frame, Option<Array2<f64>>),
+    Sums(Frame, Frame, Option<Array2<f64>>, Precision),
     Tallies(Frame, Array2<f64>),
     /// Any other call, as if this target were the only one.
     About(usize, Vec<u8>),

@@ -7,7 +7,7 @@ use super::message::{Call, Setting, TargetCall, decode, encode};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
 use crate::backend::remote::Request;
-use crate::backend::{Backend, Problem, Resamples};
+use crate::backend::{Backend, Precision, Problem, Resamples};
 use crate::cv::{Dealing, GivenSplits, Splits};
 use crate::family::Loss;
 use crate::fit::{HeldTargets, Summary, TargetRows};
@@ -151,8 +151,13 @@ impl Partition {
         let Several { rows, alone } = self.several.as_deref_mut().ok_or_else(unlike)?;
         match call {
             TargetCall::Moments => encode(&rows.moments()?),
-            TargetCall::Sums(frame, scaling, theta) => {
-                encode(&rows.sums(&frame, &scaling, theta.as_ref())?)
+            TargetCall::Sums(frame, scaling, theta, precision) => {
+                let bound = self
+                    .bound
+                    .as_ref()
+                    .filter(|_| precision < Precision::Double);
+                let device = bound.map(|bound| &*bound.borrow_owner().on_device);
+                encode(&rows.sums_by(device, (&frame, &scaling), theta.as_ref())?)
             }
             TargetCall::Tallies(frame, theta) => encode(&rows.tallies(&frame, &theta)?),
             TargetCall::About(target, _) if target >= rows.names().len() => Err(unlike()),

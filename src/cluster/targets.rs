@@ -3,6 +3,7 @@
 use ndarray::Array2;
 
 use super::message::{Call, Exchange, TargetCall, encode, merged};
+use crate::backend::Precision;
 use crate::backend::cpu::TargetSums;
 use crate::data::Frame;
 use crate::fit::{Stopwatch, TargetMoments, TargetRows};
@@ -40,8 +41,9 @@ impl TargetRows for SpreadTargets<'_> {
         frame: &Frame,
         scaling: &Frame,
         theta: Option<&Array2<f64>>,
+        precision: Precision,
     ) -> Result<TargetSums> {
-        let call = TargetCall::Sums(frame.clone(), scaling.clone(), theta.cloned());
+        let call = TargetCall::Sums(frame.clone(), scaling.clone(), theta.cloned(), precision);
         merged(
             self.exchange,
             &Call::Targets(call),

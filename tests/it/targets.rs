@@ -238,3 +238,29 @@ fn embeddings_have_length_1_and_classes_that_overlap() {
     let accuracy = fit.report.metrics.unwrap().accuracy.unwrap();
     assert!((0.7..0.995).contains(&accuracy), "{accuracy}");
 }
+
+#[test]
+fn a_gpu_fits_many_targets_with_no_help_from_the_host() {
+    let (x, few) = problem(400, 6);
+    let y = Array2::from_shape_fn((400, 70), |(row, k)| few[[(row + k / 3) % 400, k % 3]]);
+    let fit = |options: FitOptions, device| {
+        let targets =
+            Targets::new(&y).with_weights(Vec::from_iter((0..400).map(|row| f64::from(row % 3))));
+        options
+            .metrics(false)
+            .fit_targets(Dataset::new(&x).on(device), targets)
+            .unwrap()
+    };
+    let ridge = || FitOptions::new(Family::Linear).l2(0.01);
+    let [own, verified] = [false, true].map(|verify| fit(ridge().verify(verify), Device::gpu()));
+    let best = fit(ridge(), Device::cpu()).report.standardized;
+    let gap = |fit: &Fit| {
+        let rows = fit.report.standardized.outer_iter().zip(best.outer_iter());
+        let gaps = rows.map(|(found, best)| (&found - &best).abs().sum() / best.abs().sum());
+        gaps.fold(0.0, f64::max)
+    };
+    assert!((1e-10..1e-4).contains(&gap(&own)), "{}", gap(&own));
+    assert!(gap(&verified) < 1e-9, "{}", gap(&verified));
+    assert!(own.report.work.host_reads + 1.0 <= verified.report.work.host_reads);
+    assert!(warning(&verified, WarningKind::DeviceMismatch).is_none());
+}

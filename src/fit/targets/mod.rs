@@ -2,6 +2,7 @@
 //! and one factorisation. Otherwise each is an ordinary fit of the same rows.
 
 mod apart;
+mod on_device;
 mod rows;
 mod shared;
 mod together;
@@ -77,10 +78,11 @@ fn fit_here(
                 place: &Place<'_>,
                 stopwatch: &mut Stopwatch,
                 observer: &mut Observer<'_>| {
-        let fitted = HeldTargets::new(
+        let mut fitted = HeldTargets::new(
             rows.data.clone(),
             with_columns_of(&rows.response, targets.clone()),
         );
+        fitted.device = place.on_device;
         let mut fit = rows
             .plan
             .solve_targets(place.backends, &fitted, stopwatch, observer)?;

@@ -3,7 +3,10 @@
 use ndarray::{Array2, s};
 use serde::{Deserialize, Serialize};
 
+use super::on_device;
+use crate::backend::Precision;
 use crate::backend::cpu::{self, TargetSums};
+use crate::backend::gpu::DeviceRows;
 use crate::data::{Extreme, Frame, Moments};
 use crate::fit::{Fit, FitOptions, LocalRows, Stopwatch};
 use crate::metrics::Tally;
@@ -21,11 +24,13 @@ pub trait TargetRows {
     fn moments(&self) -> Result<TargetMoments>;
 
     /// [`TargetSums::of`] the features in `frame`, and the targets less their offsets in `scaling`.
+    /// A low `precision` allows, but does not demand, that a GPU make them.
     fn sums(
         &self,
         frame: &Frame,
         scaling: &Frame,
         theta: Option<&Array2<f64>>,
+        precision: Precision,
     ) -> Result<TargetSums>;
 
     /// For each target. `theta` gives its predictions from the features in `frame`.
@@ -71,6 +76,8 @@ pub struct HeldTargets<'d, 't> {
     data: Dataset<'d>,
     pub targets: Targets<'t>,
     less_offsets: Features<'t>,
+    /// The features, where a GPU holds them too.
+    pub(super) device: Option<&'t DeviceRows<'t>>,
 }
 
 impl<'d, 't> HeldTargets<'d, 't> {
@@ -79,6 +86,22 @@ impl<'d, 't> HeldTargets<'d, 't> {
             less_offsets: targets.less_offsets(),
             data,
             targets,
+            device: None,
+        }
+    }
+
+    /// [`TargetRows::sums`] by this device, or else by the CPU.
+    pub fn sums_by(
+        &self,
+        device: Option<&DeviceRows<'_>>,
+        (frame, scaling): (&Frame, &Frame),
+        theta: Option<&Array2<f64>>,
+    ) -> Result<TargetSums> {
+        let (features, targets) = ((self.data.features(), frame), (&self.less_offsets, scaling));
+        let weights = self.targets.weights.as_deref();
+        match device {
+            Some(device) => on_device::sums(device, features, targets, weights, theta),
+            None => Ok(TargetSums::of(features, targets, weights, theta)),
         }
     }
 }
@@ -112,14 +135,10 @@ impl TargetRows for HeldTargets<'_, '_> {
         frame: &Frame,
         scaling: &Frame,
         theta: Option<&Array2<f64>>,
+        precision: Precision,
     ) -> Result<TargetSums> {
-        let (features, weights) = (self.data.features(), self.targets.weights.as_deref());
-        Ok(TargetSums::of(
-            (features, frame),
-            (&self.less_offsets, scaling),
-            weights,
-            theta,
-        ))
+        let device = self.device.filter(|_| precision < Precision::Double);
+        self.sums_by(device, (frame, scaling), theta)
     }
 
     fn tallies(&self, frame: &Frame, theta: &Array2<f64>) -> Result<Vec<Tally>> {

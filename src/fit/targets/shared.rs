@@ -56,10 +56,15 @@ impl Shared<'_> {
         // A step leaves this share of its length, and the gradient's own rounding leaves the floor.
         let (left, floor) = (factor.condition * rounding, factor.condition * f64::EPSILON);
         let mut theta = Array2::zeros((self.rows.names().len(), space.shape().1));
-        let mut history = Vec::new();
+        let (mut history, is_rough) = (Vec::new(), rounding > f32::EPSILON.into());
+        let is_verified = self.objective.sums.exact.is_some();
         for round in 0..if floor < tol { MOST_STEPS } else { 0 } {
             tick()?;
-            let (values, gradients) = self.at((round > 0).then_some(&theta))?;
+            let precision = match is_rough && (round == 0 || !is_verified) {
+                true => Precision::Single,
+                false => Precision::Double,
+            };
+            let (values, gradients) = self.at((round > 0).then_some(&theta), precision)?;
             let steps = -factor.stretch(&factor.shrink(&gradients));
             for (&j, steps) in space.free.iter().zip(steps.columns()) {
                 theta.column_mut(j).scaled_add(1.0, &steps);
@@ -67,7 +72,11 @@ impl Shared<'_> {
             let free = theta.select(Axis(1), &space.free);
             let size =
                 |k: usize| space.relative_size(&steps.row(k).to_owned(), &free.row(k).to_owned());
-            let error = floor + left * largest(&Array1::from_shape_fn(steps.nrows(), size));
+            let size = largest(&Array1::from_shape_fn(steps.nrows(), size));
+            if is_rough && is_verified && round == 1 && size > 100.0 * left {
+                (verdict.mismatch, verdict.finished_on_cpu) = (Some(size), true);
+            }
+            let error = floor + left * size;
             let reached = (&values + 0.5 * (gradients * steps).sum_axis(Axis(1)))
                 .mapv(|value| value.max(0.0));
             let is_known = reached
@@ -76,14 +85,10 @@ impl Shared<'_> {
                 .all(|(now, before)| *now >= GREATEST_FALL * before);
             history.push(values);
             // Only a float64 pass at the answer vouches for a device's factor.
-            let is_first_enough = is_known && rounding < f32::EPSILON.into();
+            let is_first_enough = is_known && !is_rough;
             if error <= tol && (round > 0 || is_first_enough) {
                 history.push(reached);
-                verdict.corrections = if rounding < f32::EPSILON.into() {
-                    0
-                } else {
-                    round
-                };
+                verdict.corrections = if is_rough { round } else { 0 };
                 return Ok(Some(Solution {
                     theta,
                     history,
@@ -118,7 +123,7 @@ impl Shared<'_> {
         };
         if self.objective.precision() < Precision::Double {
             let mut hessian = LossHessian::measure(&self.objective, zero, Level::Single)?;
-            if hessian.is_confirmed(verifying)?
+            if (self.objective.sums.exact.is_none() || hessian.is_confirmed(verifying)?)
                 && let Some(factor) = factor(hessian, SINGLE_CONDITION_LIMIT)
             {
                 return Ok(Some((factor, 1e-5)));
@@ -155,7 +160,7 @@ impl Shared<'_> {
             return Ok(None);
         }
         Ok(Some(Solution {
-            history: vec![at_zero, self.at(Some(&refined.theta))?.0],
+            history: vec![at_zero, self.at(Some(&refined.theta), Precision::Double)?.0],
             theta: refined.theta,
             error: refined.error,
             verdict: Verdict {
@@ -166,10 +171,16 @@ impl Shared<'_> {
     }
 
     /// Each target's objective, and its gradient in the free parameters, at `theta` or at zero.
-    fn at(&self, theta: Option<&Array2<f64>>) -> Result<(Array1<f64>, Array2<f64>)> {
+    fn at(
+        &self,
+        theta: Option<&Array2<f64>>,
+        precision: Precision,
+    ) -> Result<(Array1<f64>, Array2<f64>)> {
         let space = self.objective.space;
         self.objective.sums.count(Sample::ALL);
-        let sums = self.rows.sums(&self.plan.frame, self.scaling, theta)?;
+        let sums = self
+            .rows
+            .sums(&self.plan.frame, self.scaling, theta, precision)?;
         let mut values = sums.losses / sums.weight;
         let mut gradients = sums.gradients.select(Axis(1), &space.free) / sums.weight;
         if let Some(free) = theta.map(|theta| theta.select(Axis(1), &space.free)) {
