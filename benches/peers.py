@@ -19,7 +19,7 @@ from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
-from comparison import cpu_cases, gpu_cases, process_cases, wide_cases
+from comparison import cpu_cases, gpu_cases, process_cases, sparse_cases, wide_cases
 from comparison.bench import ROOT, Bench, Outcome, Unavailable
 
 CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
@@ -37,7 +37,12 @@ CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
     "lassos": wide_cases.lassos,
     "one-row": wide_cases.one_row,
     "wide-memory": process_cases.wide_memory,
+    "text": sparse_cases.text,
+    "clicks": sparse_cases.clicks,
+    "claims": sparse_cases.claims,
+    "nonzeros": sparse_cases.scaling,
     "gpu-pass": gpu_cases.fused_pass,
+    "gpu-sparse": sparse_cases.gpu_pass,
     "gpu-hessian": gpu_cases.hessian,
     "gpu-resident": gpu_cases.resident,
     "gpu-host": gpu_cases.from_host,

@@ -66,6 +66,24 @@ def kernel_seconds(kernel: Callable[..., Any], rows: int, columns: int, tf32: bo
     return min(seconds(kernel), seconds(torch.compile(kernel, dynamic=False)))
 
 
+def sparse_pass_seconds(X: Any, y: Array) -> float:
+    """Like gradfit, it keeps a second copy in column order, and its parameters on the host."""
+
+    def compressed(rows: Any) -> Tensor:
+        arrays = rows.indptr, rows.indices, rows.data.astype(np.float32)
+        return torch.sparse_csr_tensor(*map(upload, arrays), size=rows.shape)
+
+    by_rows, by_columns, target = compressed(X), compressed(X.T.tocsr()), upload(y).float()
+    w = torch.randn(X.shape[1]) / 10
+
+    def evaluate() -> tuple[float, Tensor]:
+        eta = by_rows @ w.to(DEVICE)
+        loss, gradient = log_loss(eta, target), by_columns @ (torch.sigmoid(eta) - target)
+        return float(loss), gradient.cpu()
+
+    return median_seconds(evaluate, CALLS)
+
+
 def newton(X: Tensor, y: Tensor, tol: float, tf32: bool) -> Array:
     """Full steps. The gradient is always float32; TF32 only coarsens the Hessian."""
     theta = torch.zeros(1 + X.shape[1], device=DEVICE)

@@ -14,6 +14,7 @@ use crate::backend::gpu::rows::layout::chunks::SparseChunks;
 use crate::backend::{
     Backend, Batches, Descent, Gram, GramSums, LossSums, Precision, Query, Sample, View,
 };
+use crate::family::{Bending, Loss};
 
 /// The most parameters whose Hessian a device sums from sparse rows. That takes it a product for
 /// each, where the host meets only the pairs of a row's entries.
@@ -53,6 +54,11 @@ impl Backend for SparseBound<'_> {
         Precision::Single
     }
 
+    fn under(&self, loss: Loss) -> Result<Box<dyn Backend + '_>> {
+        let (bound, chunks) = (self.bound.with_loss(loss), self.chunks);
+        Ok(Box::new(SparseBound { bound, chunks }))
+    }
+
     fn losses(&self, queries: &[Query], sample: Sample) -> Result<Vec<LossSums>> {
         let pass = self.pass(Over::Sample(sample));
         (self.bound).working(|workspace| pass.losses(workspace, queries))
@@ -66,11 +72,15 @@ impl Backend for SparseBound<'_> {
         precision: Precision,
     ) -> Result<GramSums> {
         let (mut pass, mut own) = (self.pass(Over::Sample(sample)), query.clone());
+        if kind == Gram::Information {
+            let expected = self.bound.response.problem.loss.bending(Bending::Expected);
+            return (self.under(expected)?).gram(Gram::Hessian, query, sample, precision);
+        }
         if kind == Gram::Design {
             pass.loss = pass.loss.of_design();
             own.theta = Array2::zeros((1, query.theta.ncols()));
         }
-        if !matches!(kind, Gram::Design | Gram::Hessian) || own.theta.len() > SPARSE_DEVICE_MATRIX {
+        if kind == Gram::Scores || own.theta.len() > SPARSE_DEVICE_MATRIX {
             let host = CpuBackend::new(self.bound.response.problem);
             return host.gram(kind, query, sample, precision);
         }
