@@ -44,15 +44,23 @@ class Dataset:
     ) -> None:
         self._open(as_frame(X), Placement(backend, device, gpu_memory))
 
-    def _open(self, X: Any, placement: Placement, rows: NDArray[np.intp] | None = None) -> None:
+    def _open(
+        self,
+        X: Any,
+        placement: Placement,
+        rows: NDArray[np.intp] | None = None,
+        imputes: bool = False,
+    ) -> None:
         refuse_masked("X", X)
-        self._schema = Schema.learn(X)
-        features = X if self._schema is None else self._schema.apply(X)
+        self._schema = Schema.learn(X, imputes)
+        features = X if self._schema is None else self._schema.apply(X, was_learnt=True)
         self._array = as_matrix(features, least_rows=1)
         self._placement = placement
         # scikit-learn reads the names of the columns from this.
         self._header = X if hasattr(X, "columns") or self._schema else self._array
-        self._names = column_names(features) if hasattr(X, "columns") else None
+        self._names = column_names(X) if hasattr(X, "columns") else None
+        if self._schema is not None:
+            self._names = self._schema.feature_names()
         self._native = place(self._array, self._names, placement)
         self._view = None if rows is None else View(rows, self._array.shape[0])
 
@@ -101,10 +109,12 @@ class Dataset:
         return f"Dataset({rows} x {columns} {self._array.dtype}, backend={backend!r})"
 
 
-def as_dataset(X: Any, placement: Placement) -> Dataset:
+def as_dataset(X: Any, placement: Placement, imputes: bool = False) -> Dataset:
     """``X`` on the device that an estimator's parameters ask for."""
     if not isinstance(X, Dataset):
-        return Dataset(X, **vars(placement))
+        data = object.__new__(Dataset)
+        data._open(as_frame(X), placement, imputes=imputes)
+        return data
     for name, wanted in vars(placement).items():
         given = getattr(X._placement, name)
         if wanted not in (given, getattr(Placement(), name)):
@@ -127,7 +137,9 @@ def as_matrix(X: Any, least_rows: int = 0) -> NDArray[Any]:
     refuse_masked("X", X)
     array: NDArray[Any] = X
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0
-    if not (is_plain and X.dtype in (np.float64, np.float32)):
+    if is_plain and X.dtype == np.float16:
+        array = X.astype(np.float32)
+    elif not (is_plain and X.dtype in (np.float64, np.float32)):
         array = check_array(
             X,
             dtype=[np.float64, np.float32],

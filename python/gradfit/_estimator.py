@@ -16,6 +16,7 @@ from . import _native, _settings
 from ._clusters import Clusters
 from ._dataset import Dataset, as_dataset, as_matrix
 from ._frames import as_frame, numbered_labels
+from ._gaps import without_gaps
 from ._labels import Floats
 from ._lazy import is_dask, shuffles, together
 from ._offsets import check_terms, saved_terms, total_offset
@@ -24,7 +25,7 @@ from ._predict import Link, Predictor
 from ._report import Report
 from ._rows import LocalRows, Rows
 from ._schema import Schema, learnt_of_columns, with_keys
-from ._settings import Backend, Options, Placement, Solver
+from ._settings import Backend, Missing, Options, Placement, Solver
 from ._target import Columns, Encoding, refuse_masked, target_names
 from ._times import in_unit, unit_of
 from ._warnings import WARNINGS, FitWarning, warn
@@ -43,6 +44,9 @@ PARAMETERS_DOC = """
         name. The default is 1, and 0 exempts a column.
     lower_bounds, upper_bounds : float, array or dict, optional
         Limits of ``coef_``, given likewise. ``lower_bounds=0`` allows no negative coefficient.
+    missing : {"drop", "impute", "error"}, default="drop"
+        What a fit does with a table's row that has a missing value. "impute" takes the column's
+        mean, or a level of its own, in new rows too. NaN in an array is always an error.
     solver : {"auto", "newton", "lbfgs", "gd", "sgd"}, default="auto"
         "auto" is the fastest way to the optimum.
     tol : float, default=1e-6
@@ -79,6 +83,7 @@ class Estimator(BaseEstimator):
     penalty_factors: Values = None
     lower_bounds: Values = None
     upper_bounds: Values = None
+    missing: Missing = "drop"
     solver: Solver = "auto"
     tol: float = 1e-6
     max_iter: int | None = None
@@ -172,7 +177,7 @@ class Estimator(BaseEstimator):
         clusters = Clusters.of(extra.pop("cluster", None))
         others = [*extra.values(), *clusters.columns]
         X, y, weights, offset, exposure, *more = together(
-            as_frame(X), as_frame(y), weights, offset, exposure, *others, always=True
+            *map(as_frame, (X, y, weights, offset, exposure)), *others, always=True
         )
         extra = dict(zip(extra, more[: len(extra)], strict=True))
         clusters = replace(clusters, columns=more[len(extra) :])
@@ -186,15 +191,29 @@ class Estimator(BaseEstimator):
             {} if is_classifier(self) else {name: y}
         )
         units = {key: unit for key, values in times.items() if (unit := unit_of(values))}
-        schema = Schema.learn(X) if is_dask(X) else None
-        rows = self._gather(
-            X if schema is None else schema.apply(X),
-            y if is_classifier(self) else in_unit(name, y, units.get(name)),
-            weights,
-            total_offset(offset, exposure, units),
-        )
-        if clusters.columns:
-            rows.add_clusters(clusters)
+        missing = _settings.one_of("missing", self.missing, "drop", "impute", "error")
+        if isinstance(X, Dataset) and missing == "impute":
+            raise ValueError('missing="impute" needs the table itself, not a Dataset')
+        missing = missing if hasattr(X, "columns") else "error"
+        schema = Schema.learn(X, missing == "impute") if is_dask(X) else None
+        features = X if schema is None else schema.apply(X)
+        if not is_dask(X):
+            features = as_dataset(X, self._placement(), missing == "impute")
+        target = y if is_classifier(self) else in_unit(name, y, units.get(name))
+        offsets = total_offset(offset, exposure, units)
+
+        def gather(weights: Any) -> Rows:
+            rows = self._gather(features, target, weights, offsets)
+            if clusters.columns:
+                rows.add_clusters(clusters)
+            return rows
+
+        def solve(rows: Rows) -> _native.Fit:
+            encoding = self._encoding(rows, name)
+            encoding = replace(encoding, several=several, cluster_names=tuple(clusters.names))
+            return self._solve(rows, encoding, self._options(encoding.family), **extra)
+
+        rows = gather(weights)
         header = X._meta if schema and hasattr(X, "columns") else rows.header
         schema = rows.data._schema if isinstance(rows, LocalRows) else schema
         if isinstance(header, np.ndarray):
@@ -203,9 +222,15 @@ class Estimator(BaseEstimator):
         else:
             validate_data(self, header, y, skip_check_array=True)
         self._labels = numbered_labels(header)
-        encoding = self._encoding(rows, name)
-        encoding = replace(encoding, several=several, cluster_names=tuple(clusters.names))
-        fit = self._solve(rows, encoding, self._options(encoding.family), **extra)
+        try:
+            fit = solve(rows)
+        except (ValueError, TypeError):
+            # A fit's first pass finds any gap, so complete rows need no search of their own.
+            if missing == "error":
+                raise
+            if (weights := without_gaps(X, y, name, weights, missing == "impute")) is None:
+                raise
+            fit = solve(gather(weights))
 
         report = self._read_report(json.loads(fit.report))
         self.n_iter_: int = report["iterations"]
@@ -218,8 +243,11 @@ class Estimator(BaseEstimator):
             warn(warning["message"], category)
         return self
 
+    def _placement(self) -> Placement:
+        return Placement(self.backend, self.device, self.gpu_memory)
+
     def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
-        placement = Placement(self.backend, self.device, self.gpu_memory)
+        placement = self._placement()
         if is_dask(X):
             from ._dask.rows import DaskRows
 
@@ -287,7 +315,7 @@ class Estimator(BaseEstimator):
                 "be paired with its other columns; persist() the frame first"
             )
             warn(message)
-        X, offset, exposure = together(as_frame(X), offset, exposure)
+        X, offset, exposure = together(*map(as_frame, (X, offset, exposure)))
         check_terms(self._model, offset, exposure)
         schema = Schema.of(self._model)
         offset = self._signed(total_offset(offset, exposure, schema.units if schema else {}))
@@ -338,11 +366,11 @@ class Estimator(BaseEstimator):
             message = "X's columns have other numbers than those of the fit, and are taken in order"
             warn(message)
         is_loaded = not self._outline()
-        if schema and is_loaded and schema.levels:
+        if schema and is_loaded and schema.has_labels:
             # A loaded model takes its columns as they were, or else its features.
             if set(schema.names) <= set(getattr(X, "columns", ())):
                 return schema.apply(X[schema.names])
-            schema = replace(schema, names=self._model.feature_names, levels={})
+            schema = schema.of_features()
         if is_dask(X):
             from ._dask import blocks
 
@@ -351,16 +379,16 @@ class Estimator(BaseEstimator):
             header = X
         else:
             refuse_masked("X", X)
-            schema = schema or Schema.of_times(X)
+            schema = schema or Schema.plain(X)
             header = X = as_matrix(X, least_rows=1) if schema is None else np.asarray(X)
         validate_data(self, header, reset=False, skip_check_array=True)
-        schema = schema or Schema.of_times(X)
+        schema = schema or Schema.plain(X)
         return X if schema is None else schema.apply(X)
 
     def _scored(self, X: Any, y: Any, weights: Any, *terms: Any) -> list[Any]:
         """The arguments of ``score``, paired and in the units of the fit."""
         check_is_fitted(self)
-        X, y, weights, *rest = together(X, y, weights, *terms)
+        X, y, weights, *rest = together(*map(as_frame, (X, y, weights, *terms)))
         # scikit-learn's metrics would compute these too, and lose any mask.
         y, weights = (values.compute() if is_dask(values) else values for values in (y, weights))
         refuse_masked("sample_weight", weights)

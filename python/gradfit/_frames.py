@@ -9,7 +9,11 @@ from ._lazy import is_lazy_frame
 
 
 def as_frame(X: Any) -> Any:
-    """An Arrow table as a pandas one, which keeps its types. Anything else as it is."""
+    """An Arrow table as a pandas one, which keeps its types, and a tensor as an array."""
+    if type(X) is np.ndarray:
+        return X
+    if hasattr(X, "detach") and hasattr(X, "is_floating_point"):
+        return of_tensor(X)
     if not type(X).__module__.startswith("pyarrow") or not hasattr(X, "column_names"):
         return X
     try:
@@ -18,6 +22,14 @@ def as_frame(X: Any) -> Any:
         if all(str(kind).startswith(("int", "uint", "float", "double")) for kind in X.schema.types):
             return np.asarray(X)
         raise
+
+
+def of_tensor(tensor: Any) -> Any:
+    """PyTorch's, without a copy unless NumPy lacks its type."""
+    if tensor.device.type != "cpu":
+        raise ValueError(f"a tensor on {tensor.device} cannot be read; pass its .cpu()")
+    is_short = tensor.is_floating_point() and tensor.element_size() < 4
+    return (tensor.detach().float() if is_short else tensor.detach()).numpy()
 
 
 def column(X: Any, place: int) -> Any:

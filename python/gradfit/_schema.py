@@ -1,165 +1,172 @@
-"""What a frame's types say about its columns, learnt at the fit and applied to any rows."""
+"""What a table's columns hold, learnt at the fit and applied to any rows by the native code."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import sparse
 
 from . import _native
 from ._frames import column, column_names, default_names, numbered_labels
 from ._lazy import is_dask, is_lazy_frame
-from ._levels import levels_of, parse
-from ._target import label_text
-from ._times import in_unit, unit_of
+from ._table import Table
+from ._times import unit_of
+from ._warnings import warn
+
+WITHOUT_KEYWORDS = (
+    "An estimator takes no such keywords, as gradfit.glm does: drop the column from X, or give it "
+    'astype("category")'
+)
 
 
 @dataclass(frozen=True)
 class Schema:
-    names: list[str]
-    levels: dict[str, list[str]] = field(default_factory=dict)
-    """For each categorical column, the reference first."""
-    units: dict[str, str] = field(default_factory=dict)
-    missing_levels: frozenset[str] = frozenset()
-    """The columns that have one more indicator, for a missing value."""
-    markers: tuple[str, ...] = ()
-    """What the command line was told stands for a missing value."""
-    fills: dict[str, float] = field(default_factory=dict)
-    """What takes the place of a missing number, for each column where that needs any work."""
+    """The keys of a model file's ``encoding`` that turn columns into features."""
+
+    inputs: list[dict[str, Any]]
+    units: dict[str, str]
+    missing_markers: list[str]
+    ignore_case: bool = False
 
     @classmethod
-    def learn(cls, X: Any) -> Self | None:
-        """``None`` where the columns are plain numbers."""
-        if not hasattr(X, "columns"):
-            if (unit := unit_of(X)) is None or X.ndim != 2:
-                return None
-            names = default_names(X.shape[1])
-            return cls(names, units=dict.fromkeys(names, unit))
-        schema = cls(column_names(X))
-        for place, values in unusual_columns(X):
-            name = schema.names[place]
-            if unit := unit_of(values):
-                schema.units[name] = unit
-            elif levels := levels_of(name, values):
-                schema.levels[name] = levels
-        return schema if schema.levels or schema.units else None
-
-    @classmethod
-    def of_times(cls, X: Any) -> Self | None:
-        """For new rows of a model of plain numbers: one that warns of any times among them."""
-        columns = [values for _, values in unusual_columns(X)] if hasattr(X, "columns") else [X]
-        return cls(column_names(X)) if any(map(unit_of, columns)) and len(X.shape) == 2 else None
+    def parse(cls, text: str) -> Self:
+        keys = json.loads(text)
+        return cls(
+            keys["inputs"], keys.get("units", {}), keys["missing_markers"], keys["ignore_case"]
+        )
 
     @classmethod
     def of(cls, model: _native.Model) -> Self | None:
-        if model.is_plain:
+        return None if model.is_plain else cls.parse(model.encoding)
+
+    @classmethod
+    def plain(cls, X: Any) -> Self | None:
+        """For new rows of a model of plain numbers, if they hold anything else."""
+        return None if holds_numbers(X) else cls([*map(number, column_names(X))], {}, [])
+
+    @classmethod
+    def learn(cls, X: Any, imputes: bool = False) -> Self | None:
+        """``None`` where the columns are plain numbers."""
+        if holds_numbers(X) and not imputes:
             return None
-        encoding = json.loads(model.encoding)
-        labelled = [one for one in encoding["inputs"] if one["type"] == "category"]
-        markers = tuple(encoding["missing_markers"])
-        fills = {
-            one["name"]: np.nan if one["impute"] is None else one["impute"]
-            for one in encoding["inputs"]
-            if one["type"] == "number" and (markers or one["impute"] is not None)
-        }
-        return cls(
-            [one["name"] for one in encoding["inputs"]],
-            {one["name"]: [one["reference"], *one["levels"]] for one in labelled},
-            encoding.get("units", {}),
-            frozenset(one["name"] for one in labelled if one["missing_level"]),
-            markers,
-            fills,
+        if not is_dask(X):
+            return cls.of_table(table_of(X), imputes)
+        if imputes:
+            raise ValueError(
+                "an estimator cannot impute a Dask table; gradfit.glm can, or fillna()"
+            )
+        parts = [
+            cls.of_table(Table([name], len(sample), [sample].__getitem__), imputes=False)
+            for place, name in enumerate(column_names(X))
+            for sample in [representatives(column(X, place))]
+        ]
+        units = {name: unit for part in parts for name, unit in part.units.items()}
+        return cls([part.inputs[0] for part in parts], units, [])
+
+    @classmethod
+    def of_table(cls, table: Table, imputes: bool) -> Self:
+        try:
+            text, doubts = _native.learn_design(table, imputes)
+        except ValueError as error:
+            if "ignore=" in str(error) or "categorical=" in str(error):
+                raise ValueError(f"{error}\n{WITHOUT_KEYWORDS}") from None
+            raise
+        for doubt in doubts:
+            warn(doubt)
+        return cls.parse(text)
+
+    @property
+    def names(self) -> list[str]:
+        return [one["name"] for one in self.inputs]
+
+    @property
+    def has_labels(self) -> bool:
+        return any(one["type"] == "category" for one in self.inputs)
+
+    def text(self) -> str:
+        return json.dumps(vars(self))
+
+    def feature_names(self) -> list[str]:
+        return _native.feature_names(self.text())
+
+    def of_features(self) -> Self:
+        """For rows whose labels are indicators already."""
+        numbers = {one["name"]: one for one in self.inputs if one["type"] == "number"}
+        return replace(self, inputs=[numbers.get(n) or number(n) for n in self.feature_names()])
+
+    def apply(self, X: Any, was_learnt: bool = False) -> Any:
+        """The features of columns that are in the order of ``names``.
+
+        They are a NumPy or SciPy matrix, or a Dask collection like ``X``. A row that lacks a value
+        holds NaN.
+        """
+        X = X if is_dask(X) or hasattr(X, "columns") else np.asarray(X)
+        if len(X.shape) != 2:
+            return X
+        if X.shape[1] != len(self.inputs):
+            raise ValueError(f"X has {X.shape[1]} features, but {len(self.inputs)} are expected")
+        if is_lazy_frame(X):
+            return X.map_partitions(self.apply_to_partition, meta=self.apply_to_partition(X._meta))
+        width = len(self.feature_names())
+        if is_dask(X):
+            chunks, meta = (X.chunks[0], (width,)), np.empty((0, width))
+            return X.rechunk({1: -1}).map_blocks(self.apply_densely, chunks=chunks, meta=meta)
+        if len(X) == 0:
+            return np.empty((0, width))
+        features, doubts = _native.encode_frame(self.text(), table_of(X), was_learnt)
+        for doubt in [] if was_learnt else doubts:
+            warn(doubt)
+        return (
+            sparse.csr_array(features, (len(X), width)) if isinstance(features, tuple) else features
         )
 
-    def inputs(self) -> list[dict[str, Any]]:
-        """As the model file has them."""
-        inputs: list[dict[str, Any]] = []
-        for name in self.names:
-            if name in self.levels:
-                reference, *levels = self.levels[name]
-                details = {"reference": reference, "levels": levels, "missing_level": False}
-                inputs.append({"type": "category", "name": name, **details})
-            else:
-                inputs.append({"type": "number", "name": name, "impute": None})
-        return inputs
+    def apply_densely(self, X: Any) -> Any:
+        features = self.apply(X)
+        return features.toarray() if sparse.issparse(features) else features
 
-    def apply(self, X: Any) -> Any:
-        """The features of columns that are in the order of ``names``, in the same kind of table."""
-        if is_lazy_frame(X):
-            return X.map_partitions(self.apply, meta=self.apply(X._meta))
-        if not hasattr(X, "columns"):
-            X = X if is_dask(X) else np.asarray(X)
-            if X.ndim != 2:
-                return X
-            return np.stack([values for _, values in self.features(X)], axis=1)
-        features = [(name, np.asarray(values, np.float64)) for name, values in self.features(X)]
-        if len(dict(features)) < len(features):
-            raise ValueError("two features would have the same name; rename a column")
-        return type(X)(dict(features))
-
-    def features(self, X: Any) -> Iterator[tuple[str, Any]]:
-        if X.shape[1] != len(self.names):
-            raise ValueError(f"X has {X.shape[1]} features, but {len(self.names)} are expected")
-        for place, name in enumerate(self.names):
-            values = column(X, place)
-            if name not in self.levels:
-                numbers = in_unit(f"column {name!r}", values, self.units.get(name))
-                yield (
-                    name,
-                    self.filled(numbers, self.fills[name]) if name in self.fills else numbers,
-                )
-                continue
-            labels = [*self.levels[name], *["(missing)"] * (name in self.missing_levels)]
-            codes = self.codes(name, values)
-            for code, label in enumerate(labels[1:], 1):
-                yield f"{name}={label}", np.where(np.isnan(codes), np.nan, codes == code)
-
-    def filled(self, values: Any, fill: float) -> Any:
-        values = values.astype(np.float64) if is_dask(values) else np.asarray(values, np.float64)
-        is_missing = np.isnan(values)
-        for marker in filter(lambda number: number is not None, map(parse, self.markers)):
-            # A value that was once float32 keeps its rounding.
-            is_missing |= (values == marker) | (values == float(np.float32(marker)))
-        return np.where(is_missing, fill, values)
-
-    def codes(self, name: str, values: Any) -> NDArray[np.float64]:
-        """Each row's place among the levels. A missing value that has no level is NaN."""
-        places: dict[str, float] = {level: code for code, level in enumerate(self.levels[name])}
-        missing = len(places) if name in self.missing_levels else np.nan
-
-        def place(label: Any) -> float:
-            if str(label) in ("None", "nan", "<NA>", "NaT") and not isinstance(label, str):
-                return missing
-            if label_text(label) in self.markers:
-                return missing
-            if label_text(label) not in places:
-                raise ValueError(f"column {name!r} has {label!r}, which the fit has not seen")
-            return places[label_text(label)]
-
-        if str(values.dtype) == "category":
-            values = values.cat.remove_unused_categories()
-            # A missing value has the code -1.
-            by_code = np.array([*map(place, values.cat.categories), missing], np.float64)
-            return np.asarray(by_code[values.cat.codes])
-        rows = values.to_list() if hasattr(values, "to_list") else np.asarray(values).tolist()
-        known = {label: place(label) for label in set(rows)}
-        return np.fromiter(map(known.__getitem__, rows), np.float64, len(rows))
+    def apply_to_partition(self, X: Any) -> Any:
+        return type(X)(self.apply_densely(X), index=X.index, columns=self.feature_names())
 
 
-def unusual_columns(X: Any) -> Iterator[tuple[int, Any]]:
-    """A frame's columns that are not NumPy's numbers, with their places."""
-    for place, dtype in enumerate(X.dtypes):
-        if not (isinstance(dtype, np.dtype) and dtype.kind in "biuf"):
-            yield place, column(X, place)
+def number(name: str) -> dict[str, Any]:
+    return {"type": "number", "name": name, "impute": None}
+
+
+def table_of(X: Any) -> Table:
+    names = column_names(X) if hasattr(X, "columns") else default_names(X.shape[1])
+    return Table(names, len(X), lambda place: column(X, place))
+
+
+def holds_numbers(X: Any) -> bool:
+    """Whether NumPy can take it as it is. It can take any array but one of times."""
+    if not hasattr(X, "columns"):
+        return unit_of(X) is None or X.ndim != 2
+    return all(map(is_number, set(X.dtypes))) or (not is_dask(X) and len(X) == 0)
+
+
+def is_number(dtype: Any) -> bool:
+    if hasattr(dtype, "is_numeric"):
+        return bool(dtype.is_numeric()) or str(dtype) == "Boolean"
+    return dtype.kind in "biufc"
+
+
+def representatives(values: Any) -> Any:
+    """Of a Dask column, each label up to three times: enough to tell labels from a quantity."""
+    if unit_of(values) or is_number(values.dtype):
+        return values._meta_nonempty[:1] if is_lazy_frame(values) else np.zeros(1, values.dtype)
+    counts = values.value_counts().compute()
+    sample = counts.index.repeat(counts.clip(upper=3).to_numpy(int)).to_series()
+    if hasattr(values, "cat") and not values.cat.known:
+        return sample.cat.reorder_categories(sample.cat.categories.sort_values())
+    return sample
 
 
 def learnt_of_columns(header: Any, schema: Schema | None, units: dict[str, str]) -> dict[str, Any]:
-    """The keys of the model file that the native code cannot know."""
+    """The keys of the model file that a fit of a matrix cannot know."""
     keys: dict[str, Any] = {}
     if schema is not None:
-        keys["inputs"], units = schema.inputs(), units | schema.units
+        keys["inputs"], units = schema.inputs, units | schema.units
     if units:
         keys["units"] = units
     labels = numbered_labels(header)

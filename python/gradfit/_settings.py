@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ._per_column import PerColumn
 
 Backend = Literal["auto", "cpu", "gpu"]
+Missing = Literal["drop", "impute", "error"]
 Solver = Literal["auto", "gd", "sgd", "newton", "lbfgs"]
 Splits = list[tuple[NDArray[np.uintp], NDArray[np.uintp]]]
 BlockSplits = NDArray[np.uint32] | tuple[Splits, int]

@@ -1,9 +1,9 @@
 //! The library's errors and messages, in Python's terms.
 
-use gradfit::Error;
 use gradfit::internal::base::settings::{
     COEFFICIENTS_CSV, MISSING_MARKERS, Setting, TO_JSON, Value,
 };
+use gradfit::{Error, Warning};
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::{PyErr, create_exception};
 
@@ -35,6 +35,13 @@ pub fn as_keyword(setting: Setting, value: Option<Value>) -> String {
         Some(Value::Plain(word)) => format!("{name}={word:?}"),
         Some(Value::Texts(texts)) => format!("{name}={texts:?}"),
     }
+}
+
+pub fn messages(warnings: impl IntoIterator<Item = Warning>) -> Vec<String> {
+    warnings
+        .into_iter()
+        .map(|warning| warning.message)
+        .collect()
 }
 
 pub fn exception(error: Error) -> PyErr {

@@ -3,12 +3,12 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gradfit::internal::design::{self, Missing, NewRows, Offset};
-use gradfit::{Device, Family, Warning};
+use gradfit::{Device, Family};
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
 
 use crate::dataset::DeviceChoice;
-use crate::errors::exception;
+use crate::errors::{exception, messages};
 use crate::fit::{Fit, Options, Outcome};
 use crate::model::Model;
 use crate::runner::run;
@@ -138,9 +138,5 @@ pub fn predict_frame<'py>(
             rows.warnings("no prediction for"),
         ))
     })?;
-    let message = |warning: Warning| warning.message;
-    Ok((
-        means.into_pyarray(py),
-        warnings.into_iter().map(message).collect(),
-    ))
+    Ok((means.into_pyarray(py), messages(warnings)))
 }

@@ -10,6 +10,7 @@ mod glm;
 mod labels;
 mod model;
 mod runner;
+mod schema;
 mod sparse;
 mod table;
 
@@ -35,6 +36,8 @@ mod _native {
     use crate::glm::{Training, predict_frame};
     #[pymodule_export]
     use crate::model::Model;
+    #[pymodule_export]
+    use crate::schema::{encode_frame, feature_names, learn_design, rows_without_gaps};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -54,7 +54,7 @@ def test_a_categorical_column_is_labels(kind, command, tmp_path):
         STORES.astype({"store": int}).astype("category"),
     ):
         assert_allclose(model.predict(KINDS[kind](X.assign(x=STORES.x))), SALES, atol=1e-9)
-    with pytest.raises(ValueError, match="has 7, which the fit has not seen"):
+    with pytest.raises(ValueError, match='has "7" on row 1, which the fit has not seen'):
         model.predict(STORES.assign(store=7))
 
     model.save(tmp_path / "m.json")
@@ -66,7 +66,7 @@ def test_a_categorical_column_is_labels(kind, command, tmp_path):
 @pytest.mark.parametrize("make", [*KINDS.values(), pl.from_pandas, pa.table])
 @pytest.mark.parametrize("dtype", ["string", object])
 def test_text_made_of_digits_is_labels(make, dtype):
-    with pytest.warns(FitWarning, match="its digits are labels") as caught:
+    with pytest.warns(FitWarning, match="so they are labels") as caught:
         X = make(STORES.astype({"store": str}).astype({"store": dtype}))
         model = LinearRegression().fit(X, SALES.to_numpy())
     assert caught[0].filename == __file__
@@ -80,8 +80,8 @@ def test_text_that_is_no_set_of_labels():
     with pytest.warns(FitWarning, match="read as numbers"):
         assert_allclose(LinearRegression().fit(X, 2.0 * ROWS).coef_, [2])
     faults = {
-        "among numbers": X["size"].replace("7", "seven"),
-        "30 different texts": "no. " + X["size"],
+        "where a number belongs": X["size"].replace("7", "seven"),
+        "30 different values": "no. " + X["size"],
         "dates": [f"2024-01-0{1 + row % 3}" for row in ROWS],
     }
     for message, values in faults.items():
@@ -136,7 +136,7 @@ def test_times_and_plain_numbers_are_not_mixed_in_silence():
 def test_a_missing_time_is_no_number():
     days = pd.DataFrame({"day": pd.to_datetime([None, "2020-01-01", "2020-01-03"], utc=True)})
     with pytest.raises(ValueError, match="NaN"):
-        LinearRegression().fit(days, [1, 2, 3])
+        LinearRegression(missing="error").fit(days, [1, 2, 3])
 
 
 def test_an_exposure_that_is_a_duration_keeps_its_unit():

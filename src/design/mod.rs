@@ -6,8 +6,10 @@
 //!    predict.
 
 mod apply;
+mod complete_rows;
 mod computed_target;
 mod encoded;
+mod features_only;
 pub mod formula;
 mod formula_columns;
 mod gaps;

@@ -144,7 +144,7 @@ impl Table {
                     column.spellings = vec![(0.0, "False".into()), (1.0, "True".into())]
                 }
                 Values::Times(_, unit) => column.unit = Some(unit.clone()),
-                Values::Text(_) => column.declared = Declared::Labels,
+                Values::Text(_) => column.declared = Declared::LooseLabels,
                 Values::Categories(_) => column.declared = Declared::OrderedLabels,
                 Values::Nested(_) => column.declared = Declared::Unusable("lists or records"),
             }
