@@ -81,9 +81,6 @@ impl Options {
             .verify(self.verify)
             .whole_rows(self.whole_rows)
             .metrics(self.metrics);
-        if self.bootstrap.is_some() {
-            return Err(gradfit::Error::Options("there is no bootstrap yet".into()));
-        }
         let covariance = self.std_errors.as_deref().map(str::parse).transpose()?;
         let options = maybe(
             options,
@@ -93,7 +90,8 @@ impl Options {
         let options = maybe(options, self.learning_rate, FitOptions::learning_rate);
         let options = maybe(options, self.batch_size, FitOptions::batch_size);
         let options = maybe(options, self.max_iter, FitOptions::max_iter);
-        Ok(maybe(options, covariance, FitOptions::std_errors))
+        let options = maybe(options, covariance, FitOptions::std_errors);
+        Ok(maybe(options, self.bootstrap, FitOptions::bootstrap))
     }
 }
 
@@ -258,7 +256,12 @@ impl Fit {
             .filter(|root| root.nrows() > 0);
         Ok(Self {
             root: root.map(|root| root.to_pyarray(py).unbind()),
-            replicates: None,
+            replicates: inference
+                .and_then(|known| known.bootstrap.as_ref())
+                .map(|bootstrap| {
+                    let values = bootstrap.values.mapv(|value| value.unwrap_or(f64::NAN));
+                    values.into_pyarray(py).unbind()
+                }),
             model: Py::new(py, Model(fit.model.clone()))?,
             report: render_json(document),
             standardized: fit.report.standardized.to_pyarray(py).unbind(),

@@ -2,6 +2,7 @@
 // `get_output(row, k)` and `set_output(row, k, value)`.
 // Constants from the host: OUTPUTS, and TARGET_ONLY if a row's response is one number.
 
+#import shared/draws
 #import shared/job
 #import shared/rows
 #import {family}
@@ -16,6 +17,8 @@ struct Observation {
 //   x  the query's resample, or -1 - resample where rows hold a share for each in place of a fold;
 //   y  the factor on the weight that the resample leaves out, and z on the weight that it keeps;
 //   w  how far from the end of the row its target is, or 0 for the first.
+// For a bootstrap replicate y is -1, and x and z are the halves of its salt. Rows then hold their
+// key and their count in place of a fold.
 fn observe(span: Span, index: u32, query: vec4f) -> Observation {
     let fields = job.fields;
     var seen = Observation(0.0, 1.0, 0.0);
@@ -30,6 +33,12 @@ fn observe(span: Span, index: u32, query: vec4f) -> Observation {
         seen.offset = select(0.0, response[at + fields.offset], fields.offset != 0u);
         let stored = response[at + fields.fold + u32(max(-1.0 - query.x, 0.0))];
         kept = select(kept, select(f32(stored != query.x), stored, query.x < 0.0), fields.fold != 0u);
+        if query.y < 0.0 {
+            let salt = u32(query.x) | (u32(query.z) << 16u);
+            let share = drawn_share(bitcast<u32>(stored), response[at + fields.fold + 1u], salt);
+            seen.weight *= select(0.0, share, index < span.count);
+            return seen;
+        }
     }
     seen.weight *= select(0.0, query.y + (query.z - query.y) * kept, index < span.count);
     return seen;

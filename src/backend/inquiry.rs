@@ -3,17 +3,23 @@
 
 use std::collections::BTreeMap;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
+
+use crate::math::linalg;
+use crate::math::product::add_product;
 
 /// A question about the rows at the parameters `theta`, with the response's own weights.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Inquiry {
-    Totals(Array2<f64>),
+    /// Without parameters, it reads no features.
+    Totals(Option<Array2<f64>>),
     Clusters(Ways),
     Units(Terms, Unit),
     /// The two derivatives of a negative binomial's log-likelihood at this theta, as `Sums`.
     Theta(Array2<f64>, f64),
+    /// Some columns, with the intercept as 0, and the salts of some bootstrap replicates.
+    Independent(Vec<usize>, Vec<u32>),
 }
 
 /// The answer to the [`Inquiry`] of the same name.
@@ -23,6 +29,29 @@ pub enum Finding {
     Clusters(ClusterKeys),
     Units(UnitSums),
     Sums(Array1<f64>),
+    /// Whether some of each replicate's rows show the columns to be independent.
+    Independent(Vec<bool>),
+}
+
+/// Other weights for the same rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reweighing {
+    /// The salt of a bootstrap replicate.
+    pub replicate: Option<u32>,
+    pub escapes: Vec<Escape>,
+}
+
+/// A direction of separation, which takes away the rows whose margins gain more than the least.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Escape {
+    pub direction: Array2<f64>,
+    pub least_gain: f64,
+}
+
+/// Whether a design's Gram matrix leaves no doubt that these columns are independent.
+pub fn are_independent(gram: &Array2<f64>, columns: &[usize]) -> bool {
+    let chosen = gram.select(Axis(0), columns).select(Axis(1), columns);
+    linalg::condition(chosen.view()) <= 1e11
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -64,6 +93,10 @@ pub struct Terms {
 pub enum Term {
     /// `weight * L (residual ⊗ z)`.
     Score,
+    /// `weight * information * (L z)²`, entry by entry, in a fit of one output. In place of their
+    /// products, the sums have `Σ u` above `Σ u²`. Observations are then counted as events are:
+    /// each that is expected is one unit.
+    Variance,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,6 +114,7 @@ pub enum Unit {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct UnitSums {
+    pub kind: Term,
     /// `Σ u uᵀ` over the units that are complete.
     pub products: Array2<f64>,
     /// The clusters in `products`.
@@ -99,6 +133,9 @@ impl Finding {
             (Self::Clusters(all), Self::Clusters(more)) => all.merge(more),
             (Self::Units(all), Self::Units(more)) => all.merge(more),
             (Self::Sums(all), Self::Sums(more)) if all.len() == more.len() => *all += more,
+            (Self::Independent(all), Self::Independent(more)) => {
+                (all.iter_mut().zip(more)).for_each(|(all, more)| *all |= more);
+            }
             _ => return false,
         }
         true
@@ -128,8 +165,17 @@ impl ClusterKeys {
 }
 
 impl UnitSums {
+    pub fn zero(kind: Term, size: usize) -> Self {
+        let rows = if kind == Term::Score { size } else { 2 };
+        Self {
+            kind,
+            ..Self::of(Array2::zeros((rows, size)))
+        }
+    }
+
     pub fn of(products: Array2<f64>) -> Self {
         Self {
+            kind: Term::Score,
             products,
             clusters: 0,
             fitted_exactly: 0,
@@ -157,7 +203,17 @@ impl UnitSums {
     }
 
     /// Adds units that are complete, one a row.
-    pub fn add(&mut self, units: ndarray::ArrayView2<'_, f64>) {
-        crate::math::product::add_product(self.products.view_mut(), 1.0, units.t(), units);
+    pub fn add(&mut self, units: ArrayView2<'_, f64>) {
+        if self.kind == Term::Score {
+            return add_product(self.products.view_mut(), 1.0, units.t(), units);
+        }
+        for unit in units.outer_iter() {
+            self.products
+                .row_mut(0)
+                .zip_mut_with(&unit, |sum, u| *sum += u);
+            self.products
+                .row_mut(1)
+                .zip_mut_with(&unit, |sum, u| *sum += u * u);
+        }
     }
 }

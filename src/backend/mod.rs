@@ -8,6 +8,7 @@ pub mod check;
 pub mod cost;
 pub mod cpu;
 mod descent;
+mod draws;
 pub mod gpu;
 pub mod inquiry;
 mod kept;
@@ -21,12 +22,13 @@ use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
 
 pub use descent::{Batches, Descent, Penalty};
+pub use draws::Draws;
 pub use problem::{Observation, Problem, Resamples, Sample, View, Weights};
 pub use subset::Subset;
 
 use crate::family::Loss;
 use crate::{Error, Result};
-use inquiry::{Finding, Inquiry};
+use inquiry::{Finding, Inquiry, Reweighing};
 
 /// The arithmetic that a sum is made in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -173,6 +175,8 @@ pub trait Backend {
     }
 }
 
+pub type OnRows<'w> = dyn FnMut(&dyn ExactBackend) -> Result<()> + 'w;
+
 /// The float64 summaries that settle hard cases.
 pub trait ExactBackend: Backend {
     /// The square upper triangular `R` of a QR factorisation, with 2 + columns rows.
@@ -236,6 +240,11 @@ pub trait ExactBackend: Backend {
     /// [`Backend::under`], with these summaries too.
     fn exactly_under(&self, _loss: Loss) -> Result<Box<dyn ExactBackend + '_>> {
         Err(one_loss())
+    }
+
+    /// Calls `work` with a backend of the same rows under other weights.
+    fn reweighed(&self, _how: &Reweighing, _work: &mut OnRows<'_>) -> Result<()> {
+        Err(Error::Options("these rows cannot be weighed anew".into()))
     }
 
     /// Products among the rows do not merge, so only a backend that holds them all has those.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::draws::Draws;
 use crate::data::{Features, Frame, Response};
 use crate::family::Loss;
 
@@ -71,10 +72,11 @@ pub enum Weights {
     Kept(u32),
     /// The rest.
     LeftOut(u32),
+    /// What the bootstrap replicate with this salt draws, under [`Resamples::Drawn`].
+    Drawn(u32),
 }
 
-/// Numbered ways of keeping a share, from 0 to 1, of each row's weight. A fit minimises a mean, so
-/// a row that is drawn twice is one with twice the share.
+/// Numbered ways of keeping a share of each row's weight.
 #[derive(Clone, Copy)]
 pub enum Resamples<'a> {
     None,
@@ -82,6 +84,8 @@ pub enum Resamples<'a> {
     Folds(&'a [u32]),
     /// For each resample, the share of each row.
     Shares(&'a [Vec<f64>]),
+    /// Any number of bootstrap replicates, of which nothing is stored.
+    Drawn(Draws<'a>),
 }
 
 impl View {
@@ -96,6 +100,10 @@ impl View {
         Self::weighted(Weights::LeftOut(resample))
     }
 
+    pub const fn drawn(salt: u32) -> Self {
+        Self::weighted(Weights::Drawn(salt))
+    }
+
     const fn weighted(weights: Weights) -> Self {
         Self {
             target: None,
@@ -108,7 +116,7 @@ impl Resamples<'_> {
     #[inline]
     pub fn share(self, row: usize, weights: Weights) -> f64 {
         let kept = |resample: u32| match self {
-            Self::None => f64::from(resample != 0),
+            Self::None | Self::Drawn(_) => f64::from(resample != 0),
             Self::Folds(folds) => f64::from(resample != folds[row]),
             Self::Shares(shares) => shares[resample as usize][row],
         };
@@ -116,6 +124,10 @@ impl Resamples<'_> {
             Weights::All => 1.0,
             Weights::Kept(resample) => kept(resample),
             Weights::LeftOut(resample) => 1.0 - kept(resample),
+            Weights::Drawn(salt) => match self {
+                Self::Drawn(draws) => draws.share(row, salt),
+                _ => 0.0,
+            },
         }
     }
 }

@@ -3,10 +3,10 @@
 use ndarray::{Array2, Axis, concatenate};
 use serde::{Deserialize, Serialize};
 
-use super::inquiry::{Finding, Inquiry};
+use super::inquiry::{Finding, Inquiry, Reweighing};
 use super::{
-    Backend, ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample,
-    Subset,
+    Backend, ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, OnRows, Precision, Query,
+    Sample, Subset,
 };
 use crate::family::Loss;
 use crate::math::linalg;
@@ -25,6 +25,7 @@ pub enum Request {
     Subset(Subset),
     Under(Loss, Box<Request>),
     Inquire(Inquiry),
+    Reweighed(Reweighing, Box<Request>),
 }
 
 /// What the call returned.
@@ -64,6 +65,7 @@ impl Request {
             }
             Self::Subset(subset) => Reply::Subset(exact.subset_sums(subset)?),
             Self::Inquire(inquiry) => Reply::Finding(exact.inquire(inquiry)?),
+            Self::Reweighed(how, inner) => reweighed(exact, how, |rows| inner.answer(rows, rows))?,
         })
     }
 }
@@ -92,6 +94,19 @@ impl Reply {
         }
         Ok(())
     }
+}
+
+/// [`ExactBackend::reweighed`], for work that has a result.
+pub fn reweighed<T>(
+    rows: &dyn ExactBackend,
+    how: &Reweighing,
+    mut work: impl FnMut(&dyn ExactBackend) -> Result<T>,
+) -> Result<T> {
+    let mut result = None;
+    rows.reweighed(how, &mut |rows| {
+        work(rows).map(|found| result = Some(found))
+    })?;
+    result.ok_or_else(wrong_reply)
 }
 
 pub fn wrong_reply() -> Error {
@@ -200,6 +215,13 @@ impl<F: Fn(Request) -> Result<Reply>> ExactBackend for Remote<F> {
             Reply::Margins(range) => Ok(range),
             _ => Err(wrong_reply()),
         }
+    }
+
+    fn reweighed(&self, how: &Reweighing, work: &mut OnRows<'_>) -> Result<()> {
+        let send: &dyn Fn(Request) -> Result<Reply> =
+            &|inner| (self.send)(Request::Reweighed(how.clone(), Box::new(inner)));
+        let precision = self.precision;
+        work(&Remote { precision, send })
     }
 
     fn inquire(&self, inquiry: &Inquiry) -> Result<Finding> {

@@ -33,6 +33,9 @@ pub fn fit(
 ) -> Result<Fit> {
     let stopwatch = &mut Stopwatch::start();
     let plan = plan(options, names, labels, exchange)?;
+    if plan.has_bootstrap() {
+        return Err(Error::Options("a cluster takes no bootstrap".into()));
+    }
     let cluster = Cluster::new(exchange, &plan, None);
     let task = |backends: Backends<'_>, stopwatch: &mut Stopwatch| {
         cluster.score(&plan, plan.solve(backends, stopwatch, &mut observer)?)

@@ -5,6 +5,7 @@ use crate::Response;
 use crate::backend::Resamples;
 use crate::backend::cost::{Demand, ROWS_PER_COLUMN};
 use crate::backend::gpu::Forecast;
+use crate::inference::bootstrap;
 use crate::solver::methods::{descent, sgd};
 
 /// The fits of a cross-validation.
@@ -73,6 +74,13 @@ impl Plan {
             demand.checks *= 2.0;
         } else if path.is_some() {
             demand.hessians += 2.0;
+        } else if self.has_bootstrap() {
+            let at_once = bootstrap::at_once(options.replicates, outputs);
+            let passes = 4.0 * options.replicates.div_ceil(at_once) as f64;
+            // The fit's own passes have one query, and are little beside these.
+            demand.passes = passes + demand.passes / at_once as f64;
+            demand.round_trips += passes;
+            demand.planes *= at_once as f64;
         }
         demand
     }
@@ -87,7 +95,7 @@ impl Plan {
         let dense = self.expects_hessians(path);
         let is_screened = options.verify && self.can_screen() && !options.is_penalised();
         Forecast {
-            has_folds: path.is_some(),
+            has_folds: path.is_some() || self.has_bootstrap(),
             queries: path.map_or(1, |path| path.at_once),
             products: !dense || descent && outputs * width > descent::SMALL_HESSIAN,
             hessians: dense,

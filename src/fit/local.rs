@@ -145,7 +145,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         self.plan.adopt(moments, extremes);
 
         let problem = Problem {
-            resamples: path.map_or(Resamples::None, |path| path.resamples),
+            resamples: path.map_or_else(|| self.plan.draws(&self.response), |path| path.resamples),
             ..self.problem()
         };
         let search = on_device

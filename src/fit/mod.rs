@@ -26,6 +26,7 @@ mod target_unit;
 mod targets;
 mod theta;
 mod trial;
+mod uncertainty;
 mod units;
 mod walls;
 mod warm_start;

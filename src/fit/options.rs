@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use super::PerColumn;
 use crate::base::settings::{
-    LEAST_NORM, LOWER_BOUNDS, PENALTY_FACTORS, SOLVER, UPPER_BOUNDS, VERIFY,
+    BOOTSTRAP, COVARIANCE, LEAST_NORM, LOWER_BOUNDS, PENALTY_FACTORS, SOLVER, UPPER_BOUNDS, VERIFY,
 };
 use crate::family::Barrier;
 use crate::{Covariance, Error, Family, Link, Result};
+
+const MOST_REPLICATES: usize = 100_000;
 
 /// The method of minimising the objective.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +67,7 @@ pub struct FitOptions {
     pub(crate) tol: f64,
     pub(crate) verify: bool,
     pub(crate) covariance: Option<Covariance>,
+    pub(crate) replicates: usize,
     pub(crate) holdout: Option<f64>,
     pub(crate) whole_rows: bool,
     pub(crate) metrics: bool,
@@ -98,6 +101,7 @@ impl FitOptions {
             tol: 1e-6,
             verify: true,
             covariance: None,
+            replicates: 0,
             holdout: None,
             whole_rows: false,
             metrics: true,
@@ -174,7 +178,7 @@ impl FitOptions {
         self
     }
 
-    /// Seeds the order of `sgd`, the holdout and the folds.
+    /// Seeds the order of `sgd`, the holdout, the folds and a bootstrap.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
@@ -206,6 +210,16 @@ impl FitOptions {
     pub fn std_errors(mut self, covariance: Covariance) -> Self {
         self.covariance = Some(covariance);
         self
+    }
+
+    /// Asks for standard errors and percentile intervals from this many replicates, which follow
+    /// from the seed. They draw the rows, or the response's clusters if it has any.
+    pub fn bootstrap(mut self, replicates: usize) -> Self {
+        self.covariance = match self.covariance {
+            None | Some(Covariance::Cluster) => Some(Covariance::Bootstrap),
+            other => other,
+        };
+        Self { replicates, ..self }
     }
 
     /// Keeps a seeded, stratified share of the rows out of the fit, and scores on it.
@@ -281,8 +295,25 @@ impl FitOptions {
         ];
         match faults.into_iter().find(|(fault, _)| *fault) {
             Some((_, message)) => Err(Error::Options(message.into())),
-            None => self.validate_restraints(),
+            None => self
+                .validate_bootstrap()
+                .and_then(|()| self.validate_restraints()),
         }
+    }
+
+    fn validate_bootstrap(&self) -> Result<()> {
+        let fault = match (self.covariance, self.replicates) {
+            (Some(Covariance::Bootstrap), 2..=MOST_REPLICATES) => return Ok(()),
+            (Some(Covariance::Bootstrap), _) => {
+                format!("{BOOTSTRAP} takes from 2 to {MOST_REPLICATES} replicates, such as 1000")
+            }
+            (Some(other), 1..) => format!(
+                "{BOOTSTRAP} and {} are two ways to standard errors; choose one",
+                COVARIANCE.to(other)
+            ),
+            _ => return Ok(()),
+        };
+        Err(Error::Options(fault))
     }
 
     fn validate_restraints(&self) -> Result<()> {

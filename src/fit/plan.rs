@@ -12,6 +12,7 @@ use crate::backend::cost::{LARGEST_MATRIX, Size};
 use crate::base::wording::{quote, quote_all};
 use crate::data::{Extreme, Frame, Moments};
 use crate::family::Dispersion;
+use crate::inference::bootstrap::check_replicates;
 use crate::solver::row_space::Kernel;
 use crate::table::LabelIndex;
 use crate::{Covariance, Error, Response, Result};
@@ -55,6 +56,7 @@ impl Plan {
                  auto, without standard errors"
             )));
         }
+        check_replicates(options.replicates, parameters)?;
         let for_rows = |asked: Covariance| asked.for_rows(response, options.loss());
         Ok(Self {
             options: FitOptions {

@@ -4,7 +4,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::Solver;
-use crate::{DeviceInfo, Inference, Metrics, Model, StopReason, Warning, Work};
+use crate::{DeviceInfo, Inference, Metrics, Model, StopReason, Verdict, Warning, Work};
 
 /// A model, and the account of how it was found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +44,10 @@ pub struct Report {
     /// The standard error of a negative binomial's estimated [`Model::theta`].
     #[serde(default)]
     pub theta_std_error: Option<f64>,
+    /// Where standard errors were asked for: how far each parameter can be relied on, shaped like
+    /// `standardized`. `None` for an absent intercept, and for a reference class.
+    #[serde(default)]
+    pub verdicts: Option<Array2<Option<Verdict>>>,
     /// The objective at the model's coefficients.
     pub objective: f64,
     /// The objective after each iteration, starting with none.

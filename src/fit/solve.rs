@@ -14,9 +14,7 @@ use crate::solver::methods::newton::{self, Refresh};
 use crate::solver::methods::{DescentSettings, auto, gd, lbfgs, sgd};
 use crate::solver::steps::Curvature;
 use crate::solver::{Objective, Outcome, Space, Sums, verify};
-use crate::{
-    DeviceInfo, Error, Metrics, Model, Progress, Result, Stage, StopReason, Work, inference,
-};
+use crate::{DeviceInfo, Error, Metrics, Model, Progress, Result, Stage, StopReason, Work};
 
 /// The backends of one set of rows.
 #[derive(Clone, Copy)]
@@ -185,6 +183,7 @@ impl Plan {
         }
         stopwatch.lap(|seconds| &mut seconds.verify);
 
+        let uncertainty = self.uncertainty(&objective, backends, run)?;
         let mut theta = self.with_centred_intercepts(space.unpack(&run.theta));
         if options.least_norm && !redundant.is_empty() {
             sums.count(Sample::ALL);
@@ -219,6 +218,7 @@ impl Plan {
                 .then_some(self.reference),
             standardized: self.standardized(&theta),
             inference: None,
+            verdicts: None,
             theta_std_error: None,
             objective: self.in_own_objective(run.value()),
             loss_history: run
@@ -246,24 +246,7 @@ impl Plan {
             work: Work::default(),
             seconds: stopwatch.read(),
         };
-        if let Some(covariance) = options
-            .covariance
-            .filter(|_| run.stop != StopReason::Separation)
-        {
-            let exact = Backends {
-                search: backends.exact,
-                ..backends
-            };
-            let objective = self.objective(self.sums(exact, &passes), &space, View::ALL);
-            let subject = inference::Subject {
-                objective,
-                rows: backends.exact,
-                frame: &self.frame,
-                labels: &self.labels,
-                covariance,
-            };
-            report.inference = subject.estimate(&run.theta, &mut report.warnings)?;
-        }
+        uncertainty.add_to(&mut report);
         report.passes = passes.get();
         let model = Model::new(
             options.loss(),

@@ -4,11 +4,13 @@ use ndarray::Array2;
 
 use crate::Result;
 use crate::backend::ExactBackend;
-use crate::backend::inquiry::{Finding, Inquiry, RowTotals, Terms, Unit, UnitSums, Ways};
+use crate::backend::inquiry::{
+    ClusterKeys, Finding, Inquiry, RowTotals, Terms, Unit, UnitSums, Ways,
+};
 use crate::backend::remote::wrong_reply;
 
-pub fn totals(rows: &dyn ExactBackend, theta: &Array2<f64>) -> Result<RowTotals> {
-    match rows.inquire(&Inquiry::Totals(theta.clone()))? {
+pub fn totals(rows: &dyn ExactBackend, theta: Option<Array2<f64>>) -> Result<RowTotals> {
+    match rows.inquire(&Inquiry::Totals(theta))? {
         Finding::Totals(totals) => Ok(totals),
         _ => Err(wrong_reply()),
     }
@@ -19,8 +21,19 @@ pub fn clusters(rows: &dyn ExactBackend, ways: Ways) -> Result<Unit> {
     if rows.held_rows().is_some() {
         return Ok(Unit::Cluster(ways, Vec::new()));
     }
+    Ok(Unit::Cluster(ways, keys(rows, ways)?.spanning))
+}
+
+pub fn keys(rows: &dyn ExactBackend, ways: Ways) -> Result<ClusterKeys> {
     match rows.inquire(&Inquiry::Clusters(ways))? {
-        Finding::Clusters(keys) => Ok(Unit::Cluster(ways, keys.spanning)),
+        Finding::Clusters(keys) => Ok(keys),
+        _ => Err(wrong_reply()),
+    }
+}
+
+pub fn independent(rows: &dyn ExactBackend, columns: &[usize], salts: &[u32]) -> Result<Vec<bool>> {
+    match rows.inquire(&Inquiry::Independent(columns.to_vec(), salts.to_vec()))? {
+        Finding::Independent(are_shown) if are_shown.len() == salts.len() => Ok(are_shown),
         _ => Err(wrong_reply()),
     }
 }

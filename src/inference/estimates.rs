@@ -40,6 +40,47 @@ pub struct Inference {
     /// Whether a two-way covariance had negative eigenvalues, which were set to 0.
     #[serde(default)]
     pub repaired: bool,
+    /// The rows that separation set aside, as observations. The others' count is above.
+    #[serde(default)]
+    pub set_aside: f64,
+    /// The replicates of a bootstrap.
+    #[serde(default)]
+    pub bootstrap: Option<Bootstrap>,
+}
+
+/// The replicates of a bootstrap. One that is separated or incomplete still counts for the
+/// parameters that it determines.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bootstrap {
+    /// How many were drawn.
+    pub replicates: usize,
+    /// The seed that they follow from.
+    pub seed: u64,
+    /// Those in which some parameter has no finite value.
+    pub separated: usize,
+    /// Those that drew none of the rows that determine some parameter, such as a rare level's.
+    pub incomplete: usize,
+    /// Those that could not be fitted, and count for nothing.
+    pub failed: usize,
+    /// Those that a GPU began, and the CPU had to finish.
+    pub finished_on_cpu: usize,
+    /// Replicates x parameters, which are indexed like the rows of [`Inference::root`].
+    pub values: Array2<Option<f64>>,
+}
+
+impl Bootstrap {
+    /// Such as "3 separated, 1 failed", or nothing.
+    pub(crate) fn troubles(&self) -> Option<String> {
+        let counts = [
+            (self.separated, "separated"),
+            (self.incomplete, "incomplete"),
+            (self.failed, "failed"),
+        ];
+        let found = counts.into_iter().filter(|(count, _)| *count > 0);
+        let found = Vec::from_iter(found.map(|(count, what)| format!("{count} {what}")));
+        (!found.is_empty()).then(|| found.join(", "))
+    }
 }
 
 /// The uncertainty of one parameter.
@@ -52,7 +93,7 @@ pub struct Estimate {
     pub statistic: f64,
     /// The two-sided p-value of the hypothesis that the parameter is 0.
     pub p_value: f64,
-    /// The ends of the 95% interval.
+    /// The ends of the 95% interval: under a bootstrap, the replicates' percentiles.
     pub interval: [f64; 2],
 }
 
@@ -76,6 +117,17 @@ impl Inference {
         let ways = (self.clusters.iter())
             .map(|(name, clusters)| format!("{name} ({})", count(*clusters, "cluster")));
         let ways = Vec::from_iter(ways).join(" and ");
+        if let Some(bootstrap) = &self.bootstrap {
+            let units = if ways.is_empty() { "rows" } else { &ways };
+            let troubles = bootstrap
+                .troubles()
+                .map(|troubles| format!(" ({troubles})"));
+            return format!(
+                "Standard errors and percentile intervals from {} bootstrap replicates of {units}{}",
+                bootstrap.replicates,
+                troubles.unwrap_or_default()
+            );
+        }
         match self.covariance {
             Covariance::Classical => "Classical standard errors".into(),
             Covariance::Robust => "Robust (HC1) standard errors".into(),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::settings::{CLUSTER, COVARIANCE};
+use crate::base::settings::{BOOTSTRAP, CLUSTER, COVARIANCE};
 use crate::family::Loss;
 use crate::{Error, Response, Result, WeightKind};
 
@@ -29,6 +29,8 @@ pub enum Covariance {
     Hc3,
     /// The sandwich of the one or two ways given by [`Response::with_clusters`].
     Cluster,
+    /// From seeded replicates: see [`FitOptions::bootstrap`](crate::FitOptions::bootstrap).
+    Bootstrap,
 }
 
 impl Covariance {
@@ -46,7 +48,10 @@ impl Covariance {
         let fault = match (self, response.clusters.len()) {
             (Self::Cluster, 0) => format!("clustered standard errors need {CLUSTER}"),
             (_, ways @ 3..) => format!("{CLUSTER} takes one column or two, not {ways}"),
-            (Self::Cluster, _) => return Ok(self),
+            (Self::Cluster, _) | (Self::Bootstrap, 0 | 1) => return Ok(self),
+            (Self::Bootstrap, _) => format!(
+                "a bootstrap draws the clusters of one column; for two, leave out {BOOTSTRAP}"
+            ),
             (_, 1..) => format!(
                 "{} takes no account of clusters; use {}, or leave out {CLUSTER}",
                 COVARIANCE.to(self),

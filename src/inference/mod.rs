@@ -1,12 +1,19 @@
 //! How sure the coefficients are. It needs only a backend's sums, wherever the rows lie.
 
 pub(crate) mod ask;
+pub(crate) mod bootstrap;
 mod bread;
 mod covariance;
 mod estimates;
+mod finite;
 mod kind;
 pub(crate) mod sandwich;
+mod subject;
+mod support;
+mod verdict;
 
-pub use covariance::Subject;
-pub use estimates::{Estimate, Inference};
+pub use estimates::{Bootstrap, Estimate, Inference};
+pub use finite::Finite;
 pub use kind::Covariance;
+pub use subject::{Absorbed, Subject};
+pub use verdict::{Mark, Verdict};

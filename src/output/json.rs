@@ -3,6 +3,7 @@
 use ndarray::Array2;
 use serde_json::{Map, Value, json};
 
+use super::uncertainty::add_uncertainty;
 use crate::base::wording::is_harmful;
 use crate::{CvFit, Estimate, Fit, Metrics, Model};
 
@@ -109,6 +110,12 @@ fn add_inference(document: &mut Value, fit: &Fit, tables: Tables) {
     let inference = fit.report.inference.as_ref();
     document["covariance"] = json!(inference.map(|known| known.covariance));
     document["degrees_of_freedom"] = json!(inference.and_then(|known| known.degrees_of_freedom));
+    add_uncertainty(document, fit);
+    let verdicts = fit.report.verdicts.as_ref();
+    let verdicts = verdicts.map(|all| split(&fit.model, Tables::Whole, all, |one| json!(one)));
+    let (of_intercept, of_coefficients) = verdicts.unwrap_or_default();
+    document["intercept_verdict"] = of_intercept;
+    document["verdicts"] = of_coefficients;
     let mut add = |name: &str, read: fn(Estimate) -> Value| {
         let read = |estimate: &Option<Estimate>| json!(estimate.map(read));
         let parts = inference.map(|known| split(&fit.model, tables, &known.estimates, read));

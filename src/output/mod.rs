@@ -6,12 +6,14 @@ mod number;
 mod summary;
 mod table;
 mod text;
+mod uncertainty;
 
 pub use json::{Tables, cv_document, cv_json, fit_document, fit_json, metrics_json, render_json};
 pub use number::{count, counted, duration, short, significant};
 pub use summary::{cv_summary, describe_device, fit_summary, metric_label, targets_table};
 pub use table::{Align, Table, facts};
 pub use text::{harmless, shorten};
+pub use uncertainty::{covariance_csv, replicates_csv};
 
 use crate::{CvFit, Fit, Metrics, Warning};
 

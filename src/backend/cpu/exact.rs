@@ -10,10 +10,10 @@ use super::schedule::{Rows, least_rows};
 use super::tile::Panel;
 use super::{CpuBackend, products};
 use crate::Result;
-use crate::backend::inquiry::{Finding, Inquiry};
+use crate::backend::inquiry::{Finding, Inquiry, Reweighing};
 use crate::backend::{
-    ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, Precision, Query, Sample, Subset,
-    working_curvature,
+    ExactBackend, Extent, Gram, GramSums, LossSums, MarginRange, OnRows, Precision, Problem, Query,
+    Sample, Subset, working_curvature,
 };
 use crate::family::Loss;
 use crate::math::line::{LANES, Line};
@@ -162,6 +162,14 @@ impl ExactBackend for CpuBackend<'_> {
 
     fn exactly_under(&self, loss: Loss) -> Result<Box<dyn ExactBackend + '_>> {
         Ok(Box::new(self.with_loss(loss)))
+    }
+
+    fn reweighed(&self, how: &Reweighing, work: &mut OnRows<'_>) -> Result<()> {
+        let response = &super::inquiry::reweighed::response(self, how);
+        work(&CpuBackend::new(Problem {
+            response,
+            ..self.problem
+        }))
     }
 
     fn held_rows(&self) -> Option<super::HeldRows<'_>> {

@@ -2,6 +2,7 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
+use crate::backend::Draws;
 use crate::family::Loss;
 use crate::math::line::{LANES, Line};
 
@@ -14,6 +15,8 @@ pub struct Responses {
     pub weight: Line,
     pub offset: Line,
     fold: Line,
+    /// For a bootstrap.
+    keys: [u32; LANES],
 }
 
 impl Responses {
@@ -23,7 +26,8 @@ impl Responses {
         let (response, frame) = (problem.response, problem.frame);
         let is_plain = response.weights.is_none()
             && response.offsets.is_none()
-            && !problem.has_own_column(view);
+            && !problem.has_own_column(view)
+            && !matches!(view.weights, Weights::Drawn(_));
         for (rows, group) in rows.chunks(LANES).zip(groups) {
             // Narrow rows would otherwise spend a third of their time here.
             if let (true, Ok(rows)) = (is_plain, <[usize; LANES]>::try_from(rows)) {
@@ -39,6 +43,9 @@ impl Responses {
                 group.weight = Line([1.0; _]);
                 if let Resamples::Folds(folds) = problem.resamples {
                     group.fold = Line(rows.map(|row| folds[row].into()));
+                }
+                if let Resamples::Drawn(draws) = problem.resamples {
+                    group.keys = rows.map(|row| draws.key(row));
                 }
             } else {
                 group.observe(problem, rows, view);
@@ -57,6 +64,9 @@ impl Responses {
             if let Resamples::Folds(folds) = problem.resamples {
                 self.fold.0[lane] = folds[row].into();
             }
+            if let Resamples::Drawn(draws) = problem.resamples {
+                self.keys[lane] = draws.key(row);
+            }
         }
     }
 
@@ -72,7 +82,7 @@ impl Responses {
         loss.curvature_factors(eta, self.y.load(simd), self.offset.load(simd));
     }
 
-    /// The weights, with 0 for the rows whose fold is not `wanted`.
+    /// The weights, with 0 for the rows whose fold is not `wanted`, or as a replicate draws them.
     #[inline(always)]
     pub fn weight_in<S: Simd>(&self, simd: S, wanted: Weights) -> f64x8<S> {
         let (weight, fold) = (self.weight.load(simd), self.fold.load(simd));
@@ -81,6 +91,13 @@ impl Responses {
             Weights::All => weight,
             Weights::Kept(other) => fold.simd_eq(f64::from(other)).select(zero, weight),
             Weights::LeftOut(other) => fold.simd_eq(f64::from(other)).select(weight, zero),
+            Weights::Drawn(salt) => {
+                let mut times = Line::default();
+                for (times, &key) in times.0.iter_mut().zip(&self.keys) {
+                    *times = f64::from(Draws::times(key, salt) as i32);
+                }
+                weight * times.load(simd)
+            }
         }
     }
 }
@@ -89,7 +106,11 @@ impl Problem<'_> {
     /// Whether a view needs more than the response and each row's fold.
     #[inline]
     pub(super) fn has_own_column(&self, view: View) -> bool {
-        let has_shares = matches!(self.resamples, Resamples::Shares(_));
+        let has_shares = match self.resamples {
+            Resamples::None | Resamples::Folds(_) => false,
+            Resamples::Shares(_) => true,
+            Resamples::Drawn(draws) => draws.has_counts,
+        };
         view.target.is_some() || has_shares && view.weights != Weights::All
     }
 
@@ -110,7 +131,9 @@ impl Problem<'_> {
         if let Some(weights) = &self.response.weights {
             retain(rows, |row| weights[row] > 0.0);
         }
-        if views.iter().all(|view| view.weights != Weights::All) {
+        // Of several replicates, nearly every row is in some.
+        let are_drawn = matches!(self.resamples, Resamples::Drawn(_)) && views.len() > 1;
+        if !are_drawn && views.iter().all(|view| view.weights != Weights::All) {
             let counts = |row, view: &View| self.resamples.share(row, view.weights) > 0.0;
             retain(rows, |row| {
                 views

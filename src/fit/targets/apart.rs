@@ -55,6 +55,11 @@ pub fn fit(
             dispersion: None,
             ..first.clone()
         }),
+        verdicts: reports[0].verdicts.is_some().then(|| {
+            Array2::from_shape_fn(shape, |(target, j)| {
+                reports[target].verdicts.as_ref()?[[0, j]].clone()
+            })
+        }),
         objective: reports.iter().map(|own| own.objective).sum(),
         loss_history: (0..=iterations)
             .map(|i| reports.iter().map(|own| after(own, i)).sum())

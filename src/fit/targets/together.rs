@@ -105,6 +105,7 @@ pub fn fit(
         reference_class: None,
         standardized: unscaled.standardized(&theta),
         inference: None,
+        verdicts: None,
         objective: objectives.sum(),
         loss_history: history.iter().map(|values| values.sum()).collect(),
         metrics: None,

@@ -2,19 +2,19 @@
 
 use ndarray::Array2;
 
-use super::terms::{TermReader, stacked};
+use super::terms::{TermReader, information, stacked};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::cpu::schedule::Rows;
 use crate::backend::inquiry::{RowTotals, Terms, UnitSums};
 use crate::backend::{Backend, Gram, Precision, Problem, Sample, View};
 use crate::data::map_blocks;
 use crate::family::Dispersion;
-use crate::{Response, Result};
+use crate::{Response, Result, WeightKind};
 
 /// A leverage this close to 1 leaves a residual that is only rounding.
 const LEAST_SLACK: f64 = 1e-10;
 
-pub fn totals(backend: &CpuBackend<'_>, theta: &Array2<f64>) -> RowTotals {
+pub fn totals(backend: &CpuBackend<'_>, theta: Option<&Array2<f64>>) -> RowTotals {
     let (problem, response) = (&backend.problem, backend.problem.response);
     let mut totals = RowTotals::default();
     let of_block = |rows: std::ops::Range<usize>| RowTotals {
@@ -24,7 +24,8 @@ pub fn totals(backend: &CpuBackend<'_>, theta: &Array2<f64>) -> RowTotals {
         pearson: 0.0,
     };
     (map_blocks(response.target.len(), of_block).iter()).for_each(|block| totals.merge(block));
-    if problem.loss.facts().dispersion == Dispersion::Estimated {
+    if let Some(theta) = theta.filter(|_| problem.loss.facts().dispersion == Dispersion::Estimated)
+    {
         let query = stacked(theta, None);
         let task = |rows: &Rows<'_>| {
             let mut pearson = 0.0;
@@ -45,11 +46,6 @@ fn is_fraction(count: f64) -> bool {
     (count - count.round()).abs() > 1e-9 * count
 }
 
-/// That of a row of weight 1, in a fit of one output. `eta` lacks the offset.
-pub fn information(problem: &Problem<'_>, row: usize, eta: f64) -> f64 {
-    (problem.loss).information(eta + problem.observation(row, View::ALL).offset)
-}
-
 impl CpuBackend<'_> {
     /// Each row's `weight * information * |root z|²`, in a fit of one output. Where `rootᵀ root`
     /// is the inverse of the summed information, these are the diagonal of the hat matrix.
@@ -67,6 +63,26 @@ impl CpuBackend<'_> {
         };
         map_blocks(all.len(), of_block).concat()
     }
+}
+
+/// The sums of a `Term::Variance` in which each expected event is a unit. Only a sampling weight
+/// makes an event larger; any other makes more of them.
+pub fn events(backend: &CpuBackend<'_>, terms: &Terms) -> UnitSums {
+    let (problem, reader) = (&backend.problem, TermReader::new(backend, terms));
+    reader.reduce(&|rows, pile| {
+        reader.each_variance(rows, |row, information, squares| {
+            let (events, size) = match (problem.response.weight_kind, problem.response.weight(row))
+            {
+                (WeightKind::Sampling, weight) => (information, weight * terms.scale),
+                (_, weight) => (weight * information, terms.scale),
+            };
+            for (j, square) in squares.iter().enumerate() {
+                let part = size * size * square;
+                pile.sums.products[[0, j]] += events * part;
+                pile.sums.products[[1, j]] += events * part * part;
+            }
+        });
+    })
 }
 
 pub fn sums(

@@ -5,8 +5,8 @@ use ndarray::{Array2, ArrayView2};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::cpu::schedule::Rows;
 use crate::backend::cpu::tile::Panel;
-use crate::backend::inquiry::{Terms, UnitSums};
-use crate::backend::{Query, Sample, View};
+use crate::backend::inquiry::{Term, Terms, UnitSums};
+use crate::backend::{Problem, Query, Sample, View};
 use crate::math::line::LANES;
 
 /// The units of one product: enough to repay adding it to the sums.
@@ -39,7 +39,7 @@ impl<'t> TermReader<'t> {
         let least = least.max(rows.len() / (SUM_ENTRIES / size.pow(2).max(1)).max(1));
         let share = |rows: &Rows<'_>| {
             let mut pile = Pile {
-                sums: UnitSums::of(Array2::zeros((size, size))),
+                sums: UnitSums::zero(self.terms.kind, size),
                 waiting: Vec::new(),
             };
             task(rows, &mut pile);
@@ -51,6 +51,30 @@ impl<'t> TermReader<'t> {
 
     /// Visits each row that counts with its vector, which still lacks the weight.
     pub fn each(&self, rows: &Rows<'_>, mut visit: impl FnMut(usize, &mut [f64])) {
+        match self.terms.kind {
+            Term::Score => self.each_score(rows, visit),
+            Term::Variance => self.each_variance(rows, |row, information, squares| {
+                squares.iter_mut().for_each(|square| *square *= information);
+                visit(row, squares);
+            }),
+        }
+    }
+
+    /// Likewise with its information, and the squares of `L z`.
+    pub fn each_variance(&self, rows: &Rows<'_>, mut visit: impl FnMut(usize, f64, &mut [f64])) {
+        let mut squares = Vec::new();
+        self.backend.each_eta(&self.planes, rows, |row, values| {
+            squares.clear();
+            squares.extend(values[1..].iter().map(|value| value * value));
+            visit(
+                row,
+                information(&self.backend.problem, row, values[0]),
+                &mut squares,
+            );
+        });
+    }
+
+    fn each_score(&self, rows: &Rows<'_>, mut visit: impl FnMut(usize, &mut [f64])) {
         let (problem, (outputs, width)) = (&self.backend.problem, self.terms.theta.dim());
         let (mut eta, mut residual, mut term) = (vec![0.0; outputs], vec![0.0; outputs], vec![]);
         let mut add = |row, values: &[f64], (z, lane): (&[Panel], usize)| {
@@ -79,6 +103,11 @@ impl<'t> TermReader<'t> {
             None => self.backend.each_expanded(&self.planes, rows, add),
         }
     }
+}
+
+/// That of a row of weight 1, in a fit of one output. `eta` lacks the offset.
+pub fn information(problem: &Problem<'_>, row: usize, eta: f64) -> f64 {
+    (problem.loss).information(eta + problem.observation(row, View::ALL).offset)
 }
 
 /// A query whose first outputs are those of `theta`. The others come from `more`.

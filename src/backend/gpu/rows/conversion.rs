@@ -75,6 +75,7 @@ impl Conversion {
             Weights::All => (0.0, 1.0, 1.0),
             Weights::Kept(resample) => (resample as f32, 0.0, 1.0),
             Weights::LeftOut(resample) => (resample as f32, 1.0, 0.0),
+            Weights::Drawn(salt) => ((salt & 0xffff) as f32, -1.0, (salt >> 16) as f32),
         };
         let resample = if self.has_shares {
             -1.0 - resample

@@ -169,6 +169,7 @@ impl<'p> ResponsePacker<'p> {
             Resamples::None => 0,
             Resamples::Folds(_) => 1,
             Resamples::Shares(shares) => shares.len(),
+            Resamples::Drawn(_) => 2,
         };
         let mut fields = Fields::of(response, problem.loss, resample_fields);
         fields.stride += problem.targets.len() as u32;
@@ -240,6 +241,10 @@ impl<'p> ResponsePacker<'p> {
             match self.problem.resamples {
                 Resamples::None => {}
                 Resamples::Folds(folds) => resampled[0] = folds[row] as f32,
+                Resamples::Drawn(draws) => {
+                    resampled[0] = f32::from_bits(draws.key(row));
+                    resampled[1] = draws.count(row) as f32;
+                }
                 Resamples::Shares(shares) => {
                     let pairs = resampled.iter_mut().zip(shares);
                     pairs.for_each(|(out, shares)| *out = shares[row] as f32);

@@ -20,6 +20,9 @@ pub struct InferenceArgs {
     /// The same, allowing for any dependence among rows that share a value of A, or one of B
     #[arg(long, value_name = "A[,B]", value_delimiter = ',')]
     pub cluster: Vec<String>,
+    /// The same from N seeded replicates of the rows, or of the clusters, with percentile intervals
+    #[arg(long, value_name = "N", conflicts_with = "robust_se")]
+    bootstrap: Option<usize>,
 }
 
 impl InferenceArgs {
@@ -27,7 +30,8 @@ impl InferenceArgs {
         let covariance = (self.covariance)
             .or((!self.cluster.is_empty()).then_some(Covariance::Cluster))
             .or(self.robust_se.then_some(Covariance::Robust))
-            .or(self.std_errors.then_some(Covariance::Classical));
-        set(options, covariance, FitOptions::std_errors)
+            .or((self.std_errors && self.bootstrap.is_none()).then_some(Covariance::Classical));
+        let options = set(options, covariance, FitOptions::std_errors);
+        set(options, self.bootstrap, FitOptions::bootstrap)
     }
 }
