@@ -74,7 +74,7 @@ class FoldFits:
 
 class Partition:
     def __init__(
-        self, family: str, data: Dataset, target: Target, splits: BlockSplits | None
+        self, family: str, data: Dataset, target: Target, splits: BlockSplits | None, number: int
     ) -> None: ...
     def answer(self, call: bytes, threads: int | None) -> bytes: ...
 

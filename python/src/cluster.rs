@@ -48,6 +48,7 @@ impl Partition {
         data: Py<Dataset>,
         target: Target<'_>,
         splits: Option<Splits<'_>>,
+        number: usize,
     ) -> PyResult<Self> {
         let (own, features) = (
             |column: &[f64]| Cow::Owned(column.to_vec()),
@@ -58,7 +59,10 @@ impl Partition {
             Some(targets) => cluster::Partition::of_targets(features, targets),
             None => cluster::Partition::new(features, target.response(own)?, family),
         };
-        let rows = rows.map_err(exception)?.with_splits(splits.map(Into::into));
+        let rows = rows
+            .map_err(exception)?
+            .numbered(number)
+            .with_splits(splits.map(Into::into));
         Ok(Self {
             rows: Mutex::new((rows, Default::default())),
             _data: data,

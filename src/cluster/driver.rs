@@ -33,10 +33,11 @@ pub fn fit(
 ) -> Result<Fit> {
     let stopwatch = &mut Stopwatch::start();
     let plan = plan(options, names, labels, exchange)?;
-    if plan.has_bootstrap() {
-        return Err(Error::Options("a cluster takes no bootstrap".into()));
-    }
-    let cluster = Cluster::new(exchange, &plan, None);
+    let mut cluster = Cluster::new(exchange, &plan, None);
+    cluster.setting.first_rows = plan
+        .has_bootstrap()
+        .then(|| first_rows(exchange))
+        .transpose()?;
     let task = |backends: Backends<'_>, stopwatch: &mut Stopwatch| {
         cluster.score(&plan, plan.solve(backends, stopwatch, &mut observer)?)
     };
@@ -140,6 +141,30 @@ fn plan(
     Plan::new(options, summary, names, labels)
 }
 
+/// A bootstrap draws a row by its place among all the rows, so partitions must know their order.
+fn first_rows(exchange: &Exchange<'_>) -> Result<Vec<usize>> {
+    let mut sizes = merged(
+        exchange,
+        &Call::Number,
+        |all: &mut Vec<(Option<usize>, usize)>, more| {
+            all.extend(more);
+            Ok(())
+        },
+    )?;
+    sizes.sort_unstable();
+    if !sizes
+        .iter()
+        .zip(0..)
+        .all(|(size, place)| size.0 == Some(place))
+    {
+        return Err(Error::Data(
+            "a bootstrap needs the partitions to be numbered from 0".into(),
+        ));
+    }
+    let start = |rows: &mut usize, size: &(_, usize)| Some(std::mem::replace(rows, *rows + size.1));
+    Ok(sizes.iter().scan(0, start).collect())
+}
+
 /// The partitions, and what they must know to answer.
 struct Cluster<'c> {
     exchange: &'c Exchange<'c>,
@@ -161,6 +186,7 @@ impl<'c> Cluster<'c> {
             storage: Frame::of(plan.moments(), true),
             demand: plan.demand(shape),
             dealing,
+            first_rows: None,
         };
         Self {
             exchange,

@@ -22,6 +22,8 @@ pub type Exchange<'e> = dyn Fn(Vec<u8>) -> Result<Vec<Vec<u8>>> + 'e;
 pub enum Call {
     /// Answered by a `Summary`.
     Summarise(Loss),
+    /// Answered by a list of one: the partition's number, if it has one, and its count of rows.
+    Number,
     /// Answered by the `Census` of the folds.
     Deal(Dealing),
     /// Upload the rows, if there is a GPU. Answered by an `Option<DeviceInfo>`.
@@ -63,6 +65,8 @@ pub struct Setting {
     pub storage: Frame,
     pub demand: Demand,
     pub dealing: Option<Dealing>,
+    /// For a bootstrap: by its number, where each partition's rows begin among them all.
+    pub first_rows: Option<Vec<usize>>,
 }
 
 /// The format is binary because sums may be infinite or NaN, which JSON cannot carry.

@@ -7,7 +7,7 @@ use super::message::{Call, Setting, TargetCall, decode, encode};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
 use crate::backend::remote::Request;
-use crate::backend::{Backend, Precision, Problem, Resamples};
+use crate::backend::{Backend, Draws, Precision, Problem, Resamples};
 use crate::cv::{Dealing, GivenSplits, Splits};
 use crate::family::Loss;
 use crate::fit::{HeldTargets, Summary, TargetRows};
@@ -17,6 +17,8 @@ use crate::{Dataset, DeviceInfo, Error, Family, Response, Result, Targets, Warni
 /// Some of a fit's rows. There may be none, and they may all be of one class.
 pub struct Partition {
     rows: Arc<Rows>,
+    /// Its place among the partitions.
+    number: Option<usize>,
     several: Option<Box<Several>>,
     given_splits: Option<GivenSplits>,
     splits: Option<(Dealing, Arc<Splits>)>,
@@ -86,6 +88,7 @@ impl Partition {
         };
         Ok(Self {
             rows: Arc::new(rows),
+            number: None,
             several: None,
             given_splits: None,
             splits: None,
@@ -100,6 +103,12 @@ impl Partition {
             given_splits,
             ..self
         }
+    }
+
+    /// With its place among the partitions, from 0, which a bootstrap needs.
+    pub fn numbered(mut self, number: usize) -> Self {
+        self.number = Some(number);
+        self
     }
 
     /// Answers one of the driver's calls.
@@ -121,6 +130,7 @@ impl Partition {
                 }
                 encode(&Summary::of(&rows.data, &rows.response, loss)?)
             }
+            Call::Number => encode(&vec![(self.number, rows.data.features().rows())]),
             Call::Deal(dealing) => encode(&self.deal(dealing)?.census(&rows.response)),
             Call::Upload(setting) => encode(
                 &self
@@ -135,7 +145,7 @@ impl Partition {
                 thetas,
                 ranked,
             } => {
-                let all = &rows.problem(&setting, None);
+                let all = &rows.problem(&setting, None, self.number);
                 encode(&match setting.dealing.zip(fold) {
                     Some((dealing, fold)) => self.deal(dealing)?.tally(all, fold, &thetas, ranked),
                     None => Tally::of_fits(all, &thetas, ranked),
@@ -179,7 +189,7 @@ impl Partition {
             self.rows.clone(),
             setting.dealing.map(|how| self.deal(how)).transpose()?,
         );
-        let exact = &CpuBackend::new(rows.problem(setting, splits.as_deref()));
+        let exact = &CpuBackend::new(rows.problem(setting, splits.as_deref(), self.number));
         encode(&match if on_gpu { self.bind(setting)? } else { None } {
             Some(bound) => bound.with_dependent(|_, search| request.answer(&**search, exact))?,
             None => request.answer(exact, exact)?,
@@ -215,7 +225,7 @@ impl Partition {
             && let Some(gpu) = data.choose_gpu(&setting.demand, true)?
         {
             let forecast = Forecast {
-                has_folds: splits.is_some(),
+                has_folds: splits.is_some() || setting.first_rows.is_some(),
                 hessians: setting.demand.hessians > 0.0,
                 ..Forecast::of(setting.loss, setting.outputs, response)
             };
@@ -228,9 +238,11 @@ impl Partition {
                 device: gpu.info().clone(),
             };
             self.bound = Some(Bound::try_new(uploaded, |uploaded| {
-                let problem = uploaded
-                    .rows
-                    .problem(&uploaded.setting, uploaded.splits.as_deref());
+                let problem = uploaded.rows.problem(
+                    &uploaded.setting,
+                    uploaded.splits.as_deref(),
+                    self.number,
+                );
                 uploaded.on_device.bind(problem)
             })?);
         }
@@ -239,12 +251,22 @@ impl Partition {
 }
 
 impl Rows {
-    fn problem<'a>(&'a self, setting: &'a Setting, splits: Option<&'a Splits>) -> Problem<'a> {
+    fn problem<'a>(
+        &'a self,
+        setting: &'a Setting,
+        splits: Option<&'a Splits>,
+        number: Option<usize>,
+    ) -> Problem<'a> {
+        let first_row = (setting.first_rows.as_ref()).and_then(|firsts| firsts.get(number?));
+        let draws = first_row.map(|&first| Resamples::Drawn(Draws::new(&self.response, first)));
         Problem {
             features: self.data.features(),
             response: &self.response,
             targets: &[],
-            resamples: splits.map_or(Resamples::None, Splits::resamples),
+            resamples: splits
+                .map(Splits::resamples)
+                .or(draws)
+                .unwrap_or(Resamples::None),
             loss: setting.loss,
             outputs: setting.outputs,
             frame: &setting.frame,

@@ -1,8 +1,10 @@
 //! The integration tests, in one binary since each binary links wgpu.
 
+mod bootstrap;
 mod cases;
 mod cluster;
 mod command;
+mod covariances;
 mod cpu_kernels;
 mod cv_command;
 mod derivatives;
@@ -32,3 +34,4 @@ mod stored;
 mod synth_and_compare;
 mod synthetic;
 mod targets;
+mod verdicts;

@@ -52,7 +52,8 @@ class Partition:
         data = place(self.X, self.recipe.names, self.recipe.placement, self.turn)
         # Arrays that came over the network need not be aligned, and their copies are.
         splits = copy.deepcopy(self.splits)
-        return _native.Partition(encoding.family, data, encoding.encode(self.columns), splits)
+        target = encoding.encode(self.columns)
+        return _native.Partition(encoding.family, data, target, splits, self.index)
 
     def __getstate__(self) -> dict[str, Any]:
         """Dask pickles what it spills, and what a retiring worker holds."""

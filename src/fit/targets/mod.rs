@@ -12,6 +12,7 @@ use std::ops::ControlFlow;
 pub use rows::{HeldTargets, TargetMoments, TargetRows};
 
 use super::{Backends, Fit, FitOptions, LocalRows, Place, Plan, Stopwatch};
+use crate::base::settings::BOOTSTRAP;
 use crate::progress::Observer;
 use crate::{Dataset, Error, Progress, Response, Result, Targets};
 
@@ -50,6 +51,11 @@ impl FitOptions {
     }
 
     pub(crate) fn check_takes_targets(&self) -> Result<()> {
+        if self.replicates > 0 {
+            return Err(Error::Options(format!(
+                "{BOOTSTRAP} takes one target, not several"
+            )));
+        }
         let fault = || {
             format!(
                 "only a linear fit takes several targets, and this one is {}",
