@@ -251,6 +251,17 @@ impl Loss {
         Some((self.link().curve().facts().power?, 2.0 - of_variance))
     }
 
+    /// The spread of a synthetic linear predictor, its centre, and its centre in messy data.
+    pub fn synthetic_predictor(&self) -> (f64, f64, f64) {
+        let (spread, rare) = self.facts().synthetic;
+        if !self.has_walls() && self.link() != Link::Inverse || self.is_canonical() {
+            return (spread, 0.25, rare);
+        }
+        // Few rows are then out of range, where a draw has to be moved back into it.
+        let centre = self.linked(if self.is_binary() { 0.4 } else { 3.0 });
+        (centre.abs() / 5.0, centre, centre)
+    }
+
     /// The linear predictor of a mean.
     pub fn linked(&self, mean: f64) -> f64 {
         self.link().curve().eta(mean)

@@ -4,6 +4,7 @@ use crate::DeviceKind;
 use crate::Family::{self, Linear, Logistic, Multinomial, Poisson};
 use crate::backend::Precision;
 use crate::backend::gpu::Gpu;
+use crate::family::Loss;
 
 /// A call of a backend.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +32,7 @@ pub struct Case {
     pub nonzeros: Option<usize>,
     /// The levels of each factor.
     pub factors: &'static [usize],
-    pub family: Family,
+    pub loss: Loss,
     pub outputs: usize,
     /// With weights and offsets.
     pub weighted: bool,
@@ -47,7 +48,7 @@ impl Case {
             columns,
             nonzeros: None,
             factors: &[],
-            family: Logistic,
+            loss: Logistic.loss(),
             outputs: 1,
             weighted: false,
             portable: false,
@@ -84,13 +85,13 @@ impl Case {
         copies * entries * if self.nonzeros.is_some() { 8.0 } else { 4.0 }
     }
 
-    fn weighted(mut self, family: Family) -> Self {
-        (self.family, self.weighted) = (family, true);
+    fn weighted(mut self, loss: impl Into<Loss>) -> Self {
+        (self.loss, self.weighted) = (loss.into(), true);
         self
     }
 
     fn classes(mut self, classes: usize) -> Self {
-        (self.family, self.outputs) = (Multinomial, classes);
+        (self.loss, self.outputs) = (Multinomial.loss(), classes);
         self
     }
 
@@ -104,7 +105,8 @@ impl Case {
         parts.retain(|_| self.columns > 0);
         parts.extend(self.nonzeros.map(|count| format!("{count} words a row")));
         parts.extend((!self.factors.is_empty()).then(|| format!("{} factors", self.factors.len())));
-        match self.family.loss() {
+        match self.loss {
+            loss if !loss.is_canonical() => parts.push(format!("{loss}, {} link", loss.link())),
             loss if loss.is_softmax() => parts.push(format!("{} classes", self.outputs)),
             loss if loss.is_binary() => {}
             other => parts.push(other.to_string()),
@@ -133,6 +135,18 @@ impl Case {
             Call::Hessian(_) => 0.25 * parameters * ((self.outputs + 1) * self.columns) as f64,
         }
     }
+}
+
+/// Enough of the losses that share one shader to reach each family's part of it, and each link's.
+fn composed_losses() -> Vec<Loss> {
+    let mut chosen: Vec<Loss> = Vec::new();
+    for loss in Family::ALL.iter().flat_map(|family| family.losses()) {
+        let part = |loss: &Loss| (loss.link(), loss.is_binary());
+        let is_new = chosen.iter().all(|known| known.family() != loss.family())
+            || chosen.iter().all(|known| part(known) != part(&loss));
+        chosen.extend((is_new && !loss.is_canonical()).then_some(loss));
+    }
+    chosen
 }
 
 pub fn all(gpu: &Gpu) -> Vec<Case> {
@@ -169,6 +183,10 @@ pub fn all(gpu: &Gpu) -> Vec<Case> {
         Case::new("reduce", pass, 64),
         Case::new("curvature", Call::Hessian(Precision::Single), 40).weighted(Poisson),
     ]);
+    for loss in composed_losses() {
+        all.push(Case::new("fused", pass, 24).weighted(loss));
+        all.push(Case::new("residual", product, 24).weighted(loss));
+    }
     if gpu.is_roomy() {
         all.insert(3, Case::new("fused", pass, 8000));
         all.insert(12, Case::new("fused_many", pass, 24).classes(40));

@@ -50,13 +50,20 @@ impl<'c> Trial<'c> {
             Call::Descent(Some(size)) => (None, (size * BATCH_STEPS).min(rows)),
             _ => (None, 0),
         };
+        let mut theta =
+            linalg::noise((case.outputs, 1 + features.columns())) / case.row_entries().sqrt();
+        if !case.loss.is_canonical() {
+            // Every mean has to be possible.
+            let (spread, centre, _) = case.loss.synthetic_predictor();
+            theta *= 0.25 * spread;
+            theta[[0, 0]] = centre;
+        }
         Ok(Self {
             case,
             response,
             folds: folds.map(|folds| folds.into_iter().map(|fold| fold as u32).collect()),
             frame: Frame::identity(features.columns()),
-            theta: linalg::noise((case.outputs, 1 + features.columns()))
-                / case.row_entries().sqrt(),
+            theta,
             features,
             order: Shuffle::new(rows, 0, 0).slice(0..batches),
         })
@@ -93,7 +100,7 @@ impl<'c> Trial<'c> {
                 .folds
                 .as_deref()
                 .map_or(Resamples::None, Resamples::Folds),
-            loss: self.case.family.loss(),
+            loss: self.case.loss,
             outputs: self.case.outputs,
             frame: &self.frame,
         }

@@ -17,7 +17,8 @@ use target::Truth;
 
 use super::{Block, Features, Response, RowSource, Scratch, Targets};
 use crate::base::limits;
-use crate::{Error, Family, Result};
+use crate::family::Loss;
+use crate::{Error, Family, Link, Result};
 
 /// The values that a thread generates at a time.
 const BLOCK_VALUES: usize = 1 << 15;
@@ -43,6 +44,9 @@ pub struct Synthetic {
     rows: usize,
     columns: usize,
     family: Family,
+    link: Option<Link>,
+    power: Option<f64>,
+    theta: Option<f64>,
     classes: usize,
     correlation: f64,
     messy: bool,
@@ -61,6 +65,9 @@ impl Synthetic {
             rows,
             columns,
             family: Family::Logistic,
+            link: None,
+            power: None,
+            theta: None,
             classes: 3,
             correlation: 0.5,
             messy: false,
@@ -76,6 +83,28 @@ impl Synthetic {
     /// The model that the target is drawn from.
     pub fn family(self, family: Family) -> Self {
         Self { family, ..self }
+    }
+
+    /// The link, if not the family's usual one.
+    pub fn link(mut self, link: Link) -> Self {
+        self.link = Some(link);
+        self
+    }
+
+    /// The power of a Tweedie target: 1.5 by default.
+    pub fn power(mut self, power: f64) -> Self {
+        self.power = Some(power);
+        self
+    }
+
+    /// The theta of a negative binomial target: 1 by default.
+    pub fn theta(mut self, theta: f64) -> Self {
+        self.theta = Some(theta);
+        self
+    }
+
+    fn loss(&self) -> Loss {
+        Loss::new(self.family, self.link, self.power.or(self.theta))
     }
 
     /// The number of classes of a multinomial target: 3 by default.

@@ -16,10 +16,10 @@ pub struct Truth {
 
 impl Truth {
     pub fn new(options: &Synthetic, generator: &Generator) -> Self {
-        let loss = options.family.loss();
-        let (outputs, (spread, rare)) = (
+        let loss = options.loss();
+        let (outputs, (spread, usual, rare)) = (
             loss.outputs(options.classes) * options.targets,
-            loss.facts().synthetic,
+            loss.synthetic_predictor(),
         );
         let mut parameters = Array2::zeros((outputs, 1 + generator.columns.len()));
         for (output, mut row) in parameters.outer_iter_mut().enumerate() {
@@ -33,7 +33,7 @@ impl Truth {
             }
             let size = spread / chain_variance(&drawn, options.correlation).sqrt();
             let is_rare = options.messy && output == outputs - 1;
-            row[0] = if is_rare { rare } else { 0.25 };
+            row[0] = if is_rare { rare } else { usual };
             for (j, column) in generator.columns.iter().enumerate() {
                 let (center, unit) = column.center_and_unit();
                 row[1 + j] = size * drawn[j] / unit;

@@ -1,6 +1,7 @@
 //! The recipes that can be followed.
 
 use super::Synthetic;
+use crate::family::Loss;
 use crate::{Error, Result};
 
 const MAX_ROWS: u64 = 1 << 40;
@@ -10,6 +11,7 @@ const MAX_PARAMETERS: usize = 1 << 26;
 
 impl Synthetic {
     pub(super) fn validate(&self) -> Result<()> {
+        Loss::chosen(self.family, self.link, self.power, self.theta)?;
         let multinomial = self.family.loss().is_softmax();
         let indicators = self.factors.iter().map(|levels| levels.saturating_sub(1));
         let width = indicators.fold(self.columns, usize::saturating_add);
@@ -43,7 +45,7 @@ impl Synthetic {
         let faults = [
             (self.targets == 0, "synthetic data need at least 1 target"),
             (
-                self.targets > 1 && !self.family.loss().is_quadratic(),
+                self.targets > 1 && !self.loss().is_quadratic(),
                 "only linear data have several targets",
             ),
             (

@@ -28,9 +28,18 @@ pub struct SynthArgs {
     /// The number of features, beside any factors [default: 16; 50k words; none with --factors]
     #[arg(long, value_name = "N", value_parser = parse_count)]
     cols: Option<usize>,
-    /// The model of the target: linear, logistic, poisson or multinomial [default: logistic]
+    /// The model of the target: any family of `fit` [default: logistic]
     #[arg(long)]
     family: Option<Family>,
+    /// Its link [default: the family's usual one]
+    #[arg(long)]
+    link: Option<gradfit::Link>,
+    /// The power of a tweedie target [default: 1.5]
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    power: Option<f64>,
+    /// The theta of a negative binomial target [default: 1]
+    #[arg(long, value_name = "T", allow_negative_numbers = true)]
+    theta: Option<f64>,
     #[command(flatten)]
     recipe: RecipeArgs,
     /// Print what was written as JSON, with the true coefficients
@@ -124,6 +133,12 @@ pub fn run(args: SynthArgs) -> anyhow::Result<Status> {
     );
     let columns = args.cols.unwrap_or(args.recipe.usual_columns(16));
     let recipe = args.recipe.recipe(rows, columns, family)?;
+    let recipe = set(
+        set(recipe, args.link, Synthetic::link),
+        args.power,
+        Synthetic::power,
+    );
+    let recipe = set(recipe, args.theta, Synthetic::theta);
     let factors = &args.recipe.factors[..];
     let file = File {
         path,
