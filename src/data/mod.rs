@@ -31,7 +31,7 @@ pub use generator::{Column, Generator};
 pub use moments::Moments;
 pub use numbers::{Indices, SparseIndex, SparseValue, Values};
 pub(crate) use numbers::{with_indices, with_values};
-pub use parts::DensePart;
+pub use parts::{DensePart, is_mostly_zeros};
 pub use response::Response;
 pub use selection::Part;
 pub use shuffle::Shuffle;

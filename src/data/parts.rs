@@ -7,6 +7,11 @@ const DENSE_SHARE: f64 = 0.25;
 /// So are rows that fill no more than a few vectors.
 const FEW_COLUMNS: usize = 16;
 
+/// Whether rows with so many entries are best kept as they are stored.
+pub fn is_mostly_zeros((rows, columns): (usize, usize), entries: usize) -> bool {
+    columns > FEW_COLUMNS && entries as f64 <= DENSE_SHARE * rows as f64 * columns as f64
+}
+
 /// Each feature belongs to at most one part. One that belongs to none is all zeros.
 ///
 /// `D` is the source of the dense part. All other code calls this type `Parts`.
@@ -63,8 +68,7 @@ impl<'a, D> PartsOf<'a, D> {
 
     /// Whether kernels should work on the parts, and not on expanded blocks.
     pub fn is_mostly_zeros(&self) -> bool {
-        let cells = self.rows as f64 * self.columns as f64;
-        self.columns > FEW_COLUMNS && self.entries() as f64 <= DENSE_SHARE * cells
+        is_mostly_zeros((self.rows, self.columns), self.entries())
     }
 
     /// Calls `visit` with the place and the value of each entry of a row outside the dense part.

@@ -44,6 +44,8 @@ pub struct Encoder {
     numbers: Numbers,
     factors: Vec<Factor<'static>>,
     spreads: Vec<(usize, Spread)>,
+    /// The place among the features of each of the table's sparse columns.
+    sparse_places: Vec<Option<u32>>,
     width: usize,
 }
 
@@ -57,11 +59,18 @@ impl Encoder {
             },
             factors: Vec::new(),
             spreads: Vec::new(),
+            sparse_places: Vec::new(),
             width: 0,
         }
     }
 
     pub fn push_column(&mut self, at: usize, impute: Option<f64>) {
+        if let Some(j) = self.numbers.table.sparse_place(at) {
+            (self.sparse_places).resize(self.sparse_places.len().max(j + 1), None);
+            self.sparse_places[j] = Some(self.width as u32);
+            self.width += 1;
+            return;
+        }
         match (self.numbers.runs.last_mut(), impute) {
             (_, Some(value)) => self.push(Run::Imputed { at, value }),
             (Some((place, Run::Columns(run))), None)
@@ -104,9 +113,7 @@ impl Encoder {
             return Ok(Features::from_source(self.numbers));
         }
         let mut parts = Parts::new(self.numbers.table.rows(), self.width);
-        parts.sparse = (!self.spreads.is_empty())
-            .then(|| self.sparse())
-            .transpose()?;
+        parts.sparse = self.sparse()?;
         parts.factors = self.factors;
         let numbers = Arc::new(self.numbers);
         let places = numbers
@@ -120,7 +127,13 @@ impl Encoder {
         Ok(Features::from_source(Encoded { numbers, parts }))
     }
 
-    fn sparse(&self) -> Result<SparseRows<'static>> {
+    fn sparse(&self) -> Result<Option<SparseRows<'static>>> {
+        let place = |j: usize| Some((*self.sparse_places.get(j)?)? as usize);
+        let own = (self.numbers.table.sparse.as_ref()).filter(|_| !self.sparse_places.is_empty());
+        let own = own.map(|own| own.moved(self.width, place));
+        if self.spreads.is_empty() {
+            return Ok(own);
+        }
         let (mut starts, mut places, mut values) = (vec![0i64], Vec::<u32>::new(), Vec::new());
         for row in 0..self.numbers.table.rows() {
             for (first, spread) in self
@@ -132,9 +145,15 @@ impl Encoder {
                 places.extend(spread.shifts.iter().map(|shift| first + shift));
                 values.extend(spread.values.row(row).iter().copied());
             }
+            if let Some(own) = &own {
+                own.each(row, |place, value| {
+                    places.push(place as u32);
+                    values.push(value);
+                });
+            }
             starts.push(places.len() as i64);
         }
-        SparseRows::new(self.width, starts, places, values)
+        SparseRows::new(self.width, starts, places, values).map(Some)
     }
 }
 

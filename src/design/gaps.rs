@@ -182,7 +182,8 @@ impl Rows {
 
     /// Finds the gaps of the numeric columns, in one pass over the table.
     fn search(&self, table: &Table, found: &mut [Found]) -> Result<()> {
-        let numeric = Vec::from_iter((0..found.len()).filter(|&c| found[c].labels.is_none()));
+        let may_have_gaps = |&c: &usize| found[c].labels.is_none() && !table.column(c).is_sparse();
+        let numeric = Vec::from_iter((0..found.len()).filter(may_have_gaps));
         let at: Vec<usize> = numeric.iter().map(|&c| table.columns[c].at).collect();
         let rows = (0..table.rows()).into_par_iter().with_min_len(1 << 8);
         let suspects: Vec<usize> = with_cells!(table.matrix, |cells| {

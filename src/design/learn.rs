@@ -13,7 +13,7 @@ use super::text_columns::Trouble;
 use crate::base::limits;
 use crate::base::settings::{IGNORE, IGNORE_CASE, NAMES, REFERENCE};
 use crate::base::wording::{count, list, quote, quote_all};
-use crate::table::{Declared, Distinct, LabelIndex, Table, check_columns, numeric_value, tidy};
+use crate::table::{Declared, Distinct, LabelIndex, Table, check_features, numeric_value, tidy};
 use crate::{Error, Result, Warning, WarningKind};
 
 /// What the columns of a fit's features hold.
@@ -212,7 +212,7 @@ impl<'a> Survey<'a> {
                 }
             });
         }
-        check_columns(file, design.inputs.iter().map(Input::width).sum())?;
+        check_features(file, design.inputs.iter().map(Input::width).sum())?;
         if !filled.is_empty() {
             let message = format!("imputed missing values in {}", list(filled.into_iter()));
             warnings.push(Warning::input(message));

@@ -7,36 +7,30 @@ use rayon::prelude::*;
 
 use super::delimited::{ALIGNED, Chunk, Chunks, Cursor};
 use crate::base::limits;
-use crate::base::settings::FEATURES;
 use crate::base::wording::quote;
 use crate::table::{
-    Blocks, CellReader, Cells, Column, Lines, Names, Reader, Source, Table, Wanted, Words, grow,
-    rows_of,
+    Blocks, CellReader, Cells, Lines, Names, Reader, Source, SparseCells, Table, Wanted, rows_of,
 };
-use crate::{Error, Result};
+use crate::{Error, Result, SparseRows};
 
 /// Column 0 is the label, and the features follow in the order of their indices.
 struct Libsvm {
-    file: String,
-    parts: Vec<Part>,
+    cells: SparseCells,
+    lines: Lines,
     /// They start at 0 or 1: files of both kinds exist.
     indices: Range<usize>,
-    /// The number of indices outside that range which a model asks for.
-    expected: usize,
-}
-
-/// The rows of one chunk.
-#[derive(Default)]
-struct Part {
-    rows: Vec<Row>,
-    entries: Vec<(u32, f64)>,
     has_plus_sign: bool,
 }
 
-struct Row {
-    line: usize,
-    label: f64,
-    entries: Range<usize>,
+/// Some adjacent rows.
+#[derive(Default)]
+struct Part {
+    lines: Vec<usize>,
+    labels: Vec<f64>,
+    lengths: Vec<u32>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+    has_plus_sign: bool,
 }
 
 fn tokens(line: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -72,15 +66,21 @@ pub fn recognises(head: &[u8]) -> bool {
 impl Part {
     fn parse(chunk: &Chunk, file: &str) -> Result<Self> {
         let mut part = Self::default();
-        let mut cursor = Cursor::new(&chunk.text, ALIGNED);
+        let (mut cursor, mut entries) = (Cursor::new(&chunk.text, ALIGNED), Vec::new());
         while cursor.peek().is_some() {
             let line = chunk.first_line + cursor.line;
-            part.push(cursor.rest_of_line(), line, file)?;
+            part.push(cursor.rest_of_line(), (file, line), &mut entries)?;
         }
         Ok(part)
     }
 
-    fn push(&mut self, text: &[u8], line: usize, file: &str) -> Result<()> {
+    /// `entries` is room for the row's.
+    fn push(
+        &mut self,
+        text: &[u8],
+        (file, line): (&str, usize),
+        entries: &mut Vec<(u32, f64)>,
+    ) -> Result<()> {
         let show = |token| quote(&String::from_utf8_lossy(token));
         let at = |fault: String| format!("{file}, line {line}: {fault}");
         let mut tokens = tokens(text).peekable();
@@ -93,59 +93,80 @@ impl Part {
             label = fast_float2::parse(token).map_err(fault)?;
             self.has_plus_sign |= token == b"+1";
         }
-        let start = self.entries.len();
+        entries.clear();
         for token in tokens {
             let fault = || Error::Data(at(format!("{} is not index:number", show(token))));
             let (index, value) = pair(token).ok_or_else(fault)?;
-            if index > limits::COLUMNS as u64 {
+            if index > limits::FEATURES as u64 {
                 return Err(Error::Limit(at(format!(
                     "the index in {} is past the limit of {} columns",
                     show(token),
-                    limits::COLUMNS
+                    limits::FEATURES
                 ))));
             }
-            self.entries.push((index as u32, value));
+            entries.push((index as u32, value));
         }
-        let entries = &mut self.entries[start..];
         entries.sort_by_key(|&(index, _)| index);
         if let Some(twice) = entries.windows(2).find(|two| two[0].0 == two[1].0) {
             let fault = format!("the index {} appears twice", twice[0].0);
             return Err(Error::Data(at(fault)));
         }
-        let entries = start..self.entries.len();
-        self.rows.push(Row {
-            line,
-            label,
-            entries,
-        });
+        self.lines.push(line);
+        self.labels.push(label);
+        self.lengths.push(entries.len() as u32);
+        self.indices.extend(entries.iter().map(|entry| entry.0));
+        self.values.extend(entries.iter().map(|entry| entry.1));
         Ok(())
+    }
+
+    fn append(&mut self, mut later: Self) {
+        self.lines.append(&mut later.lines);
+        self.labels.append(&mut later.labels);
+        self.lengths.append(&mut later.lengths);
+        self.indices.append(&mut later.indices);
+        self.values.append(&mut later.values);
+        self.has_plus_sign |= later.has_plus_sign;
     }
 }
 
-pub fn open(mut text: Chunks, cells: CellReader) -> Result<Source> {
-    let mut parts = Vec::new();
+pub fn open(mut text: Chunks, reader: CellReader) -> Result<Source> {
+    let mut all = Part::default();
     loop {
         let batch = text.batch(None)?;
         if batch.is_empty() {
             break;
         }
         let file = &text.file;
-        let parsed: Vec<_> = batch.par_iter().map(|c| Part::parse(c, file)).collect();
-        parts.extend(parsed.into_iter().collect::<Result<Vec<_>>>()?);
+        for part in batch
+            .par_iter()
+            .map(|c| Part::parse(c, file))
+            .collect::<Vec<_>>()
+        {
+            all.append(part?);
+        }
     }
-    let entries = parts.iter().flat_map(|part| &part.entries);
-    let widen = |(low, high): (u32, u32), &(j, _): &(u32, f64)| (low.min(j), high.max(j + 1));
-    let (first_index, end) = entries.fold((1, 1), widen);
+    let widen = |(low, high): (u32, u32), &j: &u32| (low.min(j), high.max(j + 1));
+    let (first_index, end) = all.indices.iter().fold((1, 1), widen);
+    all.indices.iter_mut().for_each(|j| *j -= first_index);
     let indices = first_index as usize..end as usize;
     let mut names = Names::new(&text.file, vec!["label".into()]);
     names.extend(indices.clone().map(|index| index.to_string()).collect());
+    let (mut starts, mut lines) = (vec![0_u64], Lines::default());
+    for (row, (&length, &line)) in all.lengths.iter().zip(&all.lines).enumerate() {
+        starts.push(starts[row] + u64::from(length));
+        lines.record(row, line);
+    }
     let libsvm = Libsvm {
-        file: text.file,
-        parts,
+        cells: SparseCells {
+            file: text.file,
+            labels: Some(all.labels),
+            rows: SparseRows::new(indices.len(), starts, all.indices, all.values)?,
+        },
+        lines,
         indices,
-        expected: 0,
+        has_plus_sign: all.has_plus_sign,
     };
-    let mut source = Source::new(names, cells, libsvm);
+    let mut source = Source::new(names, reader, libsvm);
     source.target = Some(0);
     Ok(source)
 }
@@ -154,53 +175,18 @@ impl Reader for Libsvm {
     fn expect(&mut self, names: &[&str]) -> Vec<String> {
         let indices = names.iter().filter_map(|name| name.parse::<usize>().ok());
         let absent = indices.filter(|index| !self.indices.contains(index));
-        let added: Vec<_> = absent.map(|index| index.to_string()).collect();
-        self.expected += added.len();
-        added
+        absent.map(|index| index.to_string()).collect()
     }
 
     fn read(self: Box<Self>, wanted: &[Wanted], reader: &CellReader) -> Result<Table> {
-        let all_rows = || self.parts.iter().flat_map(|part| &part.rows);
-        let (rows, width) = (all_rows().count(), wanted.len());
-        if rows as u64 * width as u64 > limits::LIBSVM_CELLS {
-            return Err(Error::Limit(format!(
-                "{}: {rows} rows x {width} columns are past the limit of {} cells, since zeros are \
-                 stored too; choose fewer columns with {FEATURES}",
-                self.file,
-                limits::LIBSVM_CELLS
-            )));
-        }
-        // A column that is wanted twice is stored once.
-        let mut slots = vec![None; 1 + self.indices.len() + self.expected];
-        let mut columns = Vec::new();
-        for (slot, &(position, _)) in wanted.iter().enumerate() {
-            let mut column = Column::at(*slots[position].get_or_insert(slot), Vec::new());
-            if position == 0 && self.parts.iter().any(|part| part.has_plus_sign) {
+        let mut table = self.cells.into_table(wanted, reader)?;
+        for (column, &(position, _)) in table.columns.iter_mut().zip(wanted) {
+            if position == 0 && self.has_plus_sign {
                 column.spellings.push((1.0, "+1".into()));
             }
-            columns.push(column);
         }
-        let mut cells = Vec::new();
-        grow(&mut cells, rows * width, &self.file)?;
-        let sparse =
-            (self.parts.iter()).flat_map(|part| part.rows.iter().map(|row| (row, &part.entries)));
-        let mut lines = Lines::default();
-        for (index, (row, entries)) in sparse.enumerate() {
-            lines.record(index, row.line);
-            let features = entries[row.entries.clone()].iter();
-            let features = features.map(|&(j, value)| (1 + j as usize - self.indices.start, value));
-            for (position, value) in features.chain([(0, row.label)]) {
-                if let Some(slot) = slots[position] {
-                    cells[index * width + slot] = reader.number(value);
-                }
-            }
-        }
-        let table = Table::of_rows(rows, cells, vec![Words::default(); width])?;
-        Ok(Table {
-            columns,
-            lines,
-            ..table
-        })
+        table.lines = self.lines;
+        Ok(table)
     }
 }
 

@@ -3,14 +3,11 @@
 mod delimited;
 #[cfg(feature = "excel")]
 mod excel;
-#[cfg_attr(
-    not(any(feature = "excel", feature = "parquet", feature = "stata")),
-    allow(dead_code)
-)]
 mod guard;
 mod input;
 mod libsvm;
 mod npy;
+mod npz;
 mod open;
 mod options;
 #[cfg(feature = "parquet")]

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::delimited::{self, Chunks, Origin};
 use super::input::Input;
 use super::options::{Format, ReadOptions};
-use super::{libsvm, npy};
+use super::{libsvm, npy, npz};
 use crate::base::settings::{NAMES, SHEET};
 use crate::base::wording::{count, quote};
 use crate::table::{CellReader, Names, Notation, Source, tidy};
@@ -70,6 +70,7 @@ fn open_format(path: &Path, options: &ReadOptions) -> Result<Source> {
     }
     match format {
         Some(Format::Npy) => npy::open(file, input, cells),
+        Some(Format::Npz) => npz::open(file, input, cells),
         #[cfg(feature = "parquet")]
         Some(Format::Parquet) => super::parquet::open(file, input, cells),
         #[cfg(feature = "excel")]
@@ -102,6 +103,7 @@ fn binary_format(start: &[u8], file: &str) -> Result<Option<Format>> {
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Format::Npy,
         // A header such as `PAR1,PAR2` is text.
         [b'P', b'A', b'R', b'1', next, ..] if !b",;\t |_".contains(next) => Format::Parquet,
+        [b'P', b'K', 3, 4, ..] if npz::recognises(start) => Format::Npz,
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => Format::Excel,
         // Before version 13, a file starts with its release, its byte order and a 1.
         [102..=115, 0..=2, 1, ..] => Format::Stata,

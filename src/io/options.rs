@@ -14,6 +14,7 @@ pub enum Format {
     #[cfg_attr(feature = "cli", value(alias = "svmlight"))]
     Libsvm,
     Npy,
+    Npz,
     Parquet,
     #[cfg_attr(feature = "cli", value(aliases = ["xlsx", "xls"]))]
     Excel,

@@ -194,7 +194,10 @@ impl Training {
     /// Whether a mean stands in for some number.
     pub fn has_imputed_means(&self) -> bool {
         let table = &self.loaded.table;
-        let has_gap = |index| table.column(index).cells().iter().any(|cell| cell.is_nan());
+        let has_gap = |index| {
+            let column = table.column(index);
+            !column.is_sparse() && column.cells().iter().any(|cell| cell.is_nan())
+        };
         let mut inputs = self.design.inputs.iter().enumerate();
         inputs.any(|(index, input)| {
             matches!(

@@ -9,13 +9,13 @@ use rayon::prelude::*;
 use super::cell::{Words, word_index};
 use super::matrix::{Matrix, with_cells};
 use crate::base::wording::quote;
-use crate::{Error, Result, Warning};
+use crate::{Error, Result, SparseRows, Warning};
 
 /// One column of a table.
 #[derive(Default)]
 pub struct Column {
     pub name: String,
-    /// Its place in the matrix.
+    /// Its place in the matrix. The places of sparse columns follow those.
     pub at: usize,
     pub words: Vec<String>,
     /// Numbers that the file spells its own way, such as `TRUE` or `+1`.
@@ -113,6 +113,8 @@ pub struct Table {
     /// What messages call it.
     pub file: String,
     pub matrix: Matrix,
+    /// The cells of any columns that are mostly zeros. Those hold only finite numbers.
+    pub sparse: Option<SparseRows<'static>>,
     pub columns: Vec<Column>,
     /// Empty for a format that has no lines.
     pub lines: Lines,
@@ -124,6 +126,7 @@ impl Table {
         Self {
             file: String::new(),
             matrix,
+            sparse: None,
             columns,
             lines: Lines::default(),
             warnings: Vec::new(),
@@ -141,7 +144,9 @@ impl Table {
 
     /// Multiplies the numbers of a column. Only cells that were read, not mapped, can have a unit.
     pub fn rescale(&mut self, column: usize, scale: impl Fn(f64) -> f64) {
-        if let Matrix::Owned(cells) = &mut self.matrix {
+        if let (None, Matrix::Owned(cells)) =
+            (self.sparse_place(self.columns[column].at), &mut self.matrix)
+        {
             let cells = cells.column_mut(self.columns[column].at).into_iter();
             (cells.filter(|cell| !cell.is_nan())).for_each(|cell| *cell = scale(*cell));
         }
@@ -149,6 +154,12 @@ impl Table {
 
     pub fn rows(&self) -> usize {
         with_cells!(self.matrix, |cells| cells.nrows())
+    }
+
+    /// Which of the sparse columns has the place `at`, if one has.
+    pub fn sparse_place(&self, at: usize) -> Option<usize> {
+        self.sparse.as_ref()?;
+        at.checked_sub(with_cells!(self.matrix, |cells| cells.ncols()))
     }
 
     /// `line 12`, or `row 11` in a format without lines.
@@ -191,13 +202,26 @@ impl ColumnView<'_> {
         Error::Data(self.remark(row, fault))
     }
 
+    pub fn is_sparse(self) -> bool {
+        self.table.sparse_place(self.at).is_some()
+    }
+
     pub fn cell(self, row: usize) -> f64 {
+        if let (Some(sparse), Some(j)) = (&self.table.sparse, self.table.sparse_place(self.at)) {
+            return sparse.value(row, j);
+        }
         with_cells!(self.table.matrix, |cells| f64::from(cells[[row, self.at]]))
     }
 
     /// A copy of the cells.
     pub fn cells(self) -> Vec<f64> {
         let (rows, at) = ((0..self.table.rows()).into_par_iter(), self.at);
+        if self.is_sparse() {
+            return rows
+                .with_min_len(1 << 12)
+                .map(|row| self.cell(row))
+                .collect();
+        }
         with_cells!(self.table.matrix, |cells| {
             let cell = |row| f64::from(cells[[row, at]]);
             rows.with_min_len(1 << 12).map(cell).collect()

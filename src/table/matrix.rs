@@ -91,11 +91,18 @@ pub fn check_cells(file: &str, rows: u128, columns: usize) -> Result<()> {
 }
 
 pub fn check_columns(file: &str, columns: usize) -> Result<()> {
-    if columns <= limits::COLUMNS {
+    check_width(file, columns, limits::COLUMNS)
+}
+
+/// The same for columns whose zeros are not stored.
+pub fn check_features(file: &str, columns: usize) -> Result<()> {
+    check_width(file, columns, limits::FEATURES)
+}
+
+fn check_width(file: &str, columns: usize, limit: usize) -> Result<()> {
+    if columns <= limit {
         return Ok(());
     }
-    Err(Error::Limit(format!(
-        "{file}: there are {columns} columns, and the limit is {}",
-        limits::COLUMNS
-    )))
+    let fault = format!("{file}: there are {columns} columns, and the limit is {limit}");
+    Err(Error::Limit(fault))
 }

@@ -14,7 +14,9 @@ pub struct Names {
     /// What messages call the source.
     pub file: String,
     names: Vec<String>,
-    /// The columns under each lower-cased name.
+    /// The first column named by each small number, of which there may be millions.
+    by_number: Vec<Option<u32>>,
+    /// The other columns under each lower-cased name.
     index: HashMap<String, Vec<usize>>,
     /// Names that stand for several columns, such as those of an embedding.
     pub blocks: Vec<(String, Range<usize>)>,
@@ -23,6 +25,17 @@ pub struct Names {
 /// `1`, `2`, ...: the names of columns that have none.
 pub fn numbered(columns: usize) -> Vec<String> {
     (1..=columns).map(|j| j.to_string()).collect()
+}
+
+/// Whether these names count up from `first`.
+pub fn are_numbered<'n>(names: impl IntoIterator<Item = &'n str>, first: usize) -> bool {
+    (names.into_iter().zip(first..)).all(|(name, own)| number(name) == Some(own))
+}
+
+/// The number that is written exactly so.
+fn number(name: &str) -> Option<usize> {
+    let is_plain = name == "0" || !name.starts_with(['0', '+']);
+    name.parse().ok().filter(|_| is_plain)
 }
 
 impl Names {
@@ -35,8 +48,12 @@ impl Names {
 
     pub fn extend(&mut self, names: Vec<String>) {
         for name in names {
-            let namesakes = self.index.entry(name.to_lowercase()).or_default();
-            namesakes.push(self.names.len());
+            let column = self.names.len();
+            self.by_number.resize(column + 2, None);
+            match number(&name).and_then(|number| self.by_number.get_mut(number)) {
+                Some(first @ None) => *first = Some(column as u32),
+                _ => (self.index.entry(name.to_lowercase()).or_default()).push(column),
+            }
             self.names.push(name);
         }
     }
@@ -47,13 +64,16 @@ impl Names {
 
     /// Whether the columns have only their numbers for names, as without a header.
     pub fn are_numbered(&self) -> bool {
-        self.names == numbered(self.names.len())
+        are_numbered(self.names.iter().map(String::as_str), 1)
     }
 
     /// The columns of exactly this name or, failing that, of this name in another case.
     pub fn matches(&self, name: &str) -> Vec<usize> {
         let name = tidy(name);
         let mut found = (self.index.get(&name.to_lowercase()).cloned()).unwrap_or_default();
+        let numbered = number(&name).and_then(|number| *self.by_number.get(number)?);
+        found.extend(numbered.map(|column| column as usize));
+        found.sort_unstable();
         if found.iter().any(|&column| self.names[column] == name) {
             found.retain(|&column| self.names[column] == name);
         }

@@ -95,7 +95,10 @@ impl Unsettled<'_, '_> {
         let (counts, present) = self.counts();
         let of_numbers = counts.iter().zip(&numbers).filter(|(_, x)| x.is_some());
         let is_mostly_numbers = 2 * of_numbers.map(|(count, _)| count).sum::<usize>() > present;
-        if has_text && found <= limits::LEVELS && (found <= FEW_VALUES || !is_mostly_numbers) {
+        if has_text
+            && found <= limits::NUMERIC_LEVELS
+            && (found <= FEW_VALUES || !is_mostly_numbers)
+        {
             let mut seen = HashSet::new();
             for (word, number) in self.column.words.iter().zip(&mut numbers) {
                 *number = number.filter(|x| seen.insert((x + 0.0).to_bits()));
@@ -126,7 +129,7 @@ impl Unsettled<'_, '_> {
         let (distinct, present) = (numbers.len(), self.counts().1);
         let has_fractions = numbers.iter().flatten().any(|x| x.fract() != 0.0);
         let is_quantity = is_mostly_unique(distinct, present)
-            || distinct > limits::LEVELS
+            || distinct > limits::NUMERIC_LEVELS
             || has_fractions && distinct > 5 * FEW_VALUES;
         if numbers.contains(&None) {
             return None;

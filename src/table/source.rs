@@ -80,7 +80,9 @@ impl Source {
             {
                 return Err(unusable(&table.file, &column.name, what));
             }
-            if let Matrix::Owned(cells) = &mut table.matrix {
+            if let Matrix::Owned(cells) = &mut table.matrix
+                && column.at < cells.ncols()
+            {
                 let (cells, reader) = (cells.column_mut(column.at), &self.cells);
                 let note = Unsettled {
                     column,

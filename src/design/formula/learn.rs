@@ -39,11 +39,11 @@ impl Recipe {
             variables,
             offsets: (side.offsets.iter().map(offset).collect::<Checked<_>>()).map_err(in_text)?,
         };
-        if recipe.width() > limits::COLUMNS {
+        if recipe.width() > limits::FEATURES {
             let widest = recipe.terms.iter().max_by_key(|term| recipe.width_of(term));
             return Err(Error::Limit(format!(
                 "the formula is past the limit of {} features; its widest term is {}",
-                limits::COLUMNS,
+                limits::FEATURES,
                 quote(&widest.map(|term| recipe.name_of(term)).unwrap_or_default())
             )));
         }

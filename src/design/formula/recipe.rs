@@ -162,7 +162,7 @@ impl Recipe {
         let reads_inputs = |text: &String| {
             parse_saved(text).is_ok_and(|own| own.columns().iter().all(|c| inputs.contains(c)))
         };
-        let has_columns = |coding: &Coding| (1..=limits::COLUMNS).contains(&coding.width());
+        let has_columns = |coding: &Coding| (1..=limits::FEATURES).contains(&coding.width());
         let is_sound = |v: &Variable| v.coding.is_sound() && has_columns(&v.coding);
         let is_known = |term: &Product| {
             term.variables.is_sorted_by(|a, b| a < b)

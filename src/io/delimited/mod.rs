@@ -127,7 +127,7 @@ fn is_mixed(column: ColumnView<'_>) -> bool {
     let mut seen = HashSet::new();
     let mut cells = (0..column.table.rows()).map(|row| column.cell(row).to_bits());
     column.words.iter().any(|word| truth_value(word).is_none())
-        && cells.all(|bits| !seen.insert(bits) || seen.len() <= limits::LEVELS)
+        && cells.all(|bits| !seen.insert(bits) || seen.len() <= limits::NUMERIC_LEVELS)
 }
 
 impl Delimited {

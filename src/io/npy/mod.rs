@@ -17,14 +17,14 @@ use crate::{Error, Result};
 
 /// The type of an array's elements.
 #[derive(Clone, Copy)]
-struct Element {
+pub struct Element {
     kind: u8,
     size: usize,
     big_endian: bool,
 }
 
 impl Element {
-    fn parse(descriptor: &str) -> Option<Self> {
+    pub fn parse(descriptor: &str) -> Option<Self> {
         let &[order, kind, size] = descriptor.as_bytes() else {
             return None;
         };
@@ -37,6 +37,20 @@ impl Element {
             size: usize::from(size - b'0'),
             big_endian: order == b'>' || order == b'=' && cfg!(target_endian = "big"),
         })
+    }
+
+    /// Whether float32 holds every value of the type.
+    pub fn is_single(self) -> bool {
+        self.size <= if self.kind == b'f' { 4 } else { 2 }
+    }
+
+    /// The size of the float that a value has been rounded to.
+    pub fn float_bytes(self) -> usize {
+        if self.kind == b'f' { self.size } else { 8 }
+    }
+
+    pub fn all(self, bytes: Vec<u8>) -> impl Iterator<Item = f64> {
+        (0..bytes.len() / self.size).map(move |at| self.read(&bytes[at * self.size..][..self.size]))
     }
 
     fn read(self, bytes: &[u8]) -> f64 {
@@ -57,7 +71,7 @@ impl Element {
 }
 
 /// The header, and its length.
-fn read_header(bytes: &[u8]) -> Result<(Header, usize), String> {
+pub fn read_header(bytes: &[u8]) -> Result<(Header, usize), String> {
     // The header's parser allocates whatever length is claimed, and recurses on brackets.
     let claimed = match bytes.get(6..12) {
         Some(&[1, _, low, high, ..]) => u16::from_le_bytes([low, high]).into(),
@@ -129,7 +143,7 @@ pub fn open(file: &str, input: Input, reader: CellReader) -> Result<Source> {
         Matrix::Mapped(mapped)
     } else {
         check_cells(file, rows as u128, columns)?;
-        let reader = reader.for_floats(if is_float { element.size } else { 8 });
+        let reader = reader.for_floats(element.float_bytes());
         let mut cells = Vec::new();
         grow(&mut cells, rows * columns, file)?;
         let stored = mapped.data.par_chunks_exact(element.size);

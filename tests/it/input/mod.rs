@@ -8,6 +8,7 @@ mod in_memory;
 mod mangled;
 mod refusals;
 mod saved_forms;
+mod sparse;
 mod spellings;
 
 use gradfit::internal::design::{Roles, Training};

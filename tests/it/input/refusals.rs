@@ -140,9 +140,12 @@ fn limits_are_refused_before_they_cost_anything() {
     refuses(
         "1 3:1\n0 4000000000:1\n",
         "",
-        &["line 2", "limit of 1000000"],
+        &["line 2", "limit of 20000000"],
     );
-    refuses("1 1000000:1\n".repeat(2000), "", &["2000 rows", "limit"]);
+    let gaps: String = (1..=40_000)
+        .map(|index| format!("1 {index}:nan\n"))
+        .collect();
+    refuses(gaps, "", &["40000 rows", "limit"]);
     refuses(
         format!("a,y\n{},1\n", "x".repeat(2 << 20)),
         "",
@@ -150,7 +153,6 @@ fn limits_are_refused_before_they_cost_anything() {
     );
     refuses(vec!["1"; 1_000_001].join(","), "", &["1000001 columns"]);
     let numbered: String = (0..10_001).map(|i| format!("{i},{i}\n")).collect();
-    refuses(&numbered, "--categorical 1", &["10001 levels"]);
     refuses(&numbered, "--family multinomial", &["1000 classes"]);
     let endless = [b"a,y\n1,2\n3,4\n\"".to_vec(), vec![b'x'; 65 << 20]].concat();
     refuses(endless, "", &["line 4", "64 MiB"]);
