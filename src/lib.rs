@@ -68,7 +68,9 @@ pub use dataset::Dataset;
 pub use device::Device;
 pub use family::{Family, Link};
 pub use fit::{Fit, FitOptions, PerColumn, Report, Seconds, Solver, TargetReport, Verification};
-pub use inference::{Bootstrap, Covariance, Estimate, Inference, Mark, Verdict};
+pub use inference::{
+    Bootstrap, Covariance, Estimate, FirthReport, Inference, Mark, Profile, Verdict,
+};
 pub use metrics::Metrics;
 pub use model::Model;
 pub use ndarray;

@@ -18,6 +18,8 @@ pub enum Inquiry {
     Units(Terms, Unit),
     /// The two derivatives of a negative binomial's log-likelihood at this theta, as `Sums`.
     Theta(Array2<f64>, f64),
+    /// The gradient of Firth's penalty, as `Sums`, given a root of the inverse information.
+    Firth(Array2<f64>, Array2<f64>),
     /// Some columns, with the intercept as 0, and the salts of some bootstrap replicates.
     Independent(Vec<usize>, Vec<u32>),
 }

@@ -3,6 +3,7 @@
 mod expected;
 mod family_options;
 mod few_rows;
+mod firth;
 mod kinked;
 mod least_norm;
 #[allow(missing_docs, reason = "internal")]

@@ -48,6 +48,7 @@ pub struct FitOptions {
     pub(crate) theta: Option<f64>,
     /// Set by a fit whose optimum lies on a boundary.
     pub(crate) barrier: Option<Barrier>,
+    pub(crate) firth: bool,
     pub(crate) l1: f64,
     pub(crate) l2: f64,
     pub(crate) penalty_factors: PerColumn,
@@ -82,6 +83,7 @@ impl FitOptions {
             power: None,
             theta: None,
             barrier: None,
+            firth: false,
             l1: 0.0,
             l2: 0.0,
             penalty_factors: PerColumn::default(),
@@ -248,6 +250,7 @@ impl FitOptions {
     /// call it yourself to fail before loading large data.
     pub fn validate(&self) -> Result<()> {
         self.validate_family()?;
+        self.validate_firth()?;
         for (name, value) in [("l1", self.l1), ("l2", self.l2), ("tol", self.tol)] {
             if !(value.is_finite() && value >= 0.0) {
                 return Err(Error::Options(format!(

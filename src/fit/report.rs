@@ -4,7 +4,9 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::Solver;
-use crate::{DeviceInfo, Inference, Metrics, Model, StopReason, Verdict, Warning, Work};
+use crate::{
+    DeviceInfo, FirthReport, Inference, Metrics, Model, StopReason, Verdict, Warning, Work,
+};
 
 /// A model, and the account of how it was found.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +50,9 @@ pub struct Report {
     /// `standardized`. `None` for an absent intercept, and for a reference class.
     #[serde(default)]
     pub verdicts: Option<Array2<Option<Verdict>>>,
+    /// For a fit with Firth's penalty: its size, and the profile limits and tests.
+    #[serde(default)]
+    pub firth: Option<FirthReport>,
     /// The objective at the model's coefficients.
     pub objective: f64,
     /// The objective after each iteration, starting with none.

@@ -220,6 +220,7 @@ impl Plan {
             inference: None,
             verdicts: None,
             theta_std_error: None,
+            firth: None,
             objective: self.in_own_objective(run.value()),
             loss_history: run
                 .history
@@ -247,6 +248,7 @@ impl Plan {
             seconds: stopwatch.read(),
         };
         uncertainty.add_to(&mut report);
+        self.add_firth(&objective, backends, run, &mut report)?;
         report.passes = passes.get();
         let model = Model::new(
             options.loss(),
@@ -273,7 +275,9 @@ impl Plan {
         observer: &mut Observer<'_>,
     ) -> Result<(Search, Option<verify::Verdict>)> {
         let options = &self.options;
-        let own = if self.has_working_sets(options.solver, options.l1, options.l2) {
+        let own = if options.firth {
+            Some(self.solve_with_firth(objective, backends, observer)?)
+        } else if self.has_working_sets(options.solver, options.l1, options.l2) {
             Some(self.solve_by_working_sets(objective, backends.exact, observer)?)
         } else {
             let run = self.solve_in_row_space(objective, backends, observer)?;

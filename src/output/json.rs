@@ -82,6 +82,7 @@ pub fn fit_document(fit: &Fit, tables: Tables) -> Value {
     });
     add_inference(&mut document, fit, tables);
     let rest = [
+        ("firth", super::family::firth_json(fit)),
         ("objective", json!(report.objective)),
         ("loss_history", json!(report.loss_history)),
         ("metrics", json!(report.metrics.as_ref().map(metrics_json))),

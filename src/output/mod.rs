@@ -1,6 +1,7 @@
 //! Results as text: JSON for programs, summaries for people, CSV for spreadsheets.
 
 mod coefficients;
+mod family;
 mod json;
 mod number;
 mod summary;

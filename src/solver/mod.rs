@@ -1,6 +1,7 @@
 //! Minimising an objective, which shows rows only through a backend's sums.
 
 pub mod checks;
+pub mod firth;
 pub mod kinks;
 mod level;
 pub mod methods;

@@ -95,6 +95,7 @@ pub fn fit(
     };
     let report = Report {
         theta_std_error: None,
+        firth: None,
         solver: options.solver,
         device: backends.device.cloned(),
         l1: options.l1,

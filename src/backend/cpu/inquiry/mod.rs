@@ -1,6 +1,7 @@
 //! The answers to an [`Inquiry`].
 
 mod clusters;
+mod firth;
 pub mod reweighed;
 mod rows;
 mod terms;
@@ -14,6 +15,7 @@ pub fn answer(backend: &CpuBackend<'_>, inquiry: &Inquiry) -> Result<Finding> {
     Ok(match inquiry {
         Inquiry::Theta(parameters, at) => Finding::Sums(theta::sums(backend, parameters, *at)),
         Inquiry::Totals(theta) => Finding::Totals(rows::totals(backend, theta.as_ref())),
+        Inquiry::Firth(theta, root) => Finding::Sums(firth::sums(backend, theta, root)?),
         Inquiry::Clusters(ways) => Finding::Clusters(clusters::keys(backend, *ways)?),
         Inquiry::Independent(columns, salts) => {
             Finding::Independent(reweighed::independent(backend, columns, salts)?)
