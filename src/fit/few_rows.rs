@@ -26,7 +26,10 @@ impl Plan {
 
     /// Whether it is also the smaller space.
     pub fn prefers_row_space(&self) -> bool {
-        self.admits_row_space() && self.names.len() >= self.summary.rows_used.max(FEW_COLUMNS)
+        let is_cheap = self.size().affords_inner_products() || self.options.least_norm;
+        is_cheap
+            && self.admits_row_space()
+            && self.names.len() >= self.summary.rows_used.max(FEW_COLUMNS)
     }
 
     pub fn measure_kernel(

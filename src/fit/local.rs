@@ -61,7 +61,8 @@ impl<'d, 'r> LocalRows<'d, 'r> {
             held_out = Some(part);
             response = response.with_weights(weights);
         }
-        let summary = Summary::of_response(&response, options.loss(), features.columns());
+        let mut summary = Summary::of_response(&response, options.loss(), features.columns());
+        summary.entries = features.entries();
         Ok(Self {
             plan: Plan::new(options, summary, names, &response)?,
             data,

@@ -91,6 +91,7 @@ impl Plan {
             rows: self.summary.rows,
             outputs: self.outputs,
             width: self.shape().1,
+            row_entries: self.summary.row_entries(),
             is_quadratic: self.options.loss().is_quadratic(),
         }
     }

@@ -69,6 +69,7 @@ impl Plan {
             rough: backends.search,
             exact: (!own_result).then_some(backends.exact),
             rows: self.summary.rows,
+            row_entries: self.summary.row_entries(),
             passes,
             mismatch: None,
             pulse: &|| Ok(()),

@@ -6,7 +6,7 @@ use ndarray::{Axis, aview1};
 use serde::{Deserialize, Serialize};
 
 use crate::backend::cpu;
-use crate::data::{Extreme, Moments, map_blocks};
+use crate::data::{Extreme, Moments, is_mostly_zeros, map_blocks};
 use crate::family::Loss;
 use crate::{Dataset, Error, Features, Response, Result};
 
@@ -16,6 +16,8 @@ pub struct Summary {
     pub rows: usize,
     /// The rows of positive weight.
     pub rows_used: usize,
+    /// The cells that are stored.
+    pub entries: usize,
     pub features: Moments,
     /// One column: the target, less its offset if the family is linear.
     pub target: Moments,
@@ -41,6 +43,7 @@ impl Summary {
                 response.weights.as_deref(),
                 &features,
             ),
+            entries: data.features().entries(),
             features,
             ..summary
         })
@@ -55,6 +58,7 @@ impl Summary {
         }) {
             summary.merge(&block);
         }
+        summary.entries = summary.rows.saturating_mul(columns);
         summary.features = Moments {
             weight: summary.features.weight,
             ..Moments::empty(columns)
@@ -80,6 +84,7 @@ impl Summary {
         let mut summary = Self {
             rows: rows.len(),
             rows_used: rows.len(),
+            entries: 0,
             features: Moments::empty(0),
             target: Moments::empty(1),
             extreme_features: Vec::new(),
@@ -111,6 +116,12 @@ impl Summary {
         summary
     }
 
+    /// The cells that a row stores on average, if the rows are sparse.
+    pub fn row_entries(&self) -> Option<f64> {
+        is_mostly_zeros((self.rows, self.features.mean.len()), self.entries)
+            .then(|| self.entries as f64 / self.rows as f64)
+    }
+
     /// The features whose spread is the work of a few far cells.
     pub fn dominated(&self) -> impl Iterator<Item = &Extreme> {
         (self.extreme_features.iter()).filter(|found| found.dominates(&self.features))
@@ -128,6 +139,7 @@ impl Summary {
             self.rows,
         );
         self.rows += other.rows;
+        self.entries = self.entries.saturating_add(other.entries);
         self.rows_used += other.rows_used;
         self.features.merge(&other.features);
         self.target.merge(&other.target);
@@ -146,17 +158,21 @@ pub fn check_finite(moments: &Moments, data: &Dataset<'_>, response: &Response<'
         return Ok(());
     };
     let name = &data.names()[column];
-    let value_in = |row: usize| Some((row, data.features().row(row)?[column]));
-    let mut values = response.used_rows().filter_map(value_in);
-    Err(Error::Data(
-        match values.find(|(_, value)| !value.is_finite()) {
-            Some((row, value)) => format!(
-                "column {name} is {value} in row {}: features must be finite numbers",
-                row + 1
-            ),
-            None => {
-                format!("column {name} holds numbers too large to square; give it larger units")
+    let mut found = None;
+    data.features()
+        .each_row(0..data.features().rows(), |row, entries| {
+            let is_fault = |entry: &&(usize, f64)| entry.0 == column && !entry.1.is_finite();
+            if found.is_none() && response.weight(row) > 0.0 {
+                found = entries.iter().find(is_fault).map(|entry| (row, entry.1));
             }
-        },
-    ))
+        });
+    Err(Error::Data(match found {
+        Some((row, value)) => format!(
+            "column {name} is {value} in row {}: features must be finite numbers",
+            row + 1
+        ),
+        None => {
+            format!("column {name} holds numbers too large to square; give it larger units")
+        }
+    }))
 }

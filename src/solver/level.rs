@@ -53,7 +53,9 @@ impl Level {
     }
 
     pub(super) fn next(self, objective: &Objective<'_>) -> Option<Self> {
-        let qr_applies = objective.space.shape().0 == 1 && !objective.space.has_l1();
+        let qr_applies = objective.space.shape().0 == 1
+            && !objective.space.has_l1()
+            && objective.size().affords_qr();
         match self {
             Self::Half => Some(Self::Single),
             _ if objective.precision() == Precision::Single => None,

@@ -182,6 +182,8 @@ pub struct Sums<'a> {
     /// `None` where the user wants the GPU's own result.
     pub exact: Option<&'a dyn ExactBackend>,
     pub rows: usize,
+    /// The cells that a row stores on average, if the rows are sparse.
+    pub row_entries: Option<f64>,
     /// Counts the reads of the whole data.
     pub passes: &'a Cell<f64>,
     /// Is told of a gap between `rough` and `exact` that rounding cannot explain.
@@ -215,7 +217,9 @@ impl Sums<'_> {
     }
 
     pub fn is_cheap_on_host(&self, sample: Sample, size: usize) -> bool {
-        (self.rows / sample.every) as f64 * (size as f64).powi(2) <= CHEAP_MULTIPLIES
+        let cells =
+            (self.row_entries).map_or(size as f64, |entries| (5.0 * entries).min(size as f64));
+        (self.rows / sample.every) as f64 * cells.powi(2) <= CHEAP_MULTIPLIES
     }
 }
 
@@ -243,6 +247,7 @@ impl Objective<'_> {
             outputs,
             width,
             is_quadratic: self.loss.is_quadratic(),
+            row_entries: self.sums.row_entries,
         }
     }
 

@@ -28,6 +28,7 @@ mod rates_command;
 mod reference_class;
 mod settings;
 mod solvers;
+mod sparse;
 mod splits;
 mod statistics;
 mod stored;

@@ -15,6 +15,13 @@ const ALWAYS_DIRECT: (usize, f64) = (512, 2e9);
 /// What it costs to bring a value from memory, and to centre and scale it.
 const READ: f64 = 14.0;
 
+/// What it costs to fetch a sparse entry's parameter and to add to its sum, for each output.
+const SCATTER: f64 = 30.0;
+/// A sparse row's response costs as much as this many entries, and so do a parameter's vectors.
+const OVERHEAD_ENTRIES: f64 = 6.0;
+/// A working set's Hessian is always held up to this size.
+const SMALL_BLOCK: f64 = 1024.0;
+
 /// The size of a problem.
 #[derive(Clone, Copy, Debug)]
 pub struct Size {
@@ -24,6 +31,8 @@ pub struct Size {
     pub width: usize,
     /// Whether the Hessian is the same everywhere.
     pub is_quadratic: bool,
+    /// The cells that a row stores on average, if the rows are sparse.
+    pub row_entries: Option<f64>,
 }
 
 impl Size {
@@ -60,12 +69,48 @@ impl Size {
     pub fn preconditioner_in_products(self) -> f64 {
         let rows = self.rows.min(PRECONDITIONING_ROWS_PER_COLUMN * self.width);
         let width = self.width as f64;
-        (0.5 * rows as f64 + 5.0 * width) * width * width / self.product()
+        let of_row =
+            (self.row_entries).map_or(width * width, |entries| SCATTER * entries * entries);
+        (0.5 * rows as f64 * of_row + 5.0 * width.powi(3)) / self.product()
+    }
+
+    /// What a Hessian of this many parameters costs with its factor, in passes.
+    pub fn hessian_in_passes(self, parameters: usize) -> f64 {
+        match self.row_entries {
+            Some(_) => 1.0 + self.hessian(self.rows as f64) / self.pass(),
+            None => 1.0 + parameters as f64 / 40.0,
+        }
+    }
+
+    /// The largest working set whose Hessian costs no more than a solve by products would.
+    pub fn cheap_block(self) -> usize {
+        match self.row_entries {
+            Some(_) => (8.0 * self.product()).cbrt().max(SMALL_BLOCK) as usize,
+            None => usize::MAX,
+        }
+    }
+
+    /// Whether a QR of the rows can be waited for. It fills in every cell of sparse ones.
+    pub fn affords_qr(self) -> bool {
+        self.row_entries.is_none() || self.values() * self.width as f64 <= ALWAYS_DIRECT.1
+    }
+
+    /// Whether factorising the rows' inner products beats iterating, given more columns than rows.
+    pub fn affords_inner_products(self) -> bool {
+        let by_products = self.conjugate_work(false).1 * self.product();
+        self.row_entries.is_none() || (self.rows as f64).powi(3) <= by_products.max(ALWAYS_DIRECT.1)
+    }
+
+    fn hessian(self, rows: f64) -> f64 {
+        let size = self.parameters() as f64;
+        let of_row = self.row_entries.map_or(size * size, |entries| {
+            SCATTER * ((entries + OVERHEAD_ENTRIES) * self.outputs as f64).powi(2)
+        });
+        0.5 * rows * of_row + (0.5 * size + 150.0) * size * size
     }
 
     fn by_hessians(self) -> f64 {
-        let (rows, size) = (self.rows as f64, self.parameters() as f64);
-        let hessian = |rows: f64| (0.5 * rows + 0.5 * size + 150.0) * size * size;
+        let (rows, hessian) = (self.rows as f64, |rows| self.hessian(rows));
         let sampled = (ROWS_PER_COLUMN * self.width) as f64;
         if 3.0 * sampled <= rows {
             1.5 * hessian(sampled) + 7.0 * self.pass()
@@ -77,11 +122,17 @@ impl Size {
     }
 
     fn pass(self) -> f64 {
-        self.values() * (READ + 2.0 + 4.0 * self.outputs as f64)
+        (self.scattering()).unwrap_or(self.values() * (READ + 2.0 + 4.0 * self.outputs as f64))
     }
 
     fn product(self) -> f64 {
-        self.values() * (READ + 2.0 * self.outputs as f64)
+        (self.scattering()).unwrap_or(self.values() * (READ + 2.0 * self.outputs as f64))
+    }
+
+    fn scattering(self) -> Option<f64> {
+        let overheads = OVERHEAD_ENTRIES * (self.rows + self.width) as f64;
+        let entries = self.rows as f64 * self.row_entries? + overheads;
+        Some(entries * (READ + SCATTER * self.outputs as f64))
     }
 
     fn values(self) -> f64 {
@@ -101,6 +152,7 @@ mod tests {
                 outputs,
                 width,
                 is_quadratic: false,
+                row_entries: None,
             };
             size.prefers_hessian(has_ridge)
         };

@@ -153,11 +153,6 @@ pub fn resume(
     })
 }
 
-/// What a Hessian of this many parameters costs, in passes over the same rows.
-pub fn hessian_in_passes(parameters: usize) -> f64 {
-    1.0 + parameters as f64 / 40.0
-}
-
 /// How fast the steps are shrinking.
 #[derive(Default)]
 struct Pace {
@@ -210,6 +205,6 @@ impl Pace {
         contraction >= 0.9
             || size <= tol
             || self.stalls >= 2
-            || passes_left > 3.0 + hessian_in_passes(objective.space.size())
+            || passes_left > 3.0 + objective.size().hessian_in_passes(objective.space.size())
     }
 }

@@ -39,10 +39,12 @@ struct Hessian {
 impl Curvature {
     /// Nothing measured yet.
     pub fn unknown(objective: &Objective<'_>) -> Self {
+        // Float32 would save the host nothing on sparse rows.
+        let is_sparse = objective.sums.row_entries.is_some()
+            && objective.sums.rough.precision() == Precision::Double;
+        let is_double = objective.is_small() || objective.space.has_far_cells() || is_sparse;
         let level = match objective.precision() {
-            Precision::Double if objective.is_small() || objective.space.has_far_cells() => {
-                Level::Double
-            }
+            Precision::Double if is_double => Level::Double,
             Precision::Single if objective.dense => Level::Half,
             _ => Level::Single,
         };

@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Zip};
 
+use super::flatness::Flatness;
 use super::{Proposal, WorkingSets};
 use crate::Result;
 use crate::backend::{Backend, Precision, Query, Sample};
@@ -9,13 +10,17 @@ use crate::math::linalg;
 use crate::solver::kinks::Piece;
 use crate::solver::{Point, largest};
 
-/// The most products of a solve that only has to lead downhill, and of one that bounds the error.
+/// The most products of a solve, which only has to lead downhill.
 const SEARCH_PRODUCTS: usize = 60;
-const PROBE_PRODUCTS: usize = 3000;
 /// How often the parameters that overshoot a kink are fixed there, and the others solved again.
 const MAX_ROUNDS: usize = 4;
-/// Noise of variance 1 has less than this along a given direction about once in 1,000 times.
-const LEAST_COMPONENT: f64 = 1e-3;
+/// A parameter with less than this share of its L1 penalty to spare counts in the bound on the error.
+const NEAR_LEAVING: f64 = 1e-3;
+/// Where columns are dependent, any larger slope may lead far along them.
+const TIED_SLOPE: f64 = 1e-11;
+
+/// The flatness among some parameters, measured so near the optimum that it holds from then on.
+pub type Measured = Option<(Vec<usize>, Flatness)>;
 
 /// The Hessian among the parameters that move.
 struct System<'s> {
@@ -33,7 +38,7 @@ pub fn propose(
     problem: &WorkingSets<'_>,
     point: &Point,
     chosen: &[usize],
-    tol: f64,
+    (tol, measured): (f64, &mut Measured),
     tick: &mut dyn FnMut() -> Result<()>,
 ) -> Result<Proposal> {
     let (objective, kinks, size) = (&problem.objective, problem.kinks, point.theta.len());
@@ -69,7 +74,7 @@ pub fn propose(
     let (mut theta, mut residual) = (point.theta.clone(), downhill.clone());
     let enough = share * length(&downhill);
     for round in 1..=MAX_ROUNDS {
-        let step = system.solve(&mut residual, enough, SEARCH_PRODUCTS)? + &theta - &point.theta;
+        let step = system.solve(&mut residual, enough)? + &theta - &point.theta;
         theta = within(&step);
         let stopped = Zip::from(&theta)
             .and(&point.theta)
@@ -93,15 +98,12 @@ pub fn propose(
     let step = &proposal.theta - &point.theta;
     if objective.space.relative_size(&step, &point.theta) <= 0.1 * tol {
         system.backend = (problem.rows, Precision::Double);
-        let inverse = system.probe()?;
-        let bent = system.times(&step)?;
-        let left = length(&((&downhill - &bent) * &system.moving));
-        proposal.doubt = if left == 0.0 { 0.0 } else { left * inverse };
-        proposal.bend = (
-            step.dot(&bent).abs().sqrt() + left * inverse.sqrt(),
-            system.bend,
-        );
-        proposal.is_unique = inverse.is_finite();
+        let is_near = |&j: &usize| {
+            let pull = kinks.pull(j, point.theta[j], point.gradient[j]);
+            !kinks.holds(j, point.theta[j]) || pull > -NEAR_LEAVING * kinks.l1[j]
+        };
+        let near = Vec::from_iter(chosen.iter().copied().filter(is_near));
+        system.bound(point, near, measured, &mut proposal)?;
     } else if objective.first_order_change(point, &proposal.theta) >= 0.0 {
         // The kinks have turned the step uphill, which they cannot do to the steepest one.
         proposal.theta = within(&(&downhill / (&objective.space.l2 + system.bend)));
@@ -143,17 +145,12 @@ impl System<'_> {
     }
 
     /// Solves for `residual`, until what is left of it is no longer than `enough`.
-    fn solve(
-        &mut self,
-        residual: &mut Array1<f64>,
-        enough: f64,
-        most: usize,
-    ) -> Result<Array1<f64>> {
+    fn solve(&mut self, residual: &mut Array1<f64>, enough: f64) -> Result<Array1<f64>> {
         let scales = &self.moving / (&self.problem.objective.space.l2 + self.bend);
         *residual = self.without_shifts(std::mem::take(residual));
         let (mut solution, mut direction) = (Array1::zeros(scales.len()), &*residual * &scales);
         let mut size = residual.dot(&direction);
-        for _ in 0..most {
+        for _ in 0..SEARCH_PRODUCTS {
             if length(residual) <= enough {
                 break;
             }
@@ -187,17 +184,46 @@ impl System<'_> {
         Ok(())
     }
 
-    /// A bound on the inverse Hessian's norm. Noise has a part along the flattest direction, so no
-    /// accurate solve for it can overlook that one.
-    fn probe(&mut self) -> Result<f64> {
-        let noise = self.noise();
-        let solution = self.solve(&mut noise.clone(), 0.5 * LEAST_COMPONENT, PROBE_PRODUCTS)?;
-        let bent = self.times(&solution)? * &self.moving;
-        Ok(
-            match LEAST_COMPONENT - length(&self.without_shifts(noise - bent)) {
-                solved if solved > 0.0 => length(&solution) / solved,
-                _ => f64::INFINITY,
-            },
-        )
+    /// Bounds how far `proposal` is from the minimum over the `near` parameters, by the slopes that
+    /// it leaves. The objective bends no less for its kinks, so they need not be known.
+    fn bound(
+        &mut self,
+        point: &Point,
+        near: Vec<usize>,
+        measured: &mut Measured,
+        proposal: &mut Proposal,
+    ) -> Result<()> {
+        self.moving.fill(0.0);
+        near.iter().for_each(|&j| self.moving[j] = 1.0);
+        let roots = (&self.moving / (&self.problem.objective.space.l2 + self.bend)).sqrt();
+        let flatness = match measured {
+            Some((among, known)) if near.iter().all(|j| among.binary_search(j).is_ok()) => *known,
+            _ => {
+                let noise = self.without_shifts(self.noise());
+                let times =
+                    &mut |vector: &Array1<f64>| Ok(self.times(&(vector * &roots))? * &roots);
+                (measured.insert((near.clone(), Flatness::measure(noise, times)?))).1
+            }
+        };
+        let step = &proposal.theta - &point.theta;
+        let (bent, mut left) = (self.times(&step)?, Array1::zeros(step.len()));
+        for &j in &near {
+            let pull = (self.problem.kinks).pull(j, proposal.theta[j], point.gradient[j] + bent[j]);
+            left[j] = if pull < 0.0 { 0.0 } else { pull };
+        }
+        let inverse = match flatness.is_tied && largest(&left) > TIED_SLOPE {
+            true => f64::INFINITY,
+            false => flatness.inverse,
+        };
+        let left = length(&(left * &roots));
+        let beyond = |inverse: f64| if left == 0.0 { 0.0 } else { left * inverse };
+        proposal.doubt = beyond(inverse) * largest(&roots);
+        proposal.bend = (
+            step.dot(&bent).abs().sqrt() + beyond(inverse.sqrt()),
+            self.bend,
+        );
+        proposal.is_unique = inverse.is_finite() && !flatness.is_tied;
+        proposal.covered = near;
+        Ok(())
     }
 }

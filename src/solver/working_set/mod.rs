@@ -9,6 +9,7 @@ mod block;
 mod choice;
 mod conjugate;
 mod escape;
+mod flatness;
 mod narrow;
 
 use std::cell::Cell;
@@ -31,6 +32,8 @@ use crate::{Progress, Result, Stage};
 const DEFAULT_MAX_ITER: usize = 500;
 /// The most parameters whose Hessian is held: 128 MiB, and as much for its factor.
 const LARGEST_BLOCK: usize = 4096;
+/// The steps after which a Hessian is worth its price, even where products are cheap.
+const QUICK_STEPS: usize = 30;
 /// Steps in a row that may neither shrink nor measurably lower the objective.
 const PATIENCE: usize = 4;
 
@@ -123,6 +126,7 @@ impl WorkingSets<'_> {
     ) -> Result<StopReason> {
         let (space, uncounted) = (self.objective.space, Cell::new(0.0));
         let (mut previous, mut stalls) = (f64::INFINITY, 0);
+        let (mut largest_block, mut measured) = (self.objective.size().cheap_block(), None);
         let stop = loop {
             run.tell(None, observer)?;
             if !run.last.is_finite() {
@@ -134,6 +138,9 @@ impl WorkingSets<'_> {
                 0.0
             };
             let choice = Choice::new(&self.objective, self.kinks, &run.last);
+            if stalls > 0 || run.iterations() >= QUICK_STEPS {
+                largest_block = LARGEST_BLOCK;
+            }
             let chosen = choice.working_set(relaxation);
             let narrow = Narrow::new(self.rows, &self.objective, &chosen);
             // A device's pass only chooses the set, so float32 never limits a step.
@@ -154,9 +161,11 @@ impl WorkingSets<'_> {
                 false => run.last.clone(),
             };
             let tick = &mut || run.tell(None, observer);
-            let proposal = match chosen.len() <= LARGEST_BLOCK {
+            let proposal = match chosen.len() <= largest_block.min(LARGEST_BLOCK) {
                 true => block.propose(self, &here, &chosen, tick)?,
-                false => conjugate::propose(self, &here, &chosen, limits.tol, tick)?,
+                false => {
+                    conjugate::propose(self, &here, &chosen, (limits.tol, &mut measured), tick)?
+                }
             };
             let step = &proposal.theta - &here.theta;
             let size = space.relative_size(&step, &here.theta);

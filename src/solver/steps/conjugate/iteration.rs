@@ -83,9 +83,16 @@ impl Iteration<'_> {
     /// ends the iteration within a product for each row, however ill-conditioned the rows are.
     fn room(&self) -> usize {
         let size = self.system.objective.size();
-        match self.system.lacks_rows() {
-            true => REMEMBERED_VALUES.max(size.rows * size.width / 8) / (2 * size.parameters()),
-            false => 0,
+        let cells = size
+            .row_entries
+            .map_or(size.width, |entries| entries as usize);
+        let room = REMEMBERED_VALUES.max(size.rows * cells / 8) / (2 * size.parameters());
+        // Beside a sparse product they are dear, and a few of them gain nothing.
+        let is_of_use = size.row_entries.is_none() || 4 * room >= size.rows;
+        if self.system.lacks_rows() && is_of_use {
+            room
+        } else {
+            0
         }
     }
 }
