@@ -23,6 +23,8 @@
 #![warn(missing_docs)]
 
 #[allow(missing_docs, reason = "mostly internal")]
+mod analysis;
+#[allow(missing_docs, reason = "mostly internal")]
 mod backend;
 #[allow(missing_docs, reason = "mostly internal")]
 mod base;
@@ -55,6 +57,7 @@ mod table;
 
 use base::progress;
 
+pub use analysis::{MarginalEffect, TermTest, WaldTest};
 pub use backend::gpu::{DeviceInfo, DeviceKind};
 pub use base::error::{Error, Result};
 pub use base::progress::{Progress, Stage};
@@ -74,14 +77,18 @@ pub use inference::{
 pub use metrics::Metrics;
 pub use model::Model;
 pub use ndarray;
+pub use output::{ModelTable, Show, TableFormat};
 #[cfg(feature = "plot")]
-pub use plot::Chart;
+pub use plot::{Chart, Plot};
 pub use solver::StopReason;
 
 /// What this project's own binary, benchmarks, tests and Python package need beyond the public
 /// API. Any release may change it.
 #[doc(hidden)]
 pub mod internal {
+    pub mod analysis {
+        pub use crate::analysis::*;
+    }
     pub mod base {
         pub use crate::base::*;
     }

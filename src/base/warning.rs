@@ -68,4 +68,6 @@ pub enum WarningKind {
     RepairedCovariance,
     /// Some standard errors rest on very few events, rows, clusters or replicates.
     ThinSupport,
+    /// A test or a marginal effect was asked for, but cannot be computed.
+    Unanswered,
 }

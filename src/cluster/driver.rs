@@ -39,7 +39,10 @@ pub fn fit(
         .then(|| first_rows(exchange))
         .transpose()?;
     let task = |backends: Backends<'_>, stopwatch: &mut Stopwatch| {
-        cluster.score(&plan, plan.solve(backends, stopwatch, &mut observer)?)
+        cluster.score(
+            &plan,
+            plan.solve_and_answer(backends, stopwatch, &mut observer)?,
+        )
     };
     cluster.run(stopwatch, task, |fit| fit)
 }
@@ -235,7 +238,7 @@ impl<'c> Cluster<'c> {
         };
         let (meter, failure) = merged(exchange, &Call::Account, add)?;
         stopwatch.meter.merge(&meter);
-        stopwatch.stamp(&mut fit.report, self.rows);
+        stopwatch.stamp(fit, self.rows);
         fit.report.warnings.extend(failure);
         Ok(result)
     }

@@ -145,6 +145,7 @@ impl CrossValidation {
     /// Checks the settings. Every run does this first; call it yourself to fail before loading
     /// large data.
     pub fn validate(&self) -> Result<()> {
+        self.options.refuse_questions("a cross-validation")?;
         let (family, given) = (
             self.options.loss(),
             self.penalties.as_deref().unwrap_or(&[1.0]),

@@ -109,14 +109,14 @@ impl Design {
     }
 
     /// The features of these inputs, with any offsets that a formula makes of them.
-    pub fn encode(&self, inputs: Inputs) -> Result<Encoding> {
+    pub fn encode(&self, mut inputs: Inputs) -> Result<Encoding> {
         if let Some(recipe) = &self.formula {
             return encode_terms(recipe, &inputs.named(self));
         }
-        let (table, nudge) = (&inputs.table, inputs.nudge);
+        let (all, table) = (std::mem::take(&mut inputs.held), &inputs.table);
         let mut encoder = Encoder::new(table);
-        for (index, (input, held)) in self.inputs.iter().zip(inputs.held).enumerate() {
-            let by = nudge.filter(|nudge| nudge.0 == index).map(|nudge| nudge.1);
+        for (index, (input, held)) in self.inputs.iter().zip(all).enumerate() {
+            let by = inputs.nudge_of(index);
             match held {
                 Held::Column(impute) if by.is_none() => {
                     encoder.push_column(table.columns[index].at, impute);

@@ -13,8 +13,8 @@ use crate::table::{ColumnView, Table};
 pub struct Inputs {
     pub(super) table: Arc<Table>,
     pub(super) held: Vec<Held>,
-    /// An input, and what is added to it.
-    pub(super) nudge: Option<(usize, f64)>,
+    /// An input, and what is added to it in each row.
+    pub(super) nudge: Option<(usize, Arc<[f64]>)>,
 }
 
 #[derive(Clone)]
@@ -33,12 +33,10 @@ pub enum Change {
     Level(u32),
     /// Sets a number.
     Value(f64),
-    /// Adds to a number, to measure a slope. Steps such as `x > 3` and `cut(x)` stay as they are.
-    Nudge(f64),
 }
 
 impl Held {
-    pub(super) fn cells(&self, column: ColumnView<'_>, nudge: Option<f64>) -> Vec<f64> {
+    pub(super) fn cells(&self, column: ColumnView<'_>, nudge: Option<&[f64]>) -> Vec<f64> {
         let mut cells = match self {
             Self::Column(_) => column.cells(),
             Self::Constant(value) => vec![*value; column.table.rows()],
@@ -57,7 +55,7 @@ impl Held {
             (cells.iter_mut().filter(|cell| cell.is_nan())).for_each(|cell| *cell = *mean);
         }
         if let Some(by) = nudge {
-            cells.iter_mut().for_each(|cell| *cell += by);
+            cells.iter_mut().zip(by).for_each(|(cell, by)| *cell += by);
         }
         cells
     }
@@ -80,9 +78,23 @@ impl Inputs {
                 changed.held[input] = Held::Codes(Arc::new(vec![code; self.table.rows()]));
             }
             Change::Value(value) => changed.held[input] = Held::Constant(value),
-            Change::Nudge(by) => changed.nudge = Some((input, by)),
         }
         changed
+    }
+
+    /// The same rows, with these steps added to a number, to measure a slope. What jumps with it,
+    /// such as `x > 3` and `cut(x)`, stays as it is.
+    pub fn nudged(&self, input: usize, steps: Arc<[f64]>) -> Self {
+        Self {
+            nudge: Some((input, steps)),
+            ..self.clone()
+        }
+    }
+
+    /// What is added to this input.
+    pub(super) fn nudge_of(&self, input: usize) -> Option<&[f64]> {
+        let (_, steps) = self.nudge.as_ref().filter(|(nudged, _)| *nudged == input)?;
+        Some(steps)
     }
 
     /// An input's numbers, or its places among its labels. A dropped row may hold anything.
@@ -111,7 +123,7 @@ impl NamedInputs<'_> {
     pub fn in_place(&self, name: &str) -> Option<(usize, Option<f64>)> {
         let (inputs, index) = (self.inputs, *self.places.get(name)?);
         match inputs.held[index] {
-            Held::Column(impute) if inputs.nudge.is_none_or(|(nudged, _)| nudged != index) => {
+            Held::Column(impute) if inputs.nudge_of(index).is_none() => {
                 Some((inputs.table.columns[index].at, impute))
             }
             _ => None,
@@ -132,8 +144,8 @@ impl Columns for NamedInputs<'_> {
     }
 
     fn cells(&self, name: &str, unmoved: bool) -> Vec<f64> {
-        let (Inputs { table, held, nudge }, index) = (self.inputs, self.places[name]);
-        let nudge = nudge.filter(|&(nudged, _)| nudged == index && !unmoved);
-        held[index].cells(table.column(index), nudge.map(|(_, by)| by))
+        let (Inputs { table, held, .. }, index) = (self.inputs, self.places[name]);
+        let nudge = self.inputs.nudge_of(index).filter(|_| !unmoved);
+        held[index].cells(table.column(index), nudge)
     }
 }

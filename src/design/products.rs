@@ -94,7 +94,7 @@ pub(super) fn encode_terms(recipe: &Recipe, inputs: &NamedInputs<'_>) -> Result<
     }
     let mut offsets = None;
     for value in &recipe.offsets {
-        let cells = every_row(evaluate_saved(value, inputs, true)?, rows).cells;
+        let cells = every_row(evaluate_saved(value, inputs, false)?, rows).cells;
         undefined.extend(not_finite(&format!("offset({value})"), value, &cells));
         offsets = sum(offsets, Some(cells));
     }

@@ -93,9 +93,9 @@ impl<'d, 'r> LocalRows<'d, 'r> {
         fit_in: fn(&mut T) -> &mut Fit,
     ) -> Result<T> {
         let (mut result, excuse) = self.run_somewhere(path, stopwatch, observer, task)?;
-        let report = &mut fit_in(&mut result).report;
-        report.warnings.extend(excuse);
-        stopwatch.stamp(report, self.plan.summary.rows);
+        let fit = fit_in(&mut result);
+        fit.report.warnings.extend(excuse);
+        stopwatch.stamp(fit, self.plan.summary.rows);
         Ok(result)
     }
 

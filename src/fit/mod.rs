@@ -1,8 +1,11 @@
 //! Options in, model and report out: summarise, plan, solve, verify, score.
 
+mod answers;
+mod asked;
 mod expected;
 mod family_options;
 mod few_rows;
+mod findings;
 mod firth;
 mod kinked;
 mod least_norm;
@@ -12,6 +15,7 @@ mod local;
 mod options;
 mod per_column;
 mod plan;
+mod questions;
 mod report;
 mod restraints;
 mod scoring;
@@ -25,6 +29,7 @@ mod svd;
 mod target_unit;
 #[allow(missing_docs, reason = "mostly internal")]
 mod targets;
+mod term_tests;
 mod theta;
 mod trial;
 mod uncertainty;

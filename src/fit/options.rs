@@ -8,6 +8,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::PerColumn;
+use super::asked::Questions;
 use crate::base::settings::{
     BOOTSTRAP, COVARIANCE, LEAST_NORM, LOWER_BOUNDS, PENALTY_FACTORS, SOLVER, UPPER_BOUNDS, VERIFY,
 };
@@ -72,6 +73,7 @@ pub struct FitOptions {
     pub(crate) holdout: Option<f64>,
     pub(crate) whole_rows: bool,
     pub(crate) metrics: bool,
+    pub(crate) questions: Questions,
 }
 
 impl FitOptions {
@@ -107,6 +109,7 @@ impl FitOptions {
             holdout: None,
             whole_rows: false,
             metrics: true,
+            questions: Questions::default(),
         }
     }
 

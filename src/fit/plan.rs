@@ -105,10 +105,11 @@ impl Plan {
         &self.summary.features
     }
 
-    /// Whether a column can only repeat the intercept, or is all zeros.
+    /// Whether a column can only repeat the intercept, is all zeros, or is left out for a test.
     pub fn is_inert(&self, column: usize) -> bool {
         let moments = self.moments();
         moments.is_constant(column) && (self.options.intercept || moments.mean[column] == 0.0)
+            || self.options.questions.left_out.contains(&column)
     }
 
     /// What a column's coefficient in the frame is multiplied by, to give the one penalised.

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Solver;
 use crate::{
-    DeviceInfo, FirthReport, Inference, Metrics, Model, StopReason, Verdict, Warning, Work,
+    DeviceInfo, FirthReport, Inference, MarginalEffect, Metrics, Model, StopReason, TermTest,
+    Verdict, WaldTest, Warning, Work,
 };
 
 /// A model, and the account of how it was found.
@@ -43,6 +44,15 @@ pub struct Report {
     pub standardized: Array2<f64>,
     /// Standard errors, where they were asked for and exist.
     pub inference: Option<Inference>,
+    /// The test of each term that no other contains, where those were asked for.
+    #[serde(default)]
+    pub term_tests: Option<Vec<TermTest>>,
+    /// The tests of the hypotheses that were given.
+    #[serde(default)]
+    pub wald_tests: Vec<WaldTest>,
+    /// The average marginal effects, where those were asked for.
+    #[serde(default)]
+    pub marginal_effects: Option<Vec<MarginalEffect>>,
     /// The standard error of a negative binomial's estimated [`Model::theta`].
     #[serde(default)]
     pub theta_std_error: Option<f64>,

@@ -23,7 +23,9 @@ impl LocalRows<'_, '_> {
                     place: &Place<'_>,
                     stopwatch: &mut Stopwatch,
                     observer: &mut Observer<'_>| {
-            let solved = rows.plan.solve(place.backends, stopwatch, observer)?;
+            let solved = rows
+                .plan
+                .solve_and_answer(place.backends, stopwatch, observer)?;
             Ok(rows.score(&rows.plan, solved, place))
         };
         self.run(None, stopwatch, observer, &task, |fit| fit)

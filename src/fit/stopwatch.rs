@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Report, Seconds};
+use super::Seconds;
+use super::report::Fit;
 use crate::base::work::Meter;
 
 /// Times the parts of a fit. Waiting for the driver or a compiler counts as `setup` in all of them.
@@ -41,8 +42,9 @@ impl Stopwatch {
         }
     }
 
-    /// Gives a finished report its times, and its counts in units of `rows`.
-    pub fn stamp(&self, report: &mut Report, rows: usize) {
-        (report.work, report.seconds) = (self.meter.work(rows), self.read());
+    /// Gives a finished fit its times, its counts in units of `rows`, and its model's statistics.
+    pub fn stamp(&self, fit: &mut Fit, rows: usize) {
+        fit.keep_statistics();
+        (fit.report.work, fit.report.seconds) = (self.meter.work(rows), self.read());
     }
 }

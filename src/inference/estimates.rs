@@ -97,6 +97,23 @@ pub struct Estimate {
     pub interval: [f64; 2],
 }
 
+impl Estimate {
+    /// `reach` is the standard errors that the interval reaches to each side.
+    pub(crate) fn new(value: f64, std_error: f64, tail: &Tail, reach: f64) -> Self {
+        let statistic = if value == 0.0 {
+            0.0
+        } else {
+            (value / std_error).clamp(f64::MIN, f64::MAX)
+        };
+        Self {
+            std_error,
+            statistic,
+            p_value: 2.0 * tail.beyond(statistic.abs()),
+            interval: [value - reach * std_error, value + reach * std_error],
+        }
+    }
+}
+
 impl Inference {
     /// The covariance of all the parameters, indexed like the rows of [`Self::root`].
     pub fn matrix(&self) -> Array2<f64> {
@@ -149,18 +166,7 @@ impl Inference {
                 row.fill(0.0);
                 return None;
             };
-            let std_error = length(row.view());
-            let statistic = if value == 0.0 {
-                0.0
-            } else {
-                (value / std_error).clamp(f64::MIN, f64::MAX)
-            };
-            Some(Estimate {
-                std_error,
-                statistic,
-                p_value: 2.0 * tail.beyond(statistic.abs()),
-                interval: [value - reach * std_error, value + reach * std_error],
-            })
+            Some(Estimate::new(value, length(row.view()), &tail, reach))
         });
     }
 }

@@ -13,7 +13,7 @@ mod subject;
 mod support;
 mod verdict;
 
-pub use estimates::{Bootstrap, Estimate, Inference};
+pub use estimates::{Bootstrap, Estimate, Inference, length};
 pub use finite::Finite;
 pub use kind::Covariance;
 pub use profile::{FirthReport, Profile, Profiler};

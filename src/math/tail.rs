@@ -2,7 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{ChiSquared, ContinuousCDF, FisherSnedecor, StudentsT};
 
 /// The upper tail of Student's t, or of the normal distribution.
 pub struct Tail(Option<StudentsT>);
@@ -35,6 +35,20 @@ impl Tail {
             } = middle;
         }
         high
+    }
+}
+
+/// The upper tail of χ² with `df` degrees of freedom. With a `denominator`, that of F at `chi_squared / df`.
+pub fn joint_tail(chi_squared: f64, df: usize, denominator: Option<f64>) -> f64 {
+    let df = df as f64;
+    let f = denominator.filter(|&freedom| freedom < Tail::NORMAL);
+    match (
+        f.and_then(|freedom| FisherSnedecor::new(df, freedom).ok()),
+        ChiSquared::new(df),
+    ) {
+        (Some(f), _) if chi_squared < 1e150 => f.sf(chi_squared / df),
+        (_, Ok(plain)) if chi_squared > 0.0 => plain.sf(chi_squared),
+        _ => 1.0,
     }
 }
 

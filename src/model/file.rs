@@ -8,6 +8,7 @@ use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::Model;
+use super::statistics::Statistics;
 use crate::base::settings::{POWER, SAVE, THETA};
 use crate::base::wording::quote_all;
 use crate::base::write_atomically;
@@ -69,6 +70,9 @@ pub(super) struct ModelFile {
     intercepts: Vec<f64>,
     coefficients: Vec<Vec<f64>>,
     encoding: Design,
+    /// No prediction depends on these, so a reader of version 1 may pass over them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    statistics: Option<Statistics>,
 }
 
 /// The part that every version has.
@@ -119,6 +123,7 @@ impl From<Model> for ModelFile {
             classes: model.classes,
             features: model.feature_names,
             encoding: model.encoding,
+            statistics: model.statistics.map(|own| own.within_limit()),
         }
     }
 }
@@ -181,6 +186,10 @@ impl TryFrom<ModelFile> for Model {
             file.converged == (file.stop_reason == StopReason::Converged),
             "converged contradicts stop_reason",
         )?;
+        require(
+            (file.statistics.as_ref()).is_none_or(|own| own.is_sound(outputs * (1 + columns))),
+            "its statistics do not suit its coefficients",
+        )?;
         let parameter = |(output, j): (usize, usize)| match j {
             0 => file.intercepts[output],
             _ => file.coefficients[output][j - 1],
@@ -193,6 +202,7 @@ impl TryFrom<ModelFile> for Model {
             feature_names: file.features,
             stop_reason: file.stop_reason,
             encoding: file.encoding,
+            statistics: file.statistics.map(Into::into),
         })
     }
 }

@@ -5,13 +5,18 @@ mod file;
 mod new_rows;
 mod predict;
 #[allow(missing_docs, reason = "internal")]
+mod statistics;
+#[allow(missing_docs, reason = "internal")]
 mod training;
+
+use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
 use self::file::ModelFile;
 pub use self::new_rows::NewRows;
+pub use self::statistics::{Spread, Statistics};
 pub use self::training::Training;
 use crate::base::settings::{POWER, THETA};
 use crate::design::Design;
@@ -36,6 +41,7 @@ pub struct Model {
     parameters: Array2<f64>,
     stop_reason: StopReason,
     pub(crate) encoding: Design,
+    pub(crate) statistics: Option<Arc<Statistics>>,
 }
 
 impl Model {
@@ -55,6 +61,7 @@ impl Model {
             feature_names,
             parameters,
             stop_reason,
+            statistics: None,
         }
     }
 

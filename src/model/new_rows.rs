@@ -9,10 +9,11 @@ use super::Model;
 use crate::base::settings::{EXPOSURE, KEEP, TARGET};
 use crate::base::wording::count;
 use crate::design::{
-    Roles, Rows, Selection, Target, TargetColumns, read_several, read_targets, scored_reading,
+    Inputs, Roles, Rows, Selection, Target, TargetColumns, read_several, read_targets,
+    scored_reading,
 };
 use crate::table::{Cells, Names, Reading, Source, Table};
-use crate::{Dataset, Device, Error, Metrics, Result, StopReason, Warning, WarningKind};
+use crate::{Dataset, Device, Error, Metrics, Response, Result, StopReason, Warning, WarningKind};
 
 pub struct NewRows<'m> {
     model: &'m Model,
@@ -49,10 +50,22 @@ impl<'m> NewRows<'m> {
     /// Reads labelled rows, and returns the metrics of those that can be scored.
     pub fn score(
         model: &'m Model,
-        mut source: Source,
+        source: Source,
         roles: &Roles,
         device: Device,
     ) -> Result<(Self, Metrics)> {
+        let (new, response) = Self::labelled(model, source, roles)?;
+        new.require_rows()?;
+        let metrics = model.score(new.data.clone().on(device), response)?;
+        Ok((new, metrics))
+    }
+
+    /// Reads labelled rows, of which there may be none. One that cannot be scored has weight 0.
+    pub fn labelled(
+        model: &'m Model,
+        mut source: Source,
+        roles: &Roles,
+    ) -> Result<(Self, Response<'static>)> {
         let mut selection = choose(model, &mut source, roles)?;
         let targets = source.targets.take();
         let is_computed = selection.add_target_columns(&model.encoding, &source, roles)?;
@@ -63,7 +76,6 @@ impl<'m> NewRows<'m> {
         let read = |open| read_targets(open, roles, scored_reading(model.classes()), &new.table);
         let targets = (targets.map(read).transpose()?).or(new.computed_targets(&selection)?);
         let target = Target::read(&new.table, targets.as_ref(), &selection, &mut new.rows)?;
-        new.require_rows()?;
         let mut response = match model.classes() {
             Some(classes) => {
                 let labels = target.distinct(&new.rows.kept);
@@ -73,8 +85,7 @@ impl<'m> NewRows<'m> {
         };
         response.weights = new.rows.weights().map(Into::into);
         response.offsets = new.offsets.take().map(Into::into);
-        let metrics = model.score(new.data.clone().on(device), response)?;
-        Ok((new, metrics))
+        Ok((new, response))
     }
 
     /// The same for a model of several targets, with the metrics of each.
@@ -171,10 +182,29 @@ impl<'m> NewRows<'m> {
     /// The model's means or probabilities, with NaN for each row that cannot be predicted.
     pub fn predict(&self, device: Device) -> Result<Array2<f64>> {
         let data = self.data.clone().on(device);
-        let mut means = match &self.offsets {
-            Some(offsets) => self.model.predict_with_offsets(data, offsets)?,
-            None => self.model.predict(data)?,
-        };
+        self.for_kept_rows(|offsets| match offsets {
+            Some(offsets) => self.model.predict_with_offsets(data, offsets),
+            None => self.model.predict(data),
+        })
+    }
+
+    /// Likewise the confidence limits of the means.
+    pub fn intervals(&self) -> Result<Array2<f64>> {
+        self.for_kept_rows(|offsets| self.model.predict_intervals(&self.data, offsets))
+    }
+
+    /// The columns that the features are made of, to change and encode again.
+    pub fn inputs(&self) -> Result<Inputs> {
+        let weights = Vec::from_iter((0..self.rows()).map(|row| self.rows.weight(row)));
+        let (design, mut rows) = (&self.model.encoding, Rows::weighted(&weights, &weights));
+        Ok((design.read(&self.table, design.inspect(&self.table, &rows)?, &mut rows)).0)
+    }
+
+    fn for_kept_rows(
+        &self,
+        work: impl FnOnce(Option<&[f64]>) -> Result<Array2<f64>>,
+    ) -> Result<Array2<f64>> {
+        let mut means = work(self.offsets.as_deref())?;
         for row in (0..self.rows()).filter(|&row| !self.rows.kept[row]) {
             means.row_mut(row).fill(f64::NAN);
         }

@@ -29,25 +29,16 @@ impl Model {
         data: impl Into<Dataset<'d>>,
         offsets: &[f64],
     ) -> Result<Array2<f64>> {
-        self.check_offsets(true)?;
-        let eta = self.linear_predictor(data)?;
-        if offsets.len() != eta.nrows() {
-            let (given, rows) = (offsets.len(), eta.nrows());
-            let fault = format!("the features have {rows} rows, but the offsets have {given}");
-            return Err(Error::Data(fault));
-        }
-        Ok(self.means(eta, Some(offsets)))
+        let data = data.into();
+        self.check_rows(&data, Some(offsets))?;
+        Ok(self.means(self.linear_predictor(data)?, Some(offsets)))
     }
 
     /// The intercepts plus the coefficients times each row, without offsets: rows x outputs.
     pub fn linear_predictor<'d>(&self, data: impl Into<Dataset<'d>>) -> Result<Array2<f64>> {
         let data = data.into();
-        let (found, columns) = (data.features().columns(), self.feature_names.len());
-        if found != columns {
-            return Err(Error::Data(format!(
-                "the model has {columns} features, but the data have {found} columns"
-            )));
-        }
+        self.check_columns(&data)?;
+        let columns = self.feature_names.len();
         let is_empty = columns == 0 || data.features().rows() == 0;
         let mut eta = match data.device.demanded()? {
             Some(gpu) if !is_empty => self.linear_predictor_on(&gpu, &data)?,
@@ -156,6 +147,28 @@ impl Model {
         }
         response.target = Cow::Owned(target);
         Ok(response.with_classes(own))
+    }
+
+    /// Refuses rows that are not like those of the fit.
+    pub(crate) fn check_rows(&self, data: &Dataset<'_>, offsets: Option<&[f64]>) -> Result<()> {
+        self.check_offsets(offsets.is_some())?;
+        self.check_columns(data)?;
+        match (offsets.map(<[f64]>::len), data.features().rows()) {
+            (Some(given), rows) if given != rows => Err(Error::Data(format!(
+                "the features have {rows} rows, but the offsets have {given}"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_columns(&self, data: &Dataset<'_>) -> Result<()> {
+        let (found, columns) = (data.features().columns(), self.feature_names.len());
+        if found != columns {
+            return Err(Error::Data(format!(
+                "the model has {columns} features, but the data have {found} columns"
+            )));
+        }
+        Ok(())
     }
 
     fn check_offsets(&self, are_given: bool) -> Result<()> {

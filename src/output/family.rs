@@ -2,11 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Align, Table, shorten, significant};
+use super::significant;
 use crate::{Fit, Profile};
-
-/// The most profiles that a summary lists. The JSON has them all.
-const LISTED: usize = 40;
 
 pub fn facts(fit: &Fit) -> Vec<(&'static str, String)> {
     let (model, report) = (&fit.model, &fit.report);
@@ -43,24 +40,6 @@ fn profiles(fit: &Fit) -> impl Iterator<Item = (Option<&String>, Option<Profile>
             .iter()
             .flat_map(|own| own.profiles.iter().copied()),
     )
-}
-
-pub fn profile_table(fit: &Fit) -> Option<String> {
-    let numbers = ["χ²", "p", "95% low", "95% high"].map(|heading| (heading, Align::Point));
-    let mut table = Table::new([("Profile", Align::Left)].into_iter().chain(numbers));
-    let known = profiles(fit).filter_map(|(name, profile)| Some((name, profile?)));
-    for (name, profile) in known.take(LISTED) {
-        table.push([
-            name.map_or("(Intercept)".into(), |name| shorten(name, 40)),
-            significant(profile.statistic, 4),
-            significant(profile.p_value, 3),
-            significant(profile.interval[0], 5),
-            significant(profile.interval[1], 5),
-        ]);
-    }
-    let note =
-        "These penalised likelihood-ratio tests and limits are sounder than Wald's, above.\n";
-    (!table.rows().is_empty()).then(|| table.render() + note)
 }
 
 pub fn firth_json(fit: &Fit) -> Value {

@@ -3,9 +3,10 @@
 use ndarray::Array2;
 use serde_json::{Map, Value, json};
 
+use super::cells::ratio_names;
 use super::uncertainty::add_uncertainty;
 use crate::base::wording::is_harmful;
-use crate::{CvFit, Estimate, Fit, Metrics, Model};
+use crate::{CvFit, Estimate, Fit, MarginalEffect, Metrics, Model};
 
 /// Indented JSON, with every negative zero written as zero.
 pub fn render_json(mut document: Value) -> String {
@@ -81,8 +82,18 @@ pub fn fit_document(fit: &Fit, tables: Tables) -> Value {
         "standardized": { "intercept": z_intercept, "coefficients": z_coefficients },
     });
     add_inference(&mut document, fit, tables);
+    add_ratios(&mut document, fit, tables);
     let rest = [
         ("firth", super::family::firth_json(fit)),
+        ("term_tests", json!(report.term_tests)),
+        ("wald_tests", json!(report.wald_tests)),
+        (
+            "marginal_effects",
+            json!(
+                (report.marginal_effects.as_ref())
+                    .map(|all| Vec::from_iter(all.iter().map(effect_json)))
+            ),
+        ),
         ("objective", json!(report.objective)),
         ("loss_history", json!(report.loss_history)),
         ("metrics", json!(report.metrics.as_ref().map(metrics_json))),
@@ -128,6 +139,33 @@ fn add_inference(document: &mut Value, fit: &Fit, tables: Tables) {
     add("statistic", |estimate| json!(estimate.statistic));
     add("p_value", |estimate| json!(estimate.p_value));
     add("interval", |estimate| json!(estimate.interval));
+}
+
+fn add_ratios(document: &mut Value, fit: &Fit, tables: Tables) {
+    let (model, name) = (&fit.model, ratio_names(&fit.model).map(|(_, key)| key));
+    let ratios = name.map(|_| split(model, tables, model.parameters(), |own| json!(own.exp())));
+    let ends = |own: &Option<Estimate>| json!(own.map(|own| own.interval.map(f64::exp)));
+    let intervals = (name.and(fit.report.inference.as_ref()))
+        .map(|known| split(model, tables, &known.estimates, ends));
+    document["ratio"] = json!(name);
+    for (key, parts) in [("ratio", ratios), ("ratio_interval", intervals)] {
+        let (of_intercept, of_coefficients) = parts.unwrap_or_default();
+        document[format!("intercept_{key}")] = of_intercept;
+        document[format!("{key}s")] = of_coefficients;
+    }
+}
+
+fn effect_json(effect: &MarginalEffect) -> Value {
+    let own = effect.uncertainty;
+    json!({
+        "term": effect.term,
+        "contrast": effect.contrast,
+        "estimate": effect.estimate,
+        "std_error": own.map(|own| own.std_error),
+        "statistic": own.map(|own| own.statistic),
+        "p_value": own.map(|own| own.p_value),
+        "interval": own.map(|own| own.interval),
+    })
 }
 
 /// The document of a cross-validation.

@@ -1,22 +1,31 @@
 //! Results as text: JSON for programs, summaries for people, CSV for spreadsheets.
 
+mod arrangement;
+mod cells;
 mod coefficients;
 mod family;
+mod findings;
 mod json;
 mod number;
+mod section;
+mod side_by_side;
 mod summary;
 mod table;
 mod text;
 mod uncertainty;
 
+pub use arrangement::Show;
+pub use cells::{model_title, outcome, ratio_names};
+pub use findings::wald_table;
 pub use json::{Tables, cv_document, cv_json, fit_document, fit_json, metrics_json, render_json};
 pub use number::{count, counted, duration, short, significant};
+pub use side_by_side::{Entry, ModelTable, TableFormat};
 pub use summary::{cv_summary, describe_device, fit_summary, metric_label, targets_table};
 pub use table::{Align, Table, facts};
 pub use text::{harmless, shorten};
 pub use uncertainty::{covariance_csv, replicates_csv};
 
-use crate::{CvFit, Fit, Metrics, Warning};
+use crate::{CvFit, Fit, Metrics, Result, Warning};
 
 impl Fit {
     /// The report as JSON, with the keys of `gradfit fit --json`.
@@ -26,7 +35,21 @@ impl Fit {
 
     /// The report for people: how the fit went, the coefficients, the metrics and any warnings.
     pub fn summary(&self) -> String {
-        with_warnings(fit_summary(self, &[]), &self.report.warnings)
+        with_warnings(fit_summary(self, &[], &Show::Main), &self.report.warnings)
+    }
+
+    /// The same, with a choice of the coefficients.
+    pub fn summary_of(&self, show: &Show) -> Result<String> {
+        show.check(&[&self.model])?;
+        Ok(with_warnings(
+            fit_summary(self, &[], show),
+            &self.report.warnings,
+        ))
+    }
+
+    /// The summary as a fragment of HTML, for a notebook or a page.
+    pub fn to_html(&self) -> String {
+        summary::fit_html(self)
     }
 
     /// Every coefficient as a row of CSV, with its standard error, test and interval where those
@@ -44,7 +67,10 @@ impl CvFit {
 
     /// The score of each penalty, then the summary of the fit at the best.
     pub fn summary(&self) -> String {
-        with_warnings(cv_summary(self, &[]), &self.fit.report.warnings)
+        with_warnings(
+            cv_summary(self, &[], &Show::Main),
+            &self.fit.report.warnings,
+        )
     }
 }
 
@@ -56,7 +82,7 @@ impl Metrics {
 
     /// The scores that apply, one a line.
     pub fn summary(&self) -> String {
-        summary::metrics_table(&[("", self)])
+        summary::metrics_table(&[("", self)]).render()
     }
 }
 

@@ -1,19 +1,47 @@
 //! Reports for people.
 
+use super::arrangement::Show;
+use super::cells::{LABEL_WIDTH, model_title};
+use super::section::{Section, html_block, html_paragraph};
+use super::table::facts_table;
 use super::{
-    Align, Table, coefficients, count, counted, duration, facts, short, shorten, significant,
+    Align, Table, coefficients, count, counted, duration, family, findings, short, shorten,
+    significant,
 };
 use crate::base::settings::TO_JSON;
 use crate::{
     CvFit, DeviceInfo, DeviceKind, Fit, Metric, Metrics, Report, StopReason, TargetReport,
+    WeightKind,
 };
 
-const LABEL_WIDTH: usize = 40;
-
 /// A fit's report without its warnings. `notes` are further lines, such as where the data are from.
-pub fn fit_summary(fit: &Fit, notes: &[(&str, String)]) -> String {
+pub fn fit_summary(fit: &Fit, notes: &[(&str, String)], show: &Show) -> String {
+    let parts = sections(fit, notes, show)
+        .into_iter()
+        .map(|section| section.text());
+    Vec::from_iter([model_title(&fit.model) + "\n"].into_iter().chain(parts)).join("\n")
+}
+
+pub(super) fn fit_html(fit: &Fit) -> String {
+    let warnings = fit
+        .report
+        .warnings
+        .iter()
+        .map(|own| html_paragraph(&format!("Warning: {}", own.message)));
+    let tables = sections(fit, &[], &Show::Main)
+        .into_iter()
+        .map(|section| section.html());
+    let parts = [html_paragraph(&model_title(&fit.model))]
+        .into_iter()
+        .chain(tables)
+        .chain(warnings);
+    html_block(&String::from_iter(parts))
+}
+
+fn sections(fit: &Fit, notes: &[(&str, String)], show: &Show) -> Vec<Section> {
     let report = &fit.report;
     let mut lines = notes.to_vec();
+    lines.extend(specification(fit));
     lines.push(("Rows", rows(report)));
     lines.extend(penalty(fit).map(|penalty| ("Penalty", penalty)));
     lines.extend([
@@ -30,21 +58,23 @@ pub fn fit_summary(fit: &Fit, notes: &[(&str, String)]) -> String {
     let scored: Vec<_> = (scored.into_iter())
         .filter_map(|(heading, metrics)| Some((heading, metrics.as_ref()?)))
         .collect();
-    let mut parts = vec![title(fit), facts(&lines), coefficients::readable(fit)];
+    let mut parts = vec![facts_table(&lines).into()];
+    parts.extend(coefficients::readable(fit, show));
+    parts.extend(findings::sections(fit));
     if !scored.is_empty() {
-        parts.push(metrics_table(&scored));
+        parts.push(metrics_table(&scored).into());
     }
     let of_targets = |heading, read: fn(&TargetReport) -> Option<Metrics>| {
         let all: Vec<Metrics> = report.targets.iter().map(read).collect::<Option<_>>()?;
-        (!all.is_empty()).then(|| targets_table(heading, fit.model.targets(), &all))
+        (!all.is_empty()).then(|| targets_section(heading, fit.model.targets(), &all))
     };
     parts.extend(of_targets("Training", |own| own.metrics));
     parts.extend(of_targets("Holdout", |own| own.holdout_metrics));
-    parts.join("\n")
+    parts
 }
 
 /// A cross-validation's scores, and the report of its final fit, without warnings.
-pub fn cv_summary(cv: &CvFit, notes: &[(&str, String)]) -> String {
+pub fn cv_summary(cv: &CvFit, notes: &[(&str, String)], show: &Show) -> String {
     let mut table = Table::new([
         ("Penalty", Align::Point),
         (metric_label(cv.metric), Align::Point),
@@ -77,7 +107,7 @@ pub fn cv_summary(cv: &CvFit, notes: &[(&str, String)]) -> String {
         "Cross-validation of the {kind} penalty on {folds} folds\n\n{}\
          Non-zero counts the coefficients that any fold uses.\n\n{}",
         table.render(),
-        fit_summary(&cv.fit, notes)
+        fit_summary(&cv.fit, notes, show)
     )
 }
 
@@ -110,7 +140,7 @@ pub fn describe_device(device: Option<&DeviceInfo>) -> String {
 }
 
 /// The scores that apply, with a column for each set of rows.
-pub(super) fn metrics_table(scored: &[(&str, &Metrics)]) -> String {
+pub(super) fn metrics_table(scored: &[(&str, &Metrics)]) -> Table {
     let named = |metrics: &Metrics| {
         [
             (metric_label(Metric::Rmse), metrics.rmse),
@@ -135,11 +165,15 @@ pub(super) fn metrics_table(scored: &[(&str, &Metrics)]) -> String {
             table.push([label.to_owned()].into_iter().chain(cells));
         }
     }
-    table.render()
+    table
 }
 
 /// The main scores of several targets, with a row for each of the first few.
 pub fn targets_table(heading: &str, names: &[String], scores: &[Metrics]) -> String {
+    targets_section(heading, names, scores).text()
+}
+
+fn targets_section(heading: &str, names: &[String], scores: &[Metrics]) -> Section {
     const MOST_ROWS: usize = 30;
     let labels =
         [Metric::Rmse, Metric::Mae, Metric::R2].map(|metric| (metric_label(metric), Align::Point));
@@ -149,36 +183,27 @@ pub fn targets_table(heading: &str, names: &[String], scores: &[Metrics]) -> Str
             .map(|score| score.map_or_else(String::new, |s| significant(s, 6)));
         table.push([shorten(name, LABEL_WIDTH)].into_iter().chain(cells));
     }
-    match names.len().saturating_sub(MOST_ROWS) {
-        0 => table.render(),
-        more => format!(
-            "{}{} more targets are in {TO_JSON}.\n",
-            table.render(),
-            count(more)
-        ),
-    }
+    let more = names.len().saturating_sub(MOST_ROWS);
+    Section::noted(
+        table,
+        (more > 0).then(|| format!("{} more targets are in {TO_JSON}.", count(more))),
+    )
 }
 
-fn title(fit: &Fit) -> String {
-    let name = |text: &str| shorten(text, LABEL_WIDTH);
-    let target = match fit.model.target() {
-        _ if fit.model.has_several_targets() => counted(fit.model.targets().len(), "target"),
-        number if number.parse::<usize>().is_ok() => format!("column {number}"),
-        target => name(target),
-    };
-    let loss = fit.model.loss();
-    let contrast = match fit.model.classes().unwrap_or_default() {
-        [] => String::new(),
-        [other, modelled] if loss.is_binary() => {
-            format!(": {} against {}", name(modelled), name(other))
-        }
-        classes => {
-            let reference = coefficients::reference_class(fit);
-            let against = reference.map(|class| format!(", each against {}", name(class)));
-            format!(": {} classes{}", classes.len(), against.unwrap_or_default())
-        }
-    };
-    format!("{} regression of {target}{contrast}\n", loss.facts().title)
+/// What was fitted, beyond what the title says.
+fn specification(fit: &Fit) -> Vec<(&'static str, String)> {
+    let formula = fit
+        .model
+        .formula()
+        .map(|text| ("Formula", shorten(text, 400)));
+    let kind = fit.report.inference.as_ref().map(|known| known.weight_kind);
+    let weights = kind.filter(|&kind| kind != WeightKind::Frequency);
+    let weights = weights.map(|kind| ("Weights", kind.to_string()));
+    formula
+        .into_iter()
+        .chain(family::facts(fit))
+        .chain(weights)
+        .collect()
 }
 
 fn rows(report: &Report) -> String {

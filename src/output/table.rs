@@ -87,11 +87,15 @@ fn align_points(rows: &mut [Vec<String>], column: usize) {
 
 /// Lines of a label and its text.
 pub fn facts(lines: &[(&str, String)]) -> String {
+    facts_table(lines).render()
+}
+
+pub(super) fn facts_table(lines: &[(&str, String)]) -> Table {
     let mut table = Table::new([("", Align::Left); 2]);
     for (label, text) in lines {
         table.push([label, text.as_str()]);
     }
-    table.render()
+    table
 }
 
 #[cfg(test)]

@@ -38,6 +38,17 @@ impl Axis {
         Self::new(label.into(), Kind::Log)
     }
 
+    /// Logarithmic if the values are positive, and the greatest is over `factor` times the least.
+    pub fn spanning(label: &str, values: impl Iterator<Item = f64>, factor: f64) -> Self {
+        let ends = values
+            .filter(|value| value.is_finite())
+            .map(|value| (value, value));
+        match ends.reduce(|(low, high), (own, _)| (low.min(own), high.max(own))) {
+            Some((low, high)) if low > 0.0 && high > factor * low => Self::log(label),
+            _ => Self::linear(label),
+        }
+    }
+
     /// A y axis with a name at each whole number from 1 up.
     pub fn named(names: Vec<String>) -> Self {
         Self {

@@ -223,7 +223,12 @@ impl Canvas<'_> {
         };
         if !chart.y.names.is_empty() {
             let names = chart.y.names.iter().map(|name| literal(name, NAME_WIDTH));
-            let rows = chart.y.names.len().max(4) as f64;
+            let abreast = chart
+                .series
+                .iter()
+                .filter(|own| own.shape == Shape::Markers)
+                .count();
+            let rows = chart.y.names.len().max(4) as f64 * (0.6 * abreast.min(8) as f64).max(1.0);
             layout = (layout.with_y_categories(names.collect()))
                 .with_height(FRAME_HEIGHT + NAME_HEIGHT * rows);
         }

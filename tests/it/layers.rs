@@ -8,7 +8,7 @@ use gradfit::Family;
 
 /// Each may import only from those before it.
 const LAYERS: &str = "base math family data table design backend device dataset solver inference \
-                      metrics model fit cv cluster io output plot";
+                      metrics model analysis fit cv cluster io output plot";
 
 type Name = Vec<String>;
 

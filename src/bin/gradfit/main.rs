@@ -11,7 +11,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{compare, cv, devices, fit, paper, predict, rates, score, synth};
+use crate::commands::{
+    compare, cv, devices, fit, paper, predict, rates, score, synth, table, wald,
+};
 use crate::console::Status;
 
 const EXAMPLES: &str = "\
@@ -36,6 +38,9 @@ enum Command {
     Predict(predict::PredictArgs),
     Score(score::ScoreArgs),
     Cv(cv::CvArgs),
+    Table(table::TableArgs),
+    Plot(commands::plot::PlotArgs),
+    Wald(wald::WaldArgs),
     Rates(rates::RatesArgs),
     Synth(synth::SynthArgs),
     Compare(compare::CompareArgs),
@@ -75,6 +80,9 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Predict(args) => predict::run(args),
         Command::Score(args) => score::run(args),
         Command::Cv(args) => cv::run(args),
+        Command::Table(args) => table::run(args),
+        Command::Plot(args) => commands::plot::run(args),
+        Command::Wald(args) => wald::run(args),
         Command::Rates(args) => rates::run(args),
         Command::Synth(args) => synth::run(args),
         Command::Compare(args) => compare::run(args),

@@ -13,6 +13,7 @@ pub fn fit(
     stopwatch: &mut Stopwatch,
     observer: &mut Observer<'_>,
 ) -> Result<Fit> {
+    plan.options.refuse_questions("a fit of several targets")?;
     let (names, shape) = (rows.names(), (rows.names().len(), plan.shape().1));
     // Rows that are held out have lost their weight already.
     let options = FitOptions {

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use gradfit::Fit;
 use gradfit::internal::design::Training;
+use gradfit::{Fit, Show};
 
 use super::data::DataArgs;
+use super::show::ShowArgs;
 use crate::console::{self, usage};
 use crate::files;
 use crate::plot::{PlotFile, figures};
@@ -27,6 +28,8 @@ pub struct OutputArgs {
     /// Draw the data with the fitted line or decision boundary, as SVG or PNG
     #[arg(long, value_name = "FILE")]
     plot_data: Option<PlotFile>,
+    #[command(flatten)]
+    show: ShowArgs,
 }
 
 impl OutputArgs {
@@ -39,6 +42,17 @@ impl OutputArgs {
         }
         let plots = plots.iter().copied().chain([&self.plot_data]).flatten();
         files::check_outputs(data.paths(), self.files().chain(plots.map(PlotFile::path)))
+    }
+
+    /// A name that the model lacks does not cost the fit its report.
+    pub fn show(&self, fit: &Fit) -> Show {
+        let show = self.show.choice();
+        show.check(&[&fit.model])
+            .map(|()| show)
+            .unwrap_or_else(|fault| {
+                console::say("warning", &fault.to_string());
+                Show::Main
+            })
     }
 
     pub fn plots_data(&self) -> bool {

@@ -172,8 +172,10 @@ pub fn run(args: CvArgs) -> anyhow::Result<Status> {
     if let Some(file) = &args.plot_path {
         file.save(&figures::coefficient_paths(&cv))?;
     }
-    args.output
-        .print(|| cv_json(&cv), || cv_summary(&cv, &input.notes()))?;
+    args.output.print(
+        || cv_json(&cv),
+        || cv_summary(&cv, &input.notes(), &args.output.show(&cv.fit)),
+    )?;
     console::warn(&cv.fit.report.warnings);
     Ok(fitting::status(&cv.fit, args.solver.has_no_tolerance()))
 }

@@ -10,6 +10,7 @@ use crate::args::device::DeviceArgs;
 use crate::args::inference::InferenceArgs;
 use crate::args::model::{HoldoutArgs, ModelArgs, PenaltyArgs, SolverArgs};
 use crate::args::output::OutputArgs;
+use crate::args::questions::QuestionArgs;
 use crate::args::restraints::RestraintArgs;
 use crate::console::{self, Status};
 use crate::plot::{PlotFile, figures};
@@ -41,6 +42,8 @@ pub struct FitArgs {
     #[command(flatten)]
     inference: InferenceArgs,
     #[command(flatten)]
+    questions: QuestionArgs,
+    #[command(flatten)]
     output: OutputArgs,
     /// Draw the loss curve, as SVG or PNG
     #[arg(long, value_name = "FILE")]
@@ -60,7 +63,7 @@ impl FitArgs {
         let options = self
             .holdout
             .apply(self.solver.apply(self.penalty.apply(options)));
-        self.inference.apply(options)
+        self.questions.apply(self.inference.apply(options))
     }
 }
 
@@ -75,12 +78,16 @@ pub fn run(mut args: FitArgs) -> anyhow::Result<Status> {
     input.set_aside_holdout(&args.apply(args.model.options_for(&input.training)))?;
 
     let mut fit = input.work(|training, bar| {
-        let options = args.apply(args.model.options_for(training));
+        let options = args
+            .apply(args.model.options_for(training))
+            .with_design(training.design());
         let observer = |step: &_| bar.observe(step);
-        match &training.targets {
+        let mut fit = match &training.targets {
             Some(targets) => options.fit_targets_observed(&training.data, targets, observer),
             None => options.fit_observed(&training.data, &training.response, observer),
-        }
+        }?;
+        options.add_effects(&mut fit, training)?;
+        Ok(fit)
     })?;
     input.complete(&mut fit);
 
@@ -91,7 +98,7 @@ pub fn run(mut args: FitArgs) -> anyhow::Result<Status> {
         file.save(&figures::loss_chart(&title, &fit, step))?;
     }
     let text = || {
-        let mut text = fit_summary(&fit, &input.notes());
+        let mut text = fit_summary(&fit, &input.notes(), &args.output.show(&fit));
         if args.curve {
             text += &format!(
                 "\n{}",

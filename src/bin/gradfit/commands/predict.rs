@@ -39,6 +39,9 @@ pub struct PredictArgs {
     /// The probability from which a logistic model predicts its positive class [default: 0.5]
     #[arg(long, value_name = "P", value_parser = parse_probability)]
     threshold: Option<f64>,
+    /// Add the columns low and high: the 95% confidence limits of the mean
+    #[arg(long)]
+    interval: bool,
     #[command(flatten)]
     offset: OffsetArgs,
     #[command(flatten)]
@@ -67,7 +70,8 @@ pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
     options.keep_empty_rows = true;
     let source = open(&args.data, &options, Some(&model))?;
     let new = NewRows::for_prediction(&model, source, &args.offset.roles(), &args.keep)?;
-    let names = output_names(&model, &new)?;
+    let names = output_names(&model, &new, args.interval)?;
+    let limits = args.interval.then(|| new.intervals()).transpose()?;
     let means = new.predict(device)?;
     drop(bar);
     let mut warnings = Vec::from_iter(new.doubt());
@@ -75,13 +79,18 @@ pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
     console::warn(&warnings);
 
     let cells_of = |rows: Range<usize>| {
-        let (mut block, means) = (new.copied(rows.clone()), means.slice(s![rows, ..]));
+        let (mut block, means) = (new.copied(rows.clone()), means.slice(s![rows.clone(), ..]));
         if let Some(labels) = model.classes() {
             let classes = model.classify(means, args.threshold.unwrap_or(0.5));
             let label = |class: Option<usize>| Some(Cow::from(&labels[class?]));
             block.push(Cells::Text(classes.into_iter().map(label).collect()));
         }
         block.push(Cells::F64(means));
+        block.extend(
+            limits
+                .as_ref()
+                .map(|all| Cells::F64(all.slice(s![rows, ..]))),
+        );
         block
     };
     let rows = new.rows();
@@ -122,7 +131,7 @@ fn json_columns(cells: Cells<'_>) -> Vec<Value> {
     }
 }
 
-fn output_names(model: &Model, new: &NewRows<'_>) -> anyhow::Result<Vec<String>> {
+fn output_names(model: &Model, new: &NewRows<'_>, has_limits: bool) -> anyhow::Result<Vec<String>> {
     let mut own = vec!["prediction".to_owned()];
     match model.classes() {
         _ if model.has_several_targets() => {
@@ -137,6 +146,12 @@ fn output_names(model: &Model, new: &NewRows<'_>) -> anyhow::Result<Vec<String>>
         Some(labels) => own.extend(labels.iter().map(|label| format!("probability_{label}"))),
         None => {}
     }
+    own.extend(
+        ["low", "high"]
+            .map(String::from)
+            .into_iter()
+            .filter(|_| has_limits),
+    );
     let mut names: Vec<String> = Vec::new();
     for name in new.copied_names().map(String::from) {
         if own.contains(&name) || names.contains(&name) {
