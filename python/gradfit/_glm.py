@@ -165,9 +165,13 @@ def glm(
         options, std_errors or False, covariance, bootstrap, bool(roles.cluster)
     )
     placement = Placement(backend, device, gpu_memory)
+    rows: Any
     if is_dask(table):
-        raise NotImplementedError("glm does not take Dask frames yet")
-    rows = _native.Training(as_table(table), roles, device_choice(placement), options.threads)
+        from ._dask.frames import FrameRows
+
+        rows = FrameRows(table, roles, placement, options.threads)
+    else:
+        rows = _native.Training(as_table(table), roles, device_choice(placement), options.threads)
 
     options, (count, features) = replace(options, family=rows.family), rows.shape
     is_free = not (l1 or l2 or least_norm) and lower_bounds is None and upper_bounds is None

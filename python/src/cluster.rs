@@ -11,13 +11,13 @@ use pyo3::pybacked::PyBackedBytes;
 use crate::dataset::Dataset;
 use crate::errors::exception;
 use crate::fit::{Fit, Options, Outcome, Path, Target, split_rows};
-use crate::runner::run;
+use crate::runner::{Caller, run};
 
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Partition {
     rows: Mutex<(cluster::Partition, cluster::Memory)>,
     /// Keep alive the arrays that `rows` borrows.
-    _data: Py<Dataset>,
+    _data: Option<Py<Dataset>>,
     _targets: Option<Py<Dataset>>,
 }
 
@@ -36,6 +36,17 @@ impl From<Splits<'_>> for cluster::GivenSplits {
                 splits: splits.into_iter().map(split_rows).collect(),
                 most_repeats,
             },
+        }
+    }
+}
+
+impl Partition {
+    /// Of rows that borrow nothing.
+    pub fn owning(rows: cluster::Partition) -> Self {
+        Self {
+            rows: Mutex::new((rows, Default::default())),
+            _data: None,
+            _targets: None,
         }
     }
 }
@@ -65,7 +76,7 @@ impl Partition {
             .with_splits(splits.map(Into::into));
         Ok(Self {
             rows: Mutex::new((rows, Default::default())),
-            _data: data,
+            _data: Some(data),
             _targets: target.several.map(Bound::unbind),
         })
     }
@@ -97,12 +108,7 @@ pub fn fit_partitions(
     let search = path.map(|path| path.build(&options)).transpose();
     let search = search.map_err(exception)?;
     let outcome = run(py, options.threads, |caller| {
-        let carry = |call: Vec<u8>| {
-            caller.ask(move |py| {
-                let answers: Vec<PyBackedBytes> = exchange.bind(py).call1((call,))?.extract()?;
-                Ok(answers.iter().map(|answer| answer.to_vec()).collect())
-            })
-        };
+        let carry = carry(caller, exchange);
         let (exchange, observer) = (cluster::abridging(&carry), caller.observer());
         match (&search, &targets) {
             (None, Some(targets)) => cluster::fit_targets(
@@ -122,4 +128,17 @@ pub fn fit_partitions(
         }
     })?;
     Fit::new(py, outcome)
+}
+
+/// Has Python's `exchange` give a call to every partition.
+pub fn carry<'c, 'e>(
+    caller: &'c Caller<'e>,
+    exchange: &'e Py<PyAny>,
+) -> impl Fn(Vec<u8>) -> gradfit::Result<Vec<Vec<u8>>> + use<'c, 'e> {
+    move |call| {
+        caller.ask(move |py| {
+            let answers: Vec<PyBackedBytes> = exchange.bind(py).call1((call,))?.extract()?;
+            Ok(answers.iter().map(|answer| answer.to_vec()).collect())
+        })
+    }
 }

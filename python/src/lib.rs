@@ -12,6 +12,7 @@ mod model;
 mod runner;
 mod schema;
 mod sparse;
+mod spread;
 mod table;
 
 use pyo3::prelude::*;
@@ -38,6 +39,8 @@ mod _native {
     use crate::model::Model;
     #[pymodule_export]
     use crate::schema::{encode_frame, feature_names, learn_design, rows_without_gaps};
+    #[pymodule_export]
+    use crate::spread::{Header, Share, frame_partition};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

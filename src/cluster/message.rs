@@ -91,7 +91,7 @@ fn damaged(cause: postcard::Error) -> Error {
 /// The answers to a call, merged in the partitions' order so that a rerun is bit-identical.
 pub fn merged<T: DeserializeOwned>(
     exchange: &Exchange<'_>,
-    call: &Call,
+    call: &impl Serialize,
     merge: impl Fn(&mut T, T) -> Result<()>,
 ) -> Result<T> {
     let answers = exchange(encode(call)?)?;

@@ -6,13 +6,17 @@
 //! network, [`abridging`] leaves out what is known already.
 
 mod driver;
+mod learning;
 mod message;
 mod partition;
+mod share;
 mod targets;
 mod wire;
 
 pub use crate::cv::GivenSplits;
 pub use driver::{cross_validate, fit, fit_targets};
+pub use learning::{fit_table, learn};
 pub use message::Exchange;
 pub use partition::Partition;
+pub use share::Share;
 pub use wire::{Memory, abridging};

@@ -69,7 +69,7 @@ impl Source {
         let (selection, roles) = everything(&self, Missing::Drop);
         let table = self.read(&selection.wanted)?;
         let rows = Rows::complete(&table, &selection, &roles)?;
-        let warning = rows.judge(&table.file, roles.missing, &[])?;
+        let warning = rows.losses().judge(&table.file, roles.missing, &[])?;
         Ok((rows.kept, warning))
     }
 }

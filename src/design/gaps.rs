@@ -2,13 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::roles::Missing;
+use super::losses::{Gap, Losses};
 use super::text_columns::stray_word;
-use crate::base::settings::{IGNORE, MISSING};
-use crate::base::wording::{count, list, quote};
+use crate::Result;
 use crate::data::{Clusters, cluster_id};
 use crate::table::{ColumnView, Distinct, Table, with_cells};
-use crate::{Error, Result, Warning, WarningKind};
 
 /// The rows of a table, and why some are left out.
 pub struct Rows {
@@ -18,15 +16,6 @@ pub struct Rows {
     /// Whether it is also complete.
     pub kept: Vec<bool>,
     gaps: Vec<Gap>,
-}
-
-/// A column that cost some rows.
-struct Gap {
-    name: String,
-    rows: usize,
-    /// The file and line of the first.
-    first: String,
-    is_feature: bool,
 }
 
 /// What the rows hold in the column of a feature.
@@ -250,47 +239,18 @@ impl Rows {
         (tally(&self.live), tally(&self.live) - tally(&self.kept))
     }
 
-    /// Each column that cost rows, with its count.
-    pub fn causes(&self) -> String {
-        let gaps = self.gaps.iter();
-        list(gaps.map(|gap| format!("{} ({})", quote(&gap.name), gap.rows)))
+    pub fn losses(&self) -> Losses {
+        let ((live, dropped), gaps) = (self.counts(), self.gaps.clone());
+        Losses {
+            live,
+            dropped,
+            gaps,
+        }
     }
 
-    /// Applies the user's rule for missing values to the rows that a fit would lose.
-    /// `costly` names the features to leave out, if too many rows would go.
-    pub fn judge(&self, file: &str, rule: Missing, costly: &[&str]) -> Result<Option<Warning>> {
-        let (live, dropped) = self.counts();
-        if live == 0 {
-            return Err(Error::Data(format!("{file}: every weight is 0")));
-        }
-        let Some(Gap { name, first, .. }) = self.gaps.first() else {
-            return Ok(None);
-        };
-        let impute = MISSING.to("impute");
-        let can_impute = self.gaps.iter().any(|gap| gap.is_feature);
-        let if_possible = |remedy: String| if can_impute { remedy } else { String::new() };
-        if rule == Missing::Error {
-            let (name, drop) = (quote(name), MISSING.to("drop"));
-            return Err(Error::Data(format!(
-                "{first}: column {name} has a missing value; fill it in, or use {drop}{}",
-                if_possible(format!(" or {impute}"))
-            )));
-        }
-        let loss = format!("{dropped} of {}", count(live, "row"));
-        let causes = self.causes();
-        if 2 * dropped > live {
-            let remedy = if_possible(match costly {
-                [] => String::new(),
-                _ => format!("; add {}, or {impute}", IGNORE.listing(costly)),
-            });
-            return Err(Error::Data(format!(
-                "{file}: {loss} would be dropped, which is over half, for missing values in \
-                 {causes}{remedy}"
-            )));
-        }
-        let remedy = if_possible(format!("; {impute} keeps them"));
-        let message = format!("dropped {loss} for missing values in {causes}{remedy}");
-        Ok(Some(Warning::new(WarningKind::RowsDropped, message)))
+    /// Each column that cost rows, with its count.
+    pub fn causes(&self) -> String {
+        self.losses().causes()
     }
 }
 

@@ -197,7 +197,7 @@ impl<'a> Survey<'a> {
                 let fault = format!("{file}: column {name} has no values; add {ignore}");
                 return Err(Error::Data(fault));
             }
-            filled.extend((gaps > 0).then(|| format!("{} ({gaps})", quote(&name))));
+            filled.extend((gaps > 0).then(|| (name.clone(), gaps)));
             design.inputs.push(match &self.found[index].labels {
                 Some(labels) => {
                     Input::Category(self.category(index, labels, gaps > 0, warnings)?)
@@ -213,10 +213,7 @@ impl<'a> Survey<'a> {
             });
         }
         check_features(file, design.inputs.iter().map(Input::width).sum())?;
-        if !filled.is_empty() {
-            let message = format!("imputed missing values in {}", list(filled.into_iter()));
-            warnings.push(Warning::input(message));
-        }
+        warnings.extend(imputed(&filled));
         // A column may already have the name that an indicator gets.
         let mut seen = HashSet::new();
         match design
@@ -232,7 +229,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn category(
+    pub(super) fn category(
         &self,
         index: usize,
         Distinct { values, .. }: &Distinct,
@@ -280,4 +277,13 @@ impl<'a> Survey<'a> {
         }
         Ok(category)
     }
+}
+
+/// The warning for these columns, each with its number of gaps.
+pub fn imputed(columns: &[(String, usize)]) -> Option<Warning> {
+    let counts = columns
+        .iter()
+        .map(|(name, gaps)| format!("{} ({gaps})", quote(name)));
+    (!columns.is_empty())
+        .then(|| Warning::input(format!("imputed missing values in {}", list(counts))))
 }

@@ -6,6 +6,7 @@
 //!    predict.
 
 mod apply;
+mod census;
 mod complete_rows;
 mod computed_target;
 mod encoded;
@@ -17,6 +18,8 @@ mod inputs;
 mod learn;
 mod learnt;
 mod levels;
+mod loaded;
+mod losses;
 mod matching;
 mod means;
 mod oddities;
@@ -30,17 +33,19 @@ mod terms;
 mod text_columns;
 mod with_formula;
 
+pub use census::Census;
 pub use computed_target::TargetColumns;
 pub use gaps::Rows;
 pub use inputs::{Change, Inputs};
 pub use learn::Survey;
 pub use learnt::{Design, Input, Offset};
+pub use loaded::{Learnt, Loaded};
 pub use matching::scored_reading;
 pub use means::means;
 pub use oddities::totals_row;
 pub use products::Encoding;
 pub use roles::{Missing, Roles};
-pub use selection::{Selection, read_targets, target_reading};
+pub use selection::{Selection, read_targets};
 pub use several_targets::read_several;
 pub use target::{Target, find_class};
 pub use terms::{Predictor, Term};

@@ -39,8 +39,18 @@ impl<'t> Target<'t> {
         selection: &Selection,
         rows: &mut Rows,
     ) -> Result<Self> {
+        let column = targets
+            .unwrap_or(table)
+            .column(selection.target.unwrap_or(0));
+        Self::of_column(column, selection, rows)
+    }
+
+    pub fn of_column(
+        column: ColumnView<'t>,
+        selection: &Selection,
+        rows: &mut Rows,
+    ) -> Result<Self> {
         let own = selection.target;
-        let column = targets.unwrap_or(table).column(own.unwrap_or(0));
         if let Declared::Unusable(what) = column.declared {
             return Err(unusable(&column.table.file, &column.name, what));
         }
@@ -189,6 +199,22 @@ impl<'t> Target<'t> {
             rows.require(self.column, &self.cells, |y| y >= least, rule)?;
         }
         Ok(Response::new(self.cells))
+    }
+
+    /// The response of rows whose family and classes are known.
+    pub fn into_known(
+        self,
+        family: Family,
+        classes: Option<&[String]>,
+        ignore_case: bool,
+        rows: &Rows,
+    ) -> Result<Response<'static>> {
+        let name = self.column.name.clone();
+        let response = match classes {
+            Some(classes) => self.in_classes(&self.distinct(&rows.kept), classes, ignore_case),
+            None => self.into_numbers(family, rows),
+        };
+        Ok(response?.named(name))
     }
 
     /// Indices into `classes`.

@@ -4,14 +4,20 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::computed_target::undefined;
-use super::formula::{Formula, LocalSample, Recipe, parse_saved};
+use super::formula::{Columns, Formula, LocalSample, Recipe, parse_saved};
 use super::gaps::{Found, Rows};
+use super::inputs::Inputs;
 use super::learnt::Design;
 use super::products::Encoding;
 use crate::Result;
 use crate::table::Table;
 
 impl Design {
+    /// These inputs, as a formula finds them.
+    pub fn columns<'a>(&'a self, inputs: &'a Inputs) -> impl Columns + 'a {
+        inputs.named(self)
+    }
+
     /// Learns any `formula` from the rows that the inputs were learnt from, and encodes them.
     /// `targets` are the formula's, once settled.
     pub fn complete(

@@ -6,10 +6,10 @@ use super::Model;
 use crate::base::settings::INTERCEPT;
 use crate::base::wording::{count, list, quote};
 use crate::design::{
-    Design, Input, Inputs, Missing, Offset, Roles, Rows, Selection, Survey, Target, TargetColumns,
-    find_class, means, read_several, read_targets, target_reading, totals_row,
+    Design, Input, Inputs, Learnt, Loaded, Missing, Roles, Rows, Survey, Target, find_class, means,
+    read_several, totals_row,
 };
-use crate::table::{Matrix, Source, Table};
+use crate::table::{Matrix, Source};
 use crate::{Dataset, Error, Family, Response, Result, Targets, Warning};
 
 /// Rows that are ready to fit. A dropped row stays in place, with weight 0.
@@ -34,66 +34,26 @@ pub struct Training {
     is_searched: bool,
 }
 
-/// The tables, and what the user asked of them.
-struct Loaded {
-    table: Arc<Table>,
-    targets: Option<Table>,
-    selection: Selection,
-    roles: Roles,
-    family: Option<Family>,
-    /// All of the design but its inputs.
-    conventions: Design,
-}
-
 impl Training {
     /// Reads the rows and learns from them. Without a `family`, the target decides.
-    pub fn load(mut source: Source, roles: &Roles, family: Option<Family>) -> Result<Self> {
-        roles.check(family)?;
-        let selection = Selection::new(&source, roles, family)?;
-        let (names, notation) = (source.names.all(), source.cells.notation);
-        let name = |column: usize| &names[selection.wanted[column].0];
-        let is_unnamed = source.names.are_numbered();
-        let mut conventions = Design {
-            missing_markers: source.cells.markers.clone(),
-            ignore_case: roles.ignore_case,
-            unnamed_columns: (is_unnamed && selection.target.is_some()).then_some(names.len()),
-            named_by_numbers: !is_unnamed
-                && source.target.is_none()
-                && (0..selection.features).all(|column| name(column).parse::<usize>().is_ok()),
-            decimal_comma: notation.decimal == ',',
-            grouped_digits: notation.grouped,
-            ..Design::default()
-        };
-        conventions.set_offsets(selection.offsets.iter().map(|&(column, log)| Offset {
-            column: Some(name(column).clone()),
-            log,
-        }));
-        let targets = source.targets.take();
-        let table = Arc::new(source.read(&selection.wanted)?);
-        let units = table
-            .columns
-            .iter()
-            .filter_map(|c| Some((c.name.clone(), c.unit.clone()?)));
-        conventions.units = units.collect();
-        let read = |open| read_targets(open, roles, target_reading(roles, family), &table);
-        let loaded = Arc::new(Loaded {
-            targets: targets.map(read).transpose()?,
-            table,
-            selection,
-            roles: roles.clone(),
-            family,
-            conventions,
-        });
+    pub fn load(source: Source, roles: &Roles, family: Option<Family>) -> Result<Self> {
+        let loaded = Arc::new(Loaded::read(source, roles, family)?);
         // A search would cost a mapped file a whole pass, and the fit's first pass does one anyway.
         let can_wait = matches!(loaded.table.matrix, Matrix::Mapped(_))
             && roles.missing != Missing::Impute
             && roles.formula.is_none()
             && roles.categorical.is_empty()
             && roles.references.is_empty();
-        match can_wait.then(|| loaded.prepare(false)) {
+        match can_wait.then(|| prepare(&loaded, None, false)) {
             Some(Ok(training)) => Ok(training),
-            _ => loaded.prepare(true),
+            _ => prepare(&loaded, None, true),
         }
+    }
+
+    /// Reads some of the rows that `learnt` comes from, and learns nothing more.
+    pub fn load_as(source: Source, roles: &Roles, learnt: Learnt) -> Result<Self> {
+        let loaded = Loaded::read(source, roles, Some(learnt.family))?;
+        prepare(&Arc::new(loaded), Some(learnt), true)
     }
 
     /// Calls `work`. If it rejects data that were not searched for missing values, they are
@@ -111,7 +71,7 @@ impl Training {
         if std::mem::replace(&mut self.is_searched, true) {
             return Ok(false);
         }
-        let mut searched = self.loaded.prepare(true)?;
+        let mut searched = prepare(&self.loaded, None, true)?;
         let has_changed = searched.response.weights != self.response.weights;
         if has_changed {
             searched.data = searched.data.on(self.data.device.clone());
@@ -254,103 +214,103 @@ impl Training {
     }
 }
 
-impl Loaded {
-    /// The targets that a formula computes: as a recipe holds them, and in every row.
-    fn computed_targets(&self, rows: &Rows) -> Result<(Vec<String>, Option<Table>)> {
-        let formula = self.selection.formula.as_ref();
-        let Some(formula) = formula.filter(|formula| formula.plain_target().is_none()) else {
-            return Ok((Vec::new(), None));
-        };
-        let columns = TargetColumns::new(&self.table, &self.selection.target_columns, &rows.live);
-        let settled = columns.settle(formula)?;
-        let names = Vec::from_iter(formula.targets.iter().map(ToString::to_string));
-        let table = columns.compute(&settled, &names)?;
-        Ok((settled, Some(table)))
-    }
+fn prepare(loaded: &Arc<Loaded>, learnt: Option<Learnt>, search: bool) -> Result<Training> {
+    let (table, selection, roles) = (&loaded.table, &loaded.selection, &loaded.roles);
+    let mut warnings = [&table.warnings[..], &selection.warnings].concat();
+    warnings.extend(loaded.targets.iter().flat_map(|t| t.warnings.clone()));
+    warnings.extend(totals_row(table)?);
 
-    fn prepare(self: &Arc<Self>, search: bool) -> Result<Training> {
-        let (table, selection, roles) = (&self.table, &self.selection, &self.roles);
-        let mut warnings = [&table.warnings[..], &selection.warnings].concat();
-        warnings.extend(self.targets.iter().flat_map(|t| t.warnings.clone()));
-        warnings.extend(totals_row(table)?);
-
-        let mut rows = Rows::new(table, selection.weights)?;
-        let (settled, computed) = self.computed_targets(&rows)?;
-        let own_targets = self.targets.as_ref().or(computed.as_ref());
-        let target = Target::read(table, own_targets, selection, &mut rows)?;
-        let mut family = self.family;
-        let mut targets = None;
-        if let Some(columns) = selection.several_targets(own_targets) {
-            let own = *family.get_or_insert(Family::Linear);
-            if !own.loss().is_quadratic() || roles.has_exposure() {
-                return Err(Error::Options(
-                    "only a linear fit takes several targets".into(),
-                ));
-            }
-            targets = Some(read_several(
-                own_targets.unwrap_or(table),
-                &columns,
-                &mut rows,
-            )?);
-        }
-        let refusal = target.check_text(&rows).err();
-        let offsets = rows.offsets(table, &selection.offsets)?;
-        let groups = selection.group.map(|c| rows.groups(table.column(c)));
-        let clusters = (selection.clusters.iter()).map(|&c| rows.clusters(table.column(c)));
-        let clusters = Vec::from_iter(clusters);
-        let survey = Survey::take(
-            table,
-            selection,
-            roles,
-            search,
-            refusal.is_some(),
-            &mut rows,
-        );
-        let mut survey = match (refusal, survey) {
-            (Some(first), Err(second)) => return Err(Error::Data(format!("{first}\n{second}"))),
-            (Some(refusal), Ok(_)) => return Err(refusal),
-            (None, survey) => survey?,
-        };
-        warnings.extend(rows.judge(&table.file, roles.missing, &survey.costly())?);
-
-        let mut name = target.column.name.clone();
-        let (mut response, family, mut family_reason) =
-            target.into_response(family, roles, &rows, &mut warnings)?;
-        let reference_class = (selection.reference_class.as_deref())
-            .filter(|_| family.loss().is_softmax())
-            .and_then(|label| find_class(response.classes.as_deref()?, label, roles))
-            .and_then(|class| Some(response.classes.as_ref()?[class].clone()));
-        let mut design = survey.learn(self.conventions.clone(), &rows, &mut warnings)?;
-        let formula = selection.formula.as_ref().map(|formula| (formula, settled));
-        let encoding = design.complete(formula, table, survey.found, &mut rows)?;
-        let (features, offsets) = encoding.with_offsets(offsets);
-        response.weights = rows.weights().map(Into::into);
-        response.offsets = offsets.map(Into::into);
-        (response.weight_kind, response.clusters) = (roles.weight_kind, clusters);
-        if let Some(targets) = &mut targets {
-            (targets.weight_kind, targets.clusters) =
-                (roles.weight_kind, response.clusters.clone());
-            (targets.weights, targets.offsets) =
-                (response.weights.clone(), response.offsets.clone());
-            (name, family_reason) = (
-                list(targets.names.iter().cloned()),
-                "there are several targets".into(),
-            );
-        }
-        Ok(Training {
-            data: Dataset::new(features).with_names(design.feature_names()),
-            response,
-            targets,
-            family,
-            family_reason,
-            target: name,
-            target_is_default: selection.target_is_default,
-            reference_class,
-            groups,
-            warnings,
+    let mut rows = match learnt {
+        Some(_) => Rows::complete(table, selection, roles)?,
+        None => Rows::new(table, selection.weights)?,
+    };
+    let settled = match learnt.as_ref().and_then(|own| own.design.formula.as_ref()) {
+        Some(recipe) => recipe.targets.clone(),
+        None => loaded.settle_targets(&rows)?,
+    };
+    let computed = loaded.computed_targets(&settled, &rows)?;
+    let own_targets = loaded.targets.as_ref().or(computed.as_ref());
+    let target = Target::read(table, own_targets, selection, &mut rows)?;
+    let family = loaded.family_for(computed.as_ref())?;
+    let several = selection.several_targets(own_targets);
+    let read = |columns: Vec<_>| read_several(own_targets.unwrap_or(table), &columns, &mut rows);
+    let mut targets = several.map(read).transpose()?;
+    let refusal = learnt
+        .is_none()
+        .then(|| target.check_text(&rows).err())
+        .flatten();
+    let offsets = rows.offsets(table, &selection.offsets)?;
+    let groups = selection.group.map(|c| rows.groups(table.column(c)));
+    let clusters = (selection.clusters.iter()).map(|&c| rows.clusters(table.column(c)));
+    let clusters = Vec::from_iter(clusters);
+    let mut name = target.column.name.clone();
+    let ((mut response, family, mut family_reason), mut design, found, formula) = match learnt {
+        Some(Learnt {
             design,
-            loaded: self.clone(),
-            is_searched: search,
-        })
+            family,
+            classes,
+        }) => {
+            let response =
+                target.into_known(family, classes.as_deref(), roles.ignore_case, &rows)?;
+            let found = design.inspect(table, &rows)?;
+            ((response, family, String::new()), design, found, None)
+        }
+        None => {
+            let survey = Survey::take(
+                table,
+                selection,
+                roles,
+                search,
+                refusal.is_some(),
+                &mut rows,
+            );
+            let mut survey = match (refusal, survey) {
+                (Some(first), Err(second)) => {
+                    return Err(Error::Data(format!("{first}\n{second}")));
+                }
+                (Some(refusal), Ok(_)) => return Err(refusal),
+                (None, survey) => survey?,
+            };
+            warnings.extend(
+                rows.losses()
+                    .judge(&table.file, roles.missing, &survey.costly())?,
+            );
+            let decided = target.into_response(family, roles, &rows, &mut warnings)?;
+            let design = survey.learn(loaded.conventions.clone(), &rows, &mut warnings)?;
+            let formula = selection.formula.as_ref().map(|formula| (formula, settled));
+            (decided, design, survey.found, formula)
+        }
+    };
+    let reference_class = (selection.reference_class.as_deref())
+        .filter(|_| family.loss().is_softmax())
+        .and_then(|label| find_class(response.classes.as_deref()?, label, roles))
+        .and_then(|class| Some(response.classes.as_ref()?[class].clone()));
+    let encoding = design.complete(formula, table, found, &mut rows)?;
+    let (features, offsets) = encoding.with_offsets(offsets);
+    response.weights = rows.weights().map(Into::into);
+    response.offsets = offsets.map(Into::into);
+    (response.weight_kind, response.clusters) = (roles.weight_kind, clusters);
+    if let Some(targets) = &mut targets {
+        (targets.weight_kind, targets.clusters) = (roles.weight_kind, response.clusters.clone());
+        (targets.weights, targets.offsets) = (response.weights.clone(), response.offsets.clone());
+        (name, family_reason) = (
+            list(targets.names.iter().cloned()),
+            "there are several targets".into(),
+        );
     }
+    Ok(Training {
+        data: Dataset::new(features).with_names(design.feature_names()),
+        response,
+        targets,
+        family,
+        family_reason,
+        target: name,
+        target_is_default: selection.target_is_default,
+        reference_class,
+        groups,
+        warnings,
+        design,
+        loaded: loaded.clone(),
+        is_searched: search,
+    })
 }

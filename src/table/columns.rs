@@ -100,6 +100,7 @@ pub struct Distinct {
     pub codes: Vec<Option<u32>>,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Value {
     pub label: String,
     /// `None` for a word.
@@ -235,22 +236,24 @@ impl ColumnView<'_> {
 
     /// The same, for a caller that has the cells at hand.
     pub fn distinct_of(self, cells: &[f64], chosen: &[bool]) -> Distinct {
-        const FEW: usize = 8;
+        const SMALL: f64 = (1 << 22) as f64;
         let mut values: Vec<Value> = Vec::new();
-        // Hashing costs more than a short search, and most targets have two values.
-        let (mut few, mut many) = (Vec::new(), HashMap::new());
+        // Words and small whole numbers, which most labels are, need no hashing.
+        let (mut direct, mut others) = (Vec::new(), HashMap::new());
         let mut code = |row: usize, cell: f64| {
             if !chosen[row] || cell.is_nan() && self.word(cell).is_none() {
                 return None;
             }
-            let key = if cell == 0.0 { 0 } else { cell.to_bits() };
-            let code = match few.iter().position(|&known| known == key) {
-                Some(code) => code,
-                None if few.len() < FEW => {
-                    few.push(key);
-                    values.len()
+            let whole = (cell < SMALL && f64::from(cell as u32) == cell).then_some(cell as usize);
+            let code = match word_index(cell).or(whole.map(|whole| self.words.len() + whole)) {
+                Some(slot) => {
+                    if slot >= direct.len() {
+                        direct.resize(slot + 1, u32::MAX);
+                    }
+                    direct[slot] = direct[slot].min(values.len() as u32);
+                    direct[slot] as usize
                 }
-                None => *many.entry(key).or_insert(values.len()),
+                None => *others.entry(cell.to_bits()).or_insert(values.len()),
             };
             if code == values.len() {
                 values.push(Value {

@@ -25,8 +25,26 @@ class Recipe:
     placement: Placement
 
 
-class Partition:
-    """A block of rows, which holds on to its upload for as long as Dask holds it."""
+class Block:
+    """Some of the rows, which hold on to their upload for as long as Dask holds them."""
+
+    index: int
+    whole = "X"
+
+    def open(self) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def native(self) -> Any:
+        return self.open()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Dask pickles what it spills, and what a retiring worker holds."""
+        return {name: value for name, value in vars(self).items() if name != "native"}
+
+
+class Partition(Block):
+    """A block of an array."""
 
     def __init__(
         self,
@@ -46,8 +64,7 @@ class Partition:
         columns = Columns.checked(self.X.shape[0], y, weights, offsets, threads=1)
         self.columns = replace(columns, clusters=clusters)
 
-    @cached_property
-    def native(self) -> _native.Partition:
+    def open(self) -> _native.Partition:
         encoding = self.recipe.encoding
         data = place(self.X, self.recipe.names, self.recipe.placement, self.turn)
         # Arrays that came over the network need not be aligned, and their copies are.
@@ -55,17 +72,13 @@ class Partition:
         target = encoding.encode(self.columns)
         return _native.Partition(encoding.family, data, target, splits, self.index)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Dask pickles what it spills, and what a retiring worker holds."""
-        return {name: value for name, value in vars(self).items() if name != "native"}
 
-
-def answer(partition: Partition, call: bytes, threads: int | None) -> bytes:
+def answer(partition: Block, call: bytes, threads: int | None) -> bytes:
     try:
-        return partition.native.answer(call, threads)
+        return bytes(partition.native.answer(call, threads))
     except ValueError as error:
         # The message counts rows from the start of the block.
-        raise ValueError(f"in block {partition.index} of X: {error}") from None
+        raise ValueError(f"in block {partition.index} of {partition.whole}: {error}") from None
 
 
 def measure_block(

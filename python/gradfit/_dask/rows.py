@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import dask
@@ -16,9 +17,9 @@ from .._frames import column_names
 from .._settings import BlockSplits, Options, Path, Placement
 from .._target import Columns, Encoding
 from . import blocks
-from .partition import Recipe, measure_block
+from .partition import Partition, Recipe, measure_block
 from .splits import divide
-from .workers import ThisProcess, Workers
+from .workers import exchange_with
 
 
 class DaskRows:
@@ -79,12 +80,11 @@ class DaskRows:
         recipe = Recipe(
             names if hasattr(self.header, "columns") else None, encoding, self.placement
         )
-        exchange: Callable[[bytes], list[bytes]]
-        arrays = [*self.arrays, self.clusters]
-        if self.client is None:
-            exchange = ThisProcess(arrays, splits, recipe, options.threads)
-        else:
-            exchange = Workers(self.client, arrays, splits, recipe, options.threads)
+        columns, build = (
+            [*self.arrays, self.clusters, list(splits)],
+            partial(Partition, recipe=recipe),
+        )
+        exchange = exchange_with(self.client, columns, build, options.threads)
         y, weights, offsets = (
             None if a is None else np.empty((0, *a.shape[1:]), a.dtype) for a in self.arrays[1:]
         )

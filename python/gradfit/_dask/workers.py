@@ -6,7 +6,8 @@ import itertools
 import time
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import dask
@@ -14,32 +15,34 @@ from dask.core import flatten
 from distributed import Client, Future, futures_of, wait
 from distributed.comm import get_address_host
 
-from .._settings import BlockSplits
-from .partition import Partition, Recipe, answer
+from .partition import Block, answer
 
 # How long a call may take before the driver looks for dead workers.
 PATIENCE_SECONDS = 0.5
 LONG_CALL_BYTES = 1 << 16
 
+Exchange = Callable[[bytes], list[bytes]]
+Build = Callable[..., Block]
+"""From a block's index and its part of each column, and the worker's ``turn``."""
+
+
+def exchange_with(
+    client: Client | None, columns: Sequence[Any], build: Build, threads: int | None
+) -> Exchange:
+    """Each column is a persisted collection, a list with an item for each block, or ``None``."""
+    count = columns[0].npartitions
+    columns = [[None] * count if own is None else own for own in columns]
+    if client is None:
+        return ThisProcess(columns, build, threads)
+    return Workers(client, columns, build, threads)
+
 
 class ThisProcess:
     """Without a client, the blocks are computed into memory and take turns."""
 
-    def __init__(
-        self,
-        arrays: Sequence[Any],
-        splits: Sequence[BlockSplits | None],
-        recipe: Recipe,
-        threads: int | None,
-    ) -> None:
-        count = arrays[0].npartitions
-        blocks = dask.compute(
-            *([None] * count if a is None else list(a.to_delayed().ravel()) for a in arrays)
-        )
-        parts = enumerate(zip(*blocks, splits, strict=True))
-        self.partitions = [
-            Partition(i, X, y, w, o, ids, own, recipe) for i, (X, y, w, o, ids, own) in parts
-        ]
+    def __init__(self, columns: Sequence[Any], build: Build, threads: int | None) -> None:
+        blocks = [own if isinstance(own, list) else computed(own) for own in columns]
+        self.partitions = [build(i, *block) for i, block in enumerate(zip(*blocks, strict=True))]
         self.threads = threads
 
     def __call__(self, call: bytes) -> list[bytes]:
@@ -54,19 +57,13 @@ class Workers:
     """
 
     def __init__(
-        self,
-        client: Client,
-        arrays: Sequence[Any],
-        splits: Sequence[BlockSplits | None],
-        recipe: Recipe,
-        threads: int | None,
+        self, client: Client, columns: Sequence[Any], build: Build, threads: int | None
     ) -> None:
-        self.client, self.recipe, self.threads = client, recipe, threads
-        count = arrays[0].npartitions
-        columns: list[list[Any]] = [[None] * count if a is None else futures(a) for a in arrays]
-        self.blocks = list(zip(*columns, splits, strict=True))
+        self.client, self.build, self.threads = client, build, threads
+        blocks = [own if isinstance(own, list) else futures(own) for own in columns]
+        self.blocks = list(zip(*blocks, strict=True))
         self.homes: dict[int, str] = {}
-        self.partitions: dict[int, Future[Partition]] = {}
+        self.partitions: dict[int, Future[Block]] = {}
         self.shares: dict[str, int] = {}
         self.turns: dict[str, int] = {}
         self.settle()
@@ -127,7 +124,7 @@ class Workers:
                 if candidates := alive.keys() & holders.get(block[0].key, ()):
                     home = self.homes[index] = min(candidates)
                     self.partitions[index] = self.submit(
-                        home, Partition, index, *block, self.recipe, self.turns[home]
+                        home, partial(self.build, turn=self.turns[home]), index, *block
                     )
             if len(self.homes) < len(self.blocks):
                 time.sleep(0.05)
@@ -153,3 +150,9 @@ def futures(persisted: Any) -> list[Any]:
     """The blocks of a persisted array, in order."""
     by_key = {future.key: future for future in futures_of(persisted)}
     return [by_key[key] for key in flatten(persisted.__dask_keys__())]
+
+
+def computed(persisted: Any) -> list[Any]:
+    """Likewise without a client."""
+    blocks = persisted.to_delayed()
+    return list(dask.compute(*getattr(blocks, "flat", blocks)))

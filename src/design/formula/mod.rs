@@ -23,9 +23,12 @@ mod syntax;
 mod tokens;
 
 pub use evaluate::{Columns, evaluate_saved};
+pub use fault::Checked;
 pub use parse::parse_saved;
+pub use polynomial::Recurrence;
 pub use read::Formula;
 pub use recipe::{Coding, Product, Recipe, Variable};
-pub use sample::{LocalSample, Sample};
+pub use sample::{LocalSample, Sample, Sums, Window};
 pub use series::{Kind, Series};
 pub use statistics::settle_all;
+pub use syntax::Expr;
