@@ -2,7 +2,7 @@
 
 Run it on an idle machine, with the gradfit package and the peers installed:
 
-    pip install . glum celer polars    # and torch and cuml, for the GPU cases
+    pip install . statsmodels glum celer polars    # and torch and cuml, for the GPU cases
     python benches/peers.py [--only fit,cv]
 
 A case whose peers or hardware are missing is reported as not yet measured.
@@ -19,7 +19,14 @@ from dataclasses import asdict
 from importlib import metadata
 from pathlib import Path
 
-from comparison import cpu_cases, gpu_cases, process_cases, sparse_cases, wide_cases
+from comparison import (
+    cpu_cases,
+    gpu_cases,
+    inference_cases,
+    process_cases,
+    sparse_cases,
+    wide_cases,
+)
 from comparison.bench import ROOT, Bench, Outcome, Unavailable
 
 CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
@@ -31,6 +38,8 @@ CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
     "cv": cpu_cases.cross_validation,
     "lasso": cpu_cases.lasso,
     "poisson": cpu_cases.poisson,
+    "robust": inference_cases.robust,
+    "bootstrap": inference_cases.bootstrap,
     "csv": process_cases.csv,
     "probes": wide_cases.probes,
     "ridges": wide_cases.ridges,
@@ -49,6 +58,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
     "gpu-refit": gpu_cases.refit,
     "gpu-probe": gpu_cases.probes,
     "gpu-sgd": gpu_cases.sgd,
+    "gpu-bootstrap": inference_cases.gpu_bootstrap,
     "gpu-cv": gpu_cases.cross_validation,
 }
 

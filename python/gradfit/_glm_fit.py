@@ -13,6 +13,7 @@ from ._lazy import is_dask
 from ._report import Report
 from ._settings import Options
 from ._table import as_table
+from ._uncertainty import matrix_of
 from ._warnings import WARNINGS, FitWarning, warn
 
 INTERCEPT = "(Intercept)"
@@ -31,6 +32,8 @@ class GlmFit:
         self._report: Report | None = None
         self._summary: _native.Summary | None = None
         self._estimates: Floats | None = None
+        self._root: Floats | None = None
+        self._replicates: Floats | None = None
         self._threads: int | None = None
         # For what is worked out after the fit. A pickle leaves them out.
         self._rows: Any = None
@@ -85,6 +88,33 @@ class GlmFit:
         """The lower and the upper 95% limit."""
         return self._by_name(self._inference()[..., 3:])
 
+    @cached_property
+    def covariance_matrix(self) -> Floats:
+        """With a row and a column for each of ``coefficients``, in their order."""
+        std_errors = self._inference()[..., 0]
+        if self._root is None:
+            raise ValueError("the covariances among several targets are not estimated")
+        is_listed = np.ones(std_errors.shape, bool)
+        is_listed[:, 0] = self._model.has_intercept
+        return matrix_of(self._root[is_listed.ravel()], std_errors[is_listed])
+
+    @cached_property
+    def replicates(self) -> dict[str, Any]:
+        """Each coefficient's values in a bootstrap: NaN where a replicate does not determine it."""
+        if self._replicates is None:
+            raise ValueError("this fit has no replicates; bootstrap=999 asks for them")
+        return self._by_name(self._replicates.T.reshape(*self._inference().shape[:2], -1))
+
+    @cached_property
+    def verdicts(self) -> dict[str, Any]:
+        """Each coefficient's certain ``digits``, and any ``marks`` such as "separated"."""
+        outline, outputs = self._complete().outline, self._model.output_names
+        if outline["verdicts"] is None:
+            raise ValueError("verdicts come with standard errors; std_errors=True asks for them")
+        first, rest = outline["intercept_verdict"], outline["verdicts"]
+        pairs = [(first, rest)] if outputs is None else [(first[k], rest[k]) for k in outputs]
+        return self._by_name(np.array([[own, *more.values()] for own, more in pairs], object))
+
     @property
     def metrics(self) -> dict[str, Any]:
         """The deviance, the log-likelihood and the like, of the rows that were fitted."""
@@ -138,6 +168,7 @@ class GlmFit:
     def _adopt(self, fit: _native.Fit) -> None:
         told = self._report.outline["warnings"] if self._report else []
         self._model, self._summary, self._estimates = fit.model, fit.summary, fit.estimates
+        self._root, self._replicates = fit.root, fit.replicates
         self._report = Report.of(fit.model, json.loads(fit.report), fit)
         for warning in self._report.outline["warnings"]:
             if warning not in told:

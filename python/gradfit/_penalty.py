@@ -13,7 +13,7 @@ from ._labels import Floats
 from ._rows import Rows
 from ._settings import Options, Path
 from ._target import Encoding
-from ._uncertainty import WEIGHT_KINDS, with_uncertainty
+from ._uncertainty import WEIGHT_KINDS, matrix_of, with_uncertainty
 
 GIVEN_DOC = f"""
     l1, l2 : float, default=0
@@ -77,7 +77,8 @@ class GivenPenalty(Estimator):
         """The covariance of each output's intercept and coefficients, in that order."""
         if not hasattr(self, "_root_"):
             raise AttributeError("covariance_matrix_ needs standard errors, and one target")
-        return self._root_ @ self._root_.T
+        std_errors = np.column_stack([self.intercept_std_error_, np.atleast_2d(self.std_errors_)])
+        return matrix_of(self._root_, std_errors)
 
     def _penalties(self, rows: Rows, encoding: Encoding) -> tuple[float, float]:
         return _settings.number("l1", self.l1), _settings.number("l2", self.l2)

@@ -2,7 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from . import _settings
+from ._labels import Floats
 from ._settings import Options
 
 COVARIANCES = ("classical", "robust", "hc0", "hc1", "hc2", "hc3", "cluster")
@@ -30,3 +33,9 @@ def with_uncertainty(
         return options
     # Whoever reads standard errors needs the warning on overdispersion too.
     return replace(options, std_errors=kind, bootstrap=replicates, metrics=True)
+
+
+def matrix_of(root: Floats, std_errors: Floats) -> Floats:
+    """The whole covariance, with NaN for each parameter that has no standard error."""
+    known = np.where(np.isnan(std_errors).reshape(-1, 1), np.nan, root)
+    return known @ known.T
