@@ -64,17 +64,28 @@ impl Plan {
     }
 
     /// The plan that a path of penalties shares. Deviances compare only at one theta, so that is
-    /// estimated once, under a ridge that is worth as many rows as there are columns.
+    /// estimated once, under a ridge that is worth as many rows as there are columns. That fit is
+    /// also the start, if the usual one is out of range.
     pub fn for_path(&self, backends: Backends<'_>, observer: &mut Observer<'_>) -> Result<Self> {
         let mut plan = self.started(backends.exact)?;
+        let loss = plan.options.loss();
+        if !(loss.has_walls() || plan.options.estimates_theta()) {
+            return Ok(plan);
+        }
+        let mut ridge = plan.clone();
+        let bend = loss.typical_curvature(plan.typical_mean()) / plan.stiffness();
+        let share = plan.names.len() as f64 / plan.summary.rows_used as f64;
+        (ridge.options.l2, ridge.options.standardize) = (bend * share, true);
+        let mut trials = Trials::new(&ridge, backends)?;
+        let can_start = !loss.has_walls() || trials.is_inside(0.0)?;
         if plan.options.estimates_theta() {
-            let mut ridge = plan.clone();
-            let bend = plan.options.loss().typical_curvature(plan.typical_mean());
-            let share = plan.names.len() as f64 / plan.summary.rows_used as f64;
-            (ridge.options.l2, ridge.options.standardize) = (bend * share, true);
-            let mut trials = Trials::new(&ridge, backends)?;
             trials.estimate_theta(observer)?;
             plan.options.theta = trials.plan.options.theta;
+        } else if !can_start {
+            trials.fit_within_range(observer)?;
+        }
+        if !can_start {
+            plan.head_start = trials.plan.head_start;
         }
         Ok(plan)
     }

@@ -12,7 +12,10 @@ use crate::{Error, Link, Result, StopReason, Warning, WarningKind};
 
 /// A row this near the end of the range, as a share of a typical one's distance, is at the end.
 const AT_THE_END: f64 = 1e-6;
-/// The powers of ten that the barrier is lowered by: at least, and at most.
+/// Nearer than this share, rounding could put a row outside.
+const ROUNDING: f64 = 1e-13;
+/// The powers of ten that the barrier is lowered by: before a row is known to be clear of the end,
+/// and at most.
 const DECADES: [i32; 2] = [9, 13];
 /// A search that has taken this many iterations is creeping along the end of the range.
 const PATIENCE: usize = 30;
@@ -53,24 +56,32 @@ impl Trials<'_> {
         Ok(())
     }
 
+    /// Leaves the plan at the last barrier whose rows float64 could still tell to be inside.
     fn lower_barrier(&mut self, observer: &mut Observer<'_>) -> Result<()> {
-        let (reach, tol) = (self.plan.typical_eta(), self.plan.limits().tol);
+        let (size, tol) = (self.plan.typical_eta(), self.plan.limits().tol);
         let bend = (self.plan.options.loss()).typical_curvature(self.plan.typical_mean());
-        let mut before = self.space.pack(&self.plan.start());
+        let (mut before, mut last_inside) = (self.space.pack(&self.plan.start()), None);
         for decade in 1..=DECADES[1] {
             let share = 10f64.powi(-decade);
             self.plan.options.barrier = Some(Barrier {
-                height: share * bend * reach * reach,
-                reach,
-                margin: share * share * reach,
+                height: share * bend * size * size,
+                reach: share.sqrt() * size,
+                margin: (share * share).max(ROUNDING) * size,
             });
             let theta = self.fit(observer)?.theta;
             // The steps shrink by the root of 10 at least, so they have less than this to go.
             self.plan.drift = 0.5 * self.space.relative_size(&(&theta - &before), &theta);
-            if decade >= DECADES[0] && self.plan.drift <= 0.1 * tol {
+            before = theta;
+            if self.is_inside(0.5 * ROUNDING)? {
+                let is_settled = self.plan.drift <= 0.1 * tol;
+                if is_settled && (decade >= DECADES[0] || !self.is_inside(AT_THE_END)?) {
+                    break;
+                }
+                last_inside = Some(self.plan.clone());
+            } else if let Some(plan) = last_inside {
+                self.plan = plan;
                 break;
             }
-            before = theta;
         }
         Ok(())
     }
