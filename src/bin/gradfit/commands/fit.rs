@@ -37,6 +37,9 @@ pub struct FitArgs {
     /// Of the many best fits of too many or redundant columns, take that of least |w|^2
     #[arg(long)]
     least_norm: bool,
+    /// Add Firth's penalty, which keeps a logistic or poisson fit finite under separation
+    #[arg(long)]
+    firth: bool,
     #[command(flatten)]
     holdout: HoldoutArgs,
     #[command(flatten)]
@@ -59,7 +62,11 @@ pub struct FitArgs {
 
 impl FitArgs {
     fn apply(&self, options: FitOptions) -> FitOptions {
-        let options = self.restraints.apply(options).least_norm(self.least_norm);
+        let options = self
+            .restraints
+            .apply(options)
+            .least_norm(self.least_norm)
+            .firth(self.firth);
         let options = self
             .holdout
             .apply(self.solver.apply(self.penalty.apply(options)));
@@ -69,7 +76,11 @@ impl FitArgs {
 
 pub fn run(mut args: FitArgs) -> anyhow::Result<Status> {
     args.data.clusters = args.inference.cluster.clone();
-    args.apply(args.model.provisional()).validate()?;
+    // Whether Firth's penalty applies depends on the family, which the data may have to decide.
+    let firth = args.firth && args.model.family.is_some();
+    args.apply(args.model.provisional())
+        .firth(firth)
+        .validate()?;
     args.output.check(&args.data, &[&args.plot])?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
     if args.output.plots_data() {
