@@ -216,12 +216,12 @@ impl Splits {
         let mut is_learnt = Array2::from_elem((self.tested.len(), classes), false);
         for (split, mut is_learnt) in (0..).zip(is_learnt.outer_iter_mut()) {
             let is_kept = |&row: &usize| self.resamples().share(row, Weights::Kept(split)) > 0.0;
-            let is_new =
-                |&row: &usize| !std::mem::replace(&mut is_learnt[response.class(row)], true);
+            let is_new = |&class: &usize| !std::mem::replace(&mut is_learnt[class], true);
             // The first few rows usually show every class.
             response
                 .used_rows()
                 .filter(is_kept)
+                .flat_map(|row| response.classes_of(row))
                 .filter(is_new)
                 .nth(classes.saturating_sub(1));
         }
@@ -284,7 +284,8 @@ fn check_class_sizes(response: &Response<'_>, folds: usize) -> Result<()> {
     let mut sizes = vec![0; labels.len()];
     response
         .used_rows()
-        .for_each(|row| sizes[response.target[row] as usize] += 1);
+        .flat_map(|row| response.classes_of(row))
+        .for_each(|class| sizes[class] += 1);
     match sizes.into_iter().zip(labels).min() {
         Some((size, label)) if size < folds => Err(Error::Data(format!(
             "class {label} of {} has only {size} of the {folds} rows that {folds} folds need; \

@@ -14,6 +14,7 @@ mod numbers;
 mod parts;
 mod response;
 mod selection;
+mod shares;
 mod shuffle;
 mod sparse;
 pub mod split;

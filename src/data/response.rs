@@ -18,13 +18,16 @@ pub struct Response<'a> {
     pub(crate) offsets: Option<Cow<'a, [f64]>>,
     /// How often each row occurs, where the weights also say how much it matters.
     pub(crate) repeats: Option<Cow<'a, [f64]>>,
+    /// Once there are classes too, the target is a share of these, and the weights include them.
+    pub(crate) trials: Option<Cow<'a, [f64]>>,
     pub(crate) weight_kind: WeightKind,
     pub(crate) clusters: Vec<Clusters<'a>>,
 }
 
 impl<'a> Response<'a> {
     /// A numeric target. For a family with classes, its distinct values are the classes, in
-    /// rising order, and a logistic fit models the larger of the two.
+    /// rising order, and a logistic fit models the larger of the two. More than two values, all
+    /// from 0 to 1, are shares to a logistic fit, and their weights are the trials behind them.
     pub fn new(target: impl Into<Cow<'a, [f64]>>) -> Self {
         Self {
             name: "y".into(),
@@ -33,6 +36,7 @@ impl<'a> Response<'a> {
             weights: None,
             offsets: None,
             repeats: None,
+            trials: None,
             weight_kind: WeightKind::Frequency,
             clusters: Vec::new(),
         }
@@ -97,6 +101,7 @@ impl<'a> Response<'a> {
             weights: self.weights.map(own),
             offsets: self.offsets.map(own),
             repeats: self.repeats.map(own),
+            trials: self.trials.map(own),
             weight_kind: self.weight_kind,
             clusters: Vec::from_iter(
                 (self.clusters.iter()).map(|way| way.with_ids(way.ids.to_vec())),
@@ -118,8 +123,9 @@ impl<'a> Response<'a> {
     /// The observations that a row stands for.
     #[inline]
     pub(crate) fn count(&self, row: usize) -> f64 {
-        match self.weight_kind {
-            WeightKind::Frequency => self.weight(row),
+        match (self.weight_kind, &self.trials) {
+            (WeightKind::Frequency, None) => self.weight(row),
+            (WeightKind::Frequency, Some(all)) if all[row] > 0.0 => self.weight(row) / all[row],
             _ => f64::from(self.weight(row) > 0.0),
         }
     }
@@ -171,6 +177,7 @@ impl<'a> From<&'a Response<'_>> for Response<'a> {
             weights: other.weights.as_deref().map(Cow::Borrowed),
             offsets: other.offsets.as_deref().map(Cow::Borrowed),
             repeats: other.repeats.as_deref().map(Cow::Borrowed),
+            trials: other.trials.as_deref().map(Cow::Borrowed),
             weight_kind: other.weight_kind,
             clusters: other.clusters.iter().map(Clusters::borrowed).collect(),
         }

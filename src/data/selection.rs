@@ -102,6 +102,7 @@ impl Response<'_> {
             weights: self.weights.as_deref().map(pick),
             offsets: self.offsets.as_deref().map(pick),
             repeats: None,
+            trials: self.trials.as_deref().map(pick),
             weight_kind: self.weight_kind,
             clusters: (self.clusters.iter())
                 .map(|way| way.with_ids(Vec::from_iter(rows.iter().map(|&row| way.ids[row]))))

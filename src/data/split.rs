@@ -123,7 +123,7 @@ pub fn holdout(response: &Response<'_>, fraction: f64, seed: u64) -> Result<Vec<
     let mut held = Vec::new();
     for (place, &row) in order.iter().enumerate() {
         let opens_class = response.classes.is_some()
-            && (place == 0 || response.target[order[place - 1]] != response.target[row]);
+            && (place == 0 || response.class(order[place - 1]) != response.class(row));
         if held.len() < due(place + 1) && !opens_class {
             held.push(row);
         }

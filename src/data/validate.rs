@@ -36,6 +36,7 @@ impl Response<'_> {
             ("target has", Some(self.target.len())),
             ("weights have", self.weights.as_deref().map(<[f64]>::len)),
             ("repeats have", self.repeats.as_deref().map(<[f64]>::len)),
+            ("trials have", self.trials.as_deref().map(<[f64]>::len)),
             ("offsets have", self.offsets.as_deref().map(<[f64]>::len)),
         ];
         let of_clusters = (self.clusters.iter()).map(|way| ("clusters have", Some(way.ids.len())));
@@ -46,6 +47,7 @@ impl Response<'_> {
                 )));
             }
         }
+        self = self.divide_by_trials(loss)?;
         if loss.is_softmax() && self.offsets.is_some() {
             return Err(Error::Options(
                 "a multinomial fit takes no offset: added to every class, it has no effect".into(),
@@ -65,7 +67,7 @@ impl Response<'_> {
             .into_iter()
             .collect::<Result<()>>()?;
         if loss.has_classes() && self.classes.is_none() {
-            self.number_classes()?;
+            return self.number_classes(loss);
         }
         Ok(self)
     }
@@ -97,6 +99,7 @@ impl Response<'_> {
         let (least, too_small) = loss.least_target();
         let is_index = |classes: &Vec<String>| {
             y >= 0.0 && y == (y as usize) as f64 && y < classes.len() as f64
+                || (0.0..1.0).contains(&y) && loss.is_binary() && self.takes_shares()
         };
         let (subject, value, rule) = if !(weight.is_finite() && weight >= 0.0) {
             (
@@ -127,7 +130,7 @@ impl Response<'_> {
         )))
     }
 
-    fn number_classes(&mut self) -> Result<()> {
+    fn number_classes(mut self, loss: Loss) -> Result<Self> {
         let place = |values: &[f64], y: f64| values.partition_point(|&value| value < y);
         let insert = |mut values: Vec<f64>, y: f64| {
             let at = place(&values, y);
@@ -156,6 +159,9 @@ impl Response<'_> {
             .into_iter()
             .flatten()
             .fold(Vec::new(), insert);
+        if loss.is_binary() && values.len() > 2 && self.is_within_shares() {
+            return Ok(self.into_shares());
+        }
         if values.len() > MAX_CLASSES {
             return Err(Error::Limit(format!(
                 "{} has more than {MAX_CLASSES} distinct values, too many to be classes; \
@@ -175,6 +181,6 @@ impl Response<'_> {
                 .into();
         }
         self.classes = Some(values.iter().map(f64::to_string).collect());
-        Ok(())
+        Ok(self)
     }
 }

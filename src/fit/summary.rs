@@ -104,6 +104,10 @@ impl Summary {
                 *ones = aview1(&response.target[rows.clone()]).sum();
                 *zeros = rows.len() as f64 - *ones;
             }
+            [zeros, ones] => used.for_each(|row| {
+                *ones += response.weight(row) * response.target[row];
+                *zeros += response.weight(row) * (1.0 - response.target[row]);
+            }),
             [] if loss.facts().takes_exposure => {
                 let exposure = |row| response.weight(row) * response.offset(row).exp();
                 summary.exposure = used.map(exposure).sum();

@@ -42,13 +42,30 @@ impl Pairs {
     }
 }
 
-#[inline]
-pub fn entry(eta: ArrayView2<'_, f64>, response: &Response<'_>, row: usize) -> Entry {
-    let sign = 2.0 * response.target[row] - 1.0;
-    (
-        sort_key(eta[[row, 0]] + response.offset(row)),
-        sign * response.weight(row),
-    )
+/// The entries of some rows, by number. A share has two: its successes and its failures.
+pub fn entries<'e>(
+    eta: ArrayView2<'e, f64>,
+    response: &'e Response<'e>,
+) -> (usize, impl Fn(usize) -> Entry + Sync + 'e) {
+    let is_share = |y: &f64| *y > 0.0 && *y < 1.0;
+    let has_shares = response
+        .target
+        .par_iter()
+        .with_min_len(RANGE_ROWS)
+        .any(is_share);
+    let entry = move |index: usize| {
+        let row = index >> usize::from(has_shares);
+        let y = response.target[row];
+        let part = match has_shares {
+            true => y - (index % 2) as f64,
+            false => 2.0 * y - 1.0,
+        };
+        (
+            sort_key(eta[[row, 0]] + response.offset(row)),
+            part * response.weight(row),
+        )
+    };
+    (eta.nrows() << usize::from(has_shares), entry)
 }
 
 /// The chance that a positive row outranks a negative one, with ties counting half.

@@ -42,8 +42,10 @@ impl Metrics {
         response: &Response<'_>,
         parameters: Option<usize>,
     ) -> Self {
-        let area =
-            || ranking::area_under_roc(eta.nrows(), |row| ranking::entry(eta, response, row));
+        let area = || {
+            let (count, entry) = ranking::entries(eta.view(), response);
+            ranking::area_under_roc(count, entry)
+        };
         Self {
             auc: loss.is_binary().then(area).flatten(),
             ..Tally::of(loss, eta, response).metrics(loss, parameters)
@@ -56,13 +58,12 @@ impl Tally {
     /// They give an AUC only if `ranked`.
     pub fn of_fits(rows: &Problem<'_>, thetas: &Array2<f64>, ranked: bool) -> Vec<Self> {
         let (loss, response) = (rows.loss, rows.response);
-        let of_fit = |eta| {
+        let of_fit = |eta: ArrayView2<'_, f64>| {
             let mut tally = Self::of(loss, eta, response);
             if ranked && loss.is_binary() {
-                tally.scores = response
-                    .used_rows()
-                    .map(|row| ranking::entry(eta, response, row))
-                    .collect();
+                let (count, entry) = ranking::entries(eta.view(), response);
+                let entries = (0..count).map(entry);
+                tally.scores = entries.filter(|entry| entry.1.abs() > 0.0).collect();
             }
             tally
         };
@@ -124,6 +125,10 @@ impl Tally {
             tally.weight += weight;
             tally.half_deviance += weight * misfit.half_deviance;
             tally.saturated += weight * misfit.saturated;
+            if misfit.saturated != 0.0 && loss.is_binary() {
+                let trials = response.trials(row);
+                tally.saturated += weight / trials * log_arrangements(trials, y);
+            }
             tally.squares += weight * misfit.error * misfit.error;
             tally.distance += weight * misfit.error.abs();
             tally.right += weight * share_right(&shifted, even, y);
@@ -207,6 +212,20 @@ pub fn linear_predictors(
         .column_mut(0)
         .mapv_inplace(|intercept| intercept + frame.target_center);
     cpu::predict(features, frame, &theta)
+}
+
+/// The logarithm of the binomial coefficient, or NaN if the share is of no whole successes.
+fn log_arrangements(trials: f64, share: f64) -> f64 {
+    // A share that was written with three digits is this near, up to a hundred trials.
+    const ROUNDING: f64 = 0.05;
+    let counts = [trials, trials * share, trials * (1.0 - share)];
+    let is_whole = |count: &f64| (count - count.round()).abs() <= ROUNDING && *count > ROUNDING;
+    let [all, yes, no] = counts.map(|count| libm::lgamma(count.round() + 1.0));
+    if counts.iter().all(is_whole) {
+        all - yes - no
+    } else {
+        f64::NAN
+    }
 }
 
 /// How much of a row is of the likeliest class. A tie goes to the modelled class of two, and to the

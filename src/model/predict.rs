@@ -137,13 +137,16 @@ impl Model {
         let classes: Vec<_> = given.iter().map(|label| index.find(label)).collect();
         let mut target = vec![0.0; response.target.len()];
         for row in response.used_rows() {
-            let class = response.target[row] as usize;
-            target[row] = classes[class].ok_or_else(|| {
-                let (label, row) = (&given[class], row + 1);
-                Error::Data(format!(
-                    "the label {label:?} in row {row} is not one of the model's classes, {own:?}"
-                ))
-            })? as f64;
+            let own = |class: usize| {
+                classes[class].map(|own| own as f64).ok_or_else(|| {
+                    let (label, row) = (&given[class], row + 1);
+                    Error::Data(format!(
+                        "the label {label:?} in row {row} is not one of the model's classes, {own:?}"
+                    ))
+                })
+            };
+            let (first, last) = response.classes_of(row).into_inner();
+            target[row] = own(first)? + (own(last)? - own(first)?) * response.target[row].fract();
         }
         response.target = Cow::Owned(target);
         Ok(response.with_classes(own))
