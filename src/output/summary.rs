@@ -43,7 +43,6 @@ fn sections(fit: &Fit, notes: &[(&str, String)], show: &Show) -> Vec<Section> {
     let mut lines = notes.to_vec();
     lines.extend(specification(fit));
     lines.push(("Rows", rows(report)));
-    lines.extend(super::family::facts(fit));
     lines.extend(penalty(fit).map(|penalty| ("Penalty", penalty)));
     lines.extend([
         ("Solver", effort(report)),
@@ -62,7 +61,6 @@ fn sections(fit: &Fit, notes: &[(&str, String)], show: &Show) -> Vec<Section> {
     let mut parts = vec![facts_table(&lines).into()];
     parts.extend(coefficients::readable(fit, show));
     parts.extend(findings::sections(fit));
-    parts.extend(super::family::profile_table(fit));
     if !scored.is_empty() {
         parts.push(metrics_table(&scored).into());
     }
