@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use crate::backend::cost::Demand;
 use crate::backend::cpu;
 use crate::backend::gpu::{DeviceRows, Gpu};
+use crate::base::column_list::FeatureNames;
 use crate::base::sync::lock;
 use crate::base::work::Meter;
 use crate::data::{Frame, Moments};
@@ -36,7 +37,7 @@ const REMEMBERED_WEIGHTS: usize = 16;
 #[derive(Clone)]
 pub struct Dataset<'a> {
     features: Features<'a>,
-    names: Option<Arc<[String]>>,
+    pub(crate) names: FeatureNames,
     pub(crate) device: Device,
     cache: Arc<Cache<'a>>,
 }
@@ -51,9 +52,10 @@ struct Cache<'a> {
 impl<'a> Dataset<'a> {
     /// Wraps the features, with [`Device::auto`].
     pub fn new(features: impl Into<Features<'a>>) -> Self {
+        let features = features.into();
         Self {
-            features: features.into(),
-            names: None,
+            names: FeatureNames::numbered(1..features.columns() + 1),
+            features,
             device: Device::auto(),
             cache: Arc::default(),
         }
@@ -61,7 +63,7 @@ impl<'a> Dataset<'a> {
 
     /// Names the columns, for messages and for the model. The default is `1`, `2`, ...
     pub fn with_names(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.names = Some(names.into_iter().map(Into::into).collect());
+        self.names = names.into_iter().map(Into::into).collect();
         self
     }
 
@@ -79,12 +81,7 @@ impl<'a> Dataset<'a> {
 
     /// The names of the columns.
     pub fn names(&self) -> Vec<String> {
-        match &self.names {
-            Some(names) => names.to_vec(),
-            None => (1..=self.features.columns())
-                .map(|j| j.to_string())
-                .collect(),
-        }
+        self.names.to_vec()
     }
 
     /// The same rows and upload, with all work on them counted by `meter`.

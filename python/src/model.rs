@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gradfit::internal::base::column_list::FeatureNames;
 use gradfit::internal::design::Input;
 use gradfit::ndarray::Array2;
 use numpy::{PyArray1, PyArray2, ToPyArray};
@@ -79,6 +80,13 @@ impl Model {
         self.0.feature_names().to_vec()
     }
 
+    /// Whether its features are named by their positions from 1, which says nothing.
+    #[getter]
+    fn is_unnamed(&self) -> bool {
+        let names = self.0.names();
+        *names == FeatureNames::numbered(1..names.len() + 1) && !self.0.design().named_by_numbers
+    }
+
     /// What the model learnt of its columns, as the `encoding` of its file.
     #[getter]
     fn encoding(&self) -> String {
@@ -93,7 +101,7 @@ impl Model {
         design.formula.is_none()
             && design.units.is_empty()
             && design.missing_markers.is_empty()
-            && design.inputs.iter().all(is_plain)
+            && design.inputs.listed().iter().all(is_plain)
     }
 
     /// Whether it was fitted with an offset, and whether with an exposure.

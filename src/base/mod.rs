@@ -1,6 +1,7 @@
 //! What every layer needs: errors, warnings, progress and limits.
 
 mod atomic;
+pub mod column_list;
 pub mod error;
 pub mod limits;
 pub mod progress;

@@ -67,7 +67,7 @@ pub fn fit_targets(
                    observer: &mut Observer<'_>| {
             fit(
                 options,
-                plan.names.clone(),
+                plan.names.to_vec(),
                 &labels.clone().named(name),
                 exchange,
                 observer,

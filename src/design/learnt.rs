@@ -6,6 +6,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 
 use super::formula::{Coding, Recipe, Variable};
+use crate::base::column_list::{ColumnList, FeatureNames, OfNumber};
 use crate::base::settings::{EXPOSURE, OFFSET, Setting};
 use crate::table::{LabelIndex, Notation, Reading};
 
@@ -13,7 +14,7 @@ use crate::table::{LabelIndex, Notation, Reading};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Design {
     /// Their features, in this order, are the model's, unless a formula makes others of them.
-    pub inputs: Vec<Input>,
+    pub inputs: ColumnList<Input>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub formula: Option<Recipe>,
     pub offset: Option<Offset>,
@@ -77,13 +78,14 @@ pub struct Offset {
 
 impl Design {
     /// Columns of numbers, taken as they are.
-    pub fn plain(names: &[String], has_offsets: bool) -> Self {
+    pub fn plain(names: &FeatureNames, has_offsets: bool) -> Self {
         let number = |name: &String| Input::Number {
             name: name.clone(),
             impute: None,
         };
         Self {
-            inputs: names.iter().map(number).collect(),
+            inputs: (names.numbers())
+                .map_or_else(|| names.iter().map(number).collect(), ColumnList::numbered),
             offset: has_offsets.then(Offset::default),
             ..Self::default()
         }
@@ -100,7 +102,7 @@ impl Design {
     }
 
     pub fn categories(&self) -> impl Iterator<Item = &Category> {
-        self.inputs.iter().filter_map(|input| match input {
+        self.inputs.listed().iter().filter_map(|input| match input {
             Input::Category(category) => Some(category),
             Input::Number { .. } => None,
         })
@@ -133,16 +135,29 @@ impl Design {
         })
     }
 
-    /// Whether its parts agree, and give these features.
-    pub fn gives(&self, features: &[String]) -> bool {
-        let width = match &self.formula {
-            Some(recipe) if !recipe.is_sound(&self.inputs.iter().map(Input::name).collect()) => {
-                return false;
+    /// The number of its features, if its parts agree.
+    pub fn width(&self) -> Option<usize> {
+        match (&self.formula, self.inputs.numbers()) {
+            (Some(recipe), _) => {
+                let is_sound = recipe.is_sound(&self.inputs.iter().map(Input::name).collect());
+                is_sound.then(|| recipe.width())
             }
-            Some(recipe) => recipe.width(),
-            None => self.inputs.iter().map(Input::width).sum(),
-        };
-        width == features.len() && self.feature_names() == features
+            (None, Some(numbers)) => Some(numbers.len()),
+            (None, None) => Some(self.inputs.iter().map(Input::width).sum()),
+        }
+    }
+
+    /// Whether its parts agree, and give these features.
+    pub fn gives(&self, features: &FeatureNames) -> bool {
+        self.width() == Some(features.len()) && self.names() == *features
+    }
+
+    /// [`Self::feature_names`], which are not made yet if they only count the inputs.
+    pub fn names(&self) -> FeatureNames {
+        match self.inputs.numbers().filter(|_| self.formula.is_none()) {
+            Some(numbers) => FeatureNames::numbered(numbers),
+            None => self.feature_names().into(),
+        }
     }
 
     pub fn feature_names(&self) -> Vec<String> {
@@ -190,6 +205,15 @@ impl Category {
     /// The number of its indicators.
     pub fn width(&self) -> usize {
         self.levels.len() + usize::from(self.missing_level)
+    }
+}
+
+impl OfNumber for Input {
+    fn of_number(number: usize) -> Self {
+        Self::Number {
+            name: number.to_string(),
+            impute: None,
+        }
     }
 }
 

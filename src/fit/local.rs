@@ -39,7 +39,7 @@ impl<'d, 'r> LocalRows<'d, 'r> {
     ) -> Result<Self> {
         options.validate()?;
         let data = data.metered(&stopwatch.meter);
-        let (names, features) = (data.names(), data.features());
+        let (names, features) = (data.names.clone(), data.features());
         if names.len() != features.columns() {
             return Err(Error::Data(format!(
                 "there are {} names for {} columns",

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::base::column_list::FeatureNames;
 use crate::base::settings::Setting;
 use crate::base::wording::quote;
 use crate::{Error, Result};
@@ -44,7 +45,7 @@ impl PerColumn {
     pub(super) fn resolve(
         &self,
         setting: Setting,
-        names: &[String],
+        names: &FeatureNames,
         default: f64,
     ) -> Result<Vec<f64>> {
         let mut values = match &self.listed {

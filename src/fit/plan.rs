@@ -9,6 +9,7 @@ use super::target_unit::scale_target;
 use super::{FitOptions, Solver, Summary};
 use crate::backend::Penalty;
 use crate::backend::cost::{LARGEST_MATRIX, Size};
+use crate::base::column_list::FeatureNames;
 use crate::base::wording::{quote, quote_all};
 use crate::data::{Extreme, Frame, Moments};
 use crate::family::Dispersion;
@@ -22,7 +23,7 @@ use crate::{Covariance, Error, Response, Result};
 pub struct Plan {
     pub options: FitOptions,
     pub summary: Summary,
-    pub names: Vec<String>,
+    pub names: FeatureNames,
     pub restraints: Restraints,
     /// The rows' inner products, where a cross-validation has measured them already.
     pub kernel: Option<Arc<Kernel>>,
@@ -42,10 +43,10 @@ impl Plan {
     pub fn new(
         options: &FitOptions,
         summary: Summary,
-        names: Vec<String>,
+        names: impl Into<FeatureNames>,
         response: &Response<'_>,
     ) -> Result<Self> {
-        let columns = summary.features.mean.len();
+        let (names, columns) = (names.into(), summary.features.mean.len());
         check_rows(&summary, response, options)?;
         let outputs = options.loss().outputs(summary.classes.len());
         let parameters = outputs * (1 + columns);

@@ -1,6 +1,7 @@
 //! What holds each column's coefficient back: its bounds, and its factor of the penalty.
 
 use super::FitOptions;
+use crate::base::column_list::FeatureNames;
 use crate::base::settings::{LOWER_BOUNDS, PENALTY_FACTORS, UPPER_BOUNDS};
 use crate::{Error, Result};
 
@@ -14,7 +15,7 @@ pub struct Restraints {
 }
 
 impl Restraints {
-    pub fn new(options: &FitOptions, names: &[String]) -> Result<Self> {
+    pub fn new(options: &FitOptions, names: &FeatureNames) -> Result<Self> {
         let lower = (options.lower_bounds).resolve(LOWER_BOUNDS, names, f64::NEG_INFINITY)?;
         let upper = (options.upper_bounds).resolve(UPPER_BOUNDS, names, f64::INFINITY)?;
         if let Some(j) = (0..names.len()).find(|&j| lower[j] > upper[j]) {

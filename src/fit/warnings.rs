@@ -18,31 +18,32 @@ const LISTED: usize = 8;
 const WIDE_SCALE_RATIO: f64 = 100.0;
 
 /// "a, b and c", cut short if long.
-fn list<'n>(names: impl IntoIterator<Item = &'n str>) -> String {
-    let names: Vec<&str> = names.into_iter().collect();
-    match names.split_last() {
-        Some(_) if names.len() > LISTED => {
-            format!(
-                "{} and {} more",
-                names[..LISTED].join(", "),
-                names.len() - LISTED
-            )
-        }
+fn list(names: impl IntoIterator<Item: Into<String>, IntoIter: ExactSizeIterator>) -> String {
+    let names = names.into_iter();
+    let more = names.len().saturating_sub(LISTED);
+    let mut first = Vec::from_iter(names.take(LISTED).map(Into::into));
+    first.extend((more > 0).then(|| format!("{more} more")));
+    match first.split_last() {
         Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => names.concat(),
+        _ => first.concat(),
     }
 }
 
-fn parameter_name(plan: &Plan, j: usize) -> &str {
-    j.checked_sub(1)
-        .map_or("the intercept", |column| &plan.names[column])
+fn parameter_name(plan: &Plan, j: usize) -> String {
+    (j.checked_sub(1)).map_or("the intercept".into(), |column| {
+        plan.names.at(column).into_owned()
+    })
 }
 
 pub fn about_columns(plan: &Plan, redundant: &[Redundant], screened: bool) -> Vec<Warning> {
     let name = |j: usize| parameter_name(plan, j);
     let columns = plan.names.len();
     let mut messages = Vec::new();
-    let inert: Vec<usize> = (0..columns).filter(|&j| plan.is_inert(j)).collect();
+    // Sparse rows often have empty columns, to which any penalty gives 0 anyway.
+    let expects_empty = plan.summary.row_entries().is_some() && plan.options.is_penalised();
+    let is_notable =
+        |&j: &usize| plan.is_inert(j) && !(expects_empty && plan.moments().mean[j] == 0.0);
+    let inert: Vec<usize> = (0..columns).filter(is_notable).collect();
     match inert[..] {
         [] => {}
         [only] => messages.push(format!(
@@ -93,15 +94,26 @@ pub fn about_columns(plan: &Plan, redundant: &[Redundant], screened: bool) -> Ve
 fn about_scales(plan: &Plan) -> Option<Warning> {
     let sd = |j: usize| plan.moments().sample_sd(j);
     let varying = || (0..plan.names.len()).filter(|&j| !plan.moments().is_constant(j));
-    let narrow = varying().min_by(|&a, &b| sd(a).total_cmp(&sd(b)))?;
+    // A rare word or level spreads little for being rare, and not for its units.
+    let size = |j: usize| match (plan.summary.row_entries(), plan.moments().mean[j].abs()) {
+        (Some(_), mean) if mean < sd(j) => {
+            (mean + sd(j).powi(2) / mean).min(sd(j) * (plan.summary.rows as f64).sqrt())
+        }
+        _ => sd(j),
+    };
+    let narrow = varying().min_by(|&a, &b| size(a).total_cmp(&size(b)))?;
     let wide = varying().max_by(|&a, &b| sd(a).total_cmp(&sd(b)))?;
-    let ratio = sd(wide) / sd(narrow);
-    (plan.options.is_penalised() && !plan.options.standardize && ratio > WIDE_SCALE_RATIO).then(|| {
+    let (ratio, is_wide) = (
+        sd(wide) / sd(narrow),
+        sd(wide) > WIDE_SCALE_RATIO * size(narrow),
+    );
+    (plan.options.is_penalised() && !plan.options.standardize && is_wide).then(|| {
         let alike = STANDARDIZE.switched(true);
         let message = format!(
             "{} spreads {ratio:.0} times as widely as {}, so the penalty holds it back far less; \
              {alike} penalises all columns alike",
-            plan.names[wide], plan.names[narrow]
+            plan.names.at(wide),
+            plan.names.at(narrow)
         );
         Warning::new(WarningKind::UnequalScales, message)
     })

@@ -8,24 +8,28 @@ use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::Model;
+use super::compact::{Compact, Tables};
 use super::statistics::Statistics;
+use crate::base::column_list::FeatureNames;
 use crate::base::settings::{POWER, SAVE, THETA};
 use crate::base::wording::quote_all;
 use crate::base::write_atomically;
 use crate::design::Design;
 use crate::family::Loss;
-use crate::table::{is_usual_marker, numbered, units};
+use crate::table::{is_usual_marker, units};
 use crate::{Error, Family, Link, Result, StopReason};
 
 const FORMAT: &str = "gradfit-model";
 const NEWEST_VERSION: u64 = 2;
-const MOST_BYTES: u64 = 1 << 30;
+const COMPACT: &str = "compact";
+const MOST_BYTES: u64 = 64 << 30;
 
 /// Whether a model needs something.
 type Need = fn(&Model) -> bool;
 
 /// What a reader of version 1 would pass over, and so predict wrongly.
 const REQUIREMENTS: &[(&str, Need)] = &[
+    (COMPACT, Compact::is_needed),
     ("formula", |model| model.encoding.needs_formula()),
     ("targets", Model::has_several_targets),
     ("second_offset", |model| {
@@ -66,7 +70,9 @@ pub(super) struct ModelFile {
     classes: Option<Vec<String>>,
     converged: bool,
     stop_reason: StopReason,
-    features: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    compact: Option<Compact>,
+    features: FeatureNames,
     intercepts: Vec<f64>,
     coefficients: Vec<Vec<f64>>,
     encoding: Design,
@@ -97,6 +103,22 @@ fn are_distinct<'l>(labels: impl IntoIterator<Item = &'l String>) -> bool {
 
 impl From<Model> for ModelFile {
     fn from(model: Model) -> Self {
+        let (is_wide, mut file) = (Compact::is_needed(&model), Self::spelt_out(model));
+        file.compact = is_wide.then(|| Compact::pack(file.tables()));
+        file
+    }
+}
+
+impl ModelFile {
+    fn tables(&mut self) -> Tables<'_> {
+        (
+            &mut self.features,
+            &mut self.coefficients,
+            &mut self.encoding,
+        )
+    }
+
+    fn spelt_out(model: Model) -> Self {
         let coefficients = model.coefficients();
         let needed = REQUIREMENTS
             .iter()
@@ -121,6 +143,7 @@ impl From<Model> for ModelFile {
                 Vec::new()
             },
             classes: model.classes,
+            compact: None,
             features: model.feature_names,
             encoding: model.encoding,
             statistics: model.statistics.map(|own| own.within_limit()),
@@ -131,7 +154,7 @@ impl From<Model> for ModelFile {
 impl TryFrom<ModelFile> for Model {
     type Error = String;
 
-    fn try_from(file: ModelFile) -> Result<Self, String> {
+    fn try_from(mut file: ModelFile) -> Result<Self, String> {
         let require = |holds: bool, fault: &str| holds.then_some(()).ok_or(fault.to_owned());
         let is_known = file.format == FORMAT && (1..=NEWEST_VERSION).contains(&file.version);
         require(is_known, "its format or version is unknown")?;
@@ -139,6 +162,9 @@ impl TryFrom<ModelFile> for Model {
             unknown(&file.requires).is_empty(),
             "it requires a newer gradfit",
         )?;
+        if let Some(compact) = file.compact.take() {
+            compact.unpack(file.tables())?;
+        }
         require(
             are_distinct(file.classes.iter().flatten()),
             "it repeats a class",
@@ -222,16 +248,17 @@ impl Model {
     /// the parameters, so every later release must read it too.
     #[doc(hidden)]
     pub fn to_outline(&self) -> String {
-        let mut file = ModelFile::from(self.clone());
+        let mut file = ModelFile::spelt_out(self.clone());
         (file.intercepts, file.coefficients) = (Vec::new(), Vec::new());
         if file.encoding.formula.is_some() {
             return serde_json::json!(file).to_string();
         }
         if file.encoding.inputs == Design::plain(&file.features, false).inputs {
-            file.encoding.inputs.clear();
+            file.encoding.inputs = Default::default();
         }
-        if !file.encoding.inputs.is_empty() || file.features == numbered(file.features.len()) {
-            file.features.clear();
+        let numbered = FeatureNames::numbered(1..file.features.len() + 1);
+        if !file.encoding.inputs.is_empty() || file.features == numbered {
+            file.features = FeatureNames::default();
         }
         serde_json::json!(file).to_string()
     }
@@ -251,11 +278,11 @@ impl Model {
         }
         if file.encoding.inputs.is_empty() {
             if file.features.is_empty() {
-                file.features = numbered(parameters.ncols().saturating_sub(1));
+                file.features = FeatureNames::numbered(1..parameters.ncols().max(1));
             }
             file.encoding.inputs = Design::plain(&file.features, false).inputs;
         }
-        file.features = file.encoding.feature_names();
+        file.features = file.encoding.names();
         file.try_into().map_err(damaged)
     }
 

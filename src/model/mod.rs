@@ -1,5 +1,6 @@
 //! A fitted model.
 
+mod compact;
 mod file;
 #[allow(missing_docs, reason = "internal")]
 mod new_rows;
@@ -18,6 +19,7 @@ use self::file::ModelFile;
 pub use self::new_rows::NewRows;
 pub use self::statistics::{Spread, Statistics};
 pub use self::training::Training;
+use crate::base::column_list::FeatureNames;
 use crate::base::settings::{POWER, THETA};
 use crate::design::Design;
 use crate::family::Loss;
@@ -36,7 +38,7 @@ pub struct Model {
     /// One or more.
     targets: Vec<String>,
     classes: Option<Vec<String>>,
-    feature_names: Vec<String>,
+    feature_names: FeatureNames,
     /// Outputs x (1 + columns), the intercept first.
     parameters: Array2<f64>,
     stop_reason: StopReason,
@@ -49,7 +51,7 @@ impl Model {
     pub(crate) fn new(
         loss: Loss,
         response: &crate::Response<'_>,
-        feature_names: Vec<String>,
+        feature_names: FeatureNames,
         parameters: Array2<f64>,
         stop_reason: StopReason,
     ) -> Self {
@@ -152,6 +154,12 @@ impl Model {
     /// The names of the columns. An indicator of a text column is named `column=level`, or by
     /// R's rules in a formula.
     pub fn feature_names(&self) -> &[String] {
+        &self.feature_names
+    }
+
+    /// The same, of which one can be had without making the others.
+    #[doc(hidden)]
+    pub fn names(&self) -> &FeatureNames {
         &self.feature_names
     }
 
