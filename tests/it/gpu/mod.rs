@@ -6,6 +6,7 @@ mod faults;
 mod memory;
 mod planted;
 mod sparse;
+mod sparse_fits;
 mod sums;
 mod tensor;
 mod work;

@@ -3,7 +3,8 @@
 use gradfit::internal::backend::gpu::{DeviceRows, Gpu};
 use gradfit::internal::backend::reference::Reference;
 use gradfit::internal::backend::{
-    Backend, Batches, Descent, Gram, Penalty, Precision, Query, Sample, View,
+    Backend, Batches, Descent, Draws, Gram, Penalty, Precision, Problem, Query, Resamples, Sample,
+    View,
 };
 use gradfit::internal::data::{Factor, Frame, Parts, Shuffle};
 use gradfit::{Dataset, Device, Family, Features, FitOptions, Response, SparseRows};
@@ -120,6 +121,7 @@ proptest! {
 fn grams_match() {
     for (family, kind, has_dense) in [
         (Family::Poisson, Gram::Hessian, true),
+        (Family::Gamma, Gram::Information, false),
         (Family::Multinomial, Gram::Hessian, false),
         (Family::Multinomial, Gram::Design, true),
     ] {
@@ -128,6 +130,29 @@ fn grams_match() {
             ..recipe((140, 50), family)
         };
         Setup::default().check_gram(&sparse_case(recipe, has_dense), kind, 1, Sample::ALL);
+    }
+}
+
+#[test]
+fn bootstrap_replicates_match() {
+    let case = sparse_case(recipe((150, 60), Family::Poisson), true);
+    let problem = Problem {
+        resamples: Resamples::Drawn(Draws::new(&case.response, 0)),
+        ..case.problem()
+    };
+    let queries = [1, 2, 3].map(|salt| Query {
+        view: View::drawn(salt),
+        ..case.query(0)
+    });
+    let rows = Setup::default().upload(&case);
+    let [got, wanted] = [
+        &*rows.bind(problem).unwrap(),
+        &Reference::new(problem) as &dyn Backend,
+    ]
+    .map(|side| side.losses(&queries, Sample::ALL).unwrap());
+    assert_ne!(wanted[0].weight, wanted[1].weight);
+    for (got, wanted) in got.iter().zip(&wanted) {
+        assert_close(&got.gradient, &wanted.gradient, ROUNDING);
     }
 }
 
