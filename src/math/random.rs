@@ -25,6 +25,8 @@ impl Stream {
     pub const COLUMNS: u64 = 1;
     pub const COEFFICIENTS: u64 = 2;
     pub const TARGETS: u64 = 3;
+    pub const SPARSE_CELLS: u64 = 1 << 8;
+    pub const SPARSE_COEFFICIENTS: u64 = 2 << 8;
 
     pub fn new(seed: u64, purpose: u64, index: u64) -> Self {
         let key = Self(Self(seed).next() ^ purpose).next();

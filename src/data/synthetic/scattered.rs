@@ -11,9 +11,6 @@ use crate::Result;
 use crate::data::{Factor, Generator, Parts, SparseRows};
 use crate::math::random::Stream;
 
-/// The purposes of its streams.
-const CELLS: u64 = 1 << 8;
-const EFFECTS: u64 = 2 << 8;
 const TASK_ROWS: usize = 1024;
 /// The rows whose linear predictors set the size of the true coefficients, and their most entries.
 const TRIAL: (usize, usize) = (2048, 1 << 20);
@@ -94,7 +91,7 @@ impl SyntheticParts {
         // It is the commonest words that are informative.
         let idle = recipe.informative.unwrap_or(self.columns)..self.columns;
         for (output, mut row) in all.outer_iter_mut().enumerate() {
-            let mut stream = Stream::new(self.seed, EFFECTS, output as u64);
+            let mut stream = Stream::new(self.seed, Stream::SPARSE_COEFFICIENTS, output as u64);
             for j in (numbers..self.width()).filter(|j| !idle.contains(j)) {
                 row[1 + j] = stream.normal();
             }
@@ -122,7 +119,7 @@ impl SyntheticParts {
             numbers.fill(rows.start, &mut drawn.numbers);
         }
         for row in rows {
-            let stream = &mut Stream::new(self.seed, CELLS, row as u64);
+            let stream = &mut Stream::new(self.seed, Stream::SPARSE_CELLS, row as u64);
             (drawn.levels).extend(self.levels.iter().map(|&levels| skewed(stream, levels)));
             words.clear();
             words.extend((0..self.draws).map(|_| skewed(stream, self.columns)));

@@ -1,6 +1,6 @@
 //! Between a problem's frame and the stored one, and between arrays and the shaders' records.
 
-use ndarray::{Array2, ArrayView1, ArrayViewMut2};
+use ndarray::{Array2, ArrayView1, ArrayViewMut2, Zip, aview_mut1, s};
 
 use crate::backend::gpu::kernels::job::{HOLE, Vec4};
 use crate::backend::{Query, Weights};
@@ -50,9 +50,9 @@ impl Conversion {
             let start = records.len();
             records.resize(start + self.record_width, Vec4::default());
             let record = records[start..].as_flattened_mut();
-            for (parameter, &value) in row.iter().enumerate() {
-                record[place(parameter)] = value as f32;
-            }
+            record[place(0)] = row[0] as f32;
+            aview_mut1(&mut record[place(1)..][..row.len() - 1])
+                .zip_mut_with(&row.slice(s![1..]), |out, &value| *out = value as f32);
         }
     }
 
@@ -61,7 +61,7 @@ impl Conversion {
         let mut stored = theta * &ArrayView1::from(&self.stretch);
         let mut intercepts = stored.column_mut(0);
         intercepts += &theta.dot(&ArrayView1::from(&self.shift));
-        (stored.iter().all(|value| value.abs() < HOLE.into())).then_some(stored)
+        (stored.fold(true, |all, value| all & (value.abs() < HOLE.into()))).then_some(stored)
     }
 
     /// Appends a query's records. Says whether float32 holds it; if not, they are zeros.
@@ -90,10 +90,20 @@ impl Conversion {
     /// The gradient in the problem's frame, from one query's records of sums.
     pub fn gradient<T: Copy + Into<f64>>(&self, records: &[[T; 4]]) -> Array2<f64> {
         let shape = (records.len() / self.record_width, self.stretch.len());
-        Array2::from_shape_fn(shape, |(output, j)| {
-            let record = records[output * self.record_width..].as_flattened();
-            self.stretch[j] * record[place(j)].into() + self.shift[j] * record[place(0)].into()
-        })
+        let mut gradient = Array2::zeros(shape);
+        for (mut row, record) in (gradient.outer_iter_mut()).zip(records.chunks(self.record_width))
+        {
+            let record = record.as_flattened();
+            let total = record[place(0)].into();
+            // The coefficients' sums lie side by side. What comes before them is overwritten.
+            Zip::from(&mut row)
+                .and(&record[place(1) - 1..][..shape.1])
+                .and(&self.stretch)
+                .and(&self.shift)
+                .for_each(|out, &sum, stretch, shift| *out = stretch * sum.into() + shift * total);
+            row[0] = total;
+        }
+        gradient
     }
 
     /// Takes the lower triangle of a sum of outer products of stored rows to the whole sum in the
