@@ -1,6 +1,5 @@
 //! LIBSVM text: a label, then `index:value` for each feature that is not zero.
 
-use std::io::{self, Write};
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -8,9 +7,7 @@ use rayon::prelude::*;
 use super::delimited::{ALIGNED, Chunk, Chunks, Cursor};
 use crate::base::limits;
 use crate::base::wording::quote;
-use crate::table::{
-    Blocks, CellReader, Cells, Lines, Names, Reader, Source, SparseCells, Table, Wanted, rows_of,
-};
+use crate::table::{CellReader, Lines, Names, Reader, Source, SparseCells, Table, Wanted};
 use crate::{Error, Result, SparseRows};
 
 /// Column 0 is the label, and the features follow in the order of their indices.
@@ -188,26 +185,4 @@ impl Reader for Libsvm {
         table.lines = self.lines;
         Ok(table)
     }
-}
-
-/// Writes numbers whose last column is the label.
-pub fn write(out: &mut dyn Write, blocks: Blocks<'_>) -> io::Result<()> {
-    blocks(&mut |block| {
-        for row in 0..rows_of(block) {
-            let mut numbers = Vec::new();
-            for cells in block {
-                match cells {
-                    Cells::F32(x) => numbers.extend(x.row(row).iter().map(f32::to_string)),
-                    Cells::F64(x) => numbers.extend(x.row(row).iter().map(f64::to_string)),
-                    Cells::Text(_) => return Err(io::Error::other("LIBSVM cannot hold text")),
-                }
-            }
-            write!(out, "{}", numbers.pop().unwrap_or_default())?;
-            for (index, number) in (1..).zip(numbers).filter(|(_, number)| number != "0") {
-                write!(out, " {index}:{number}")?;
-            }
-            writeln!(out)?;
-        }
-        Ok(())
-    })
 }

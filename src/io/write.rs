@@ -5,7 +5,7 @@ use std::path::Path;
 
 use flate2::{Compression, write::GzEncoder};
 
-use super::{delimited, libsvm, npy};
+use super::{delimited, npy};
 use crate::base::write_atomically;
 use crate::table::Blocks;
 use crate::{Error, Result};
@@ -20,19 +20,11 @@ const FOREIGN: [&str; 27] = [
 /// Writes the `rows` rows that `blocks` hands over, atomically. Every block has the same parts.
 ///
 /// The extension chooses `.npy`, `.parquet`, `.tsv` or else CSV, and a further `.gz` compresses.
-/// A table whose last column `is_target` can also be LIBSVM.
-pub fn write_table(
-    path: &Path,
-    names: &[String],
-    rows: usize,
-    is_target: bool,
-    blocks: Blocks<'_>,
-) -> Result<()> {
+pub fn write_table(path: &Path, names: &[String], rows: usize, blocks: Blocks<'_>) -> Result<()> {
     let extension = &*extension_of(path);
     let is_parquet = matches!(extension, "parquet" | "pq");
-    let is_libsvm = is_libsvm(extension);
     if FOREIGN.contains(&extension)
-        || is_libsvm && !is_target
+        || is_libsvm(extension)
         || is_parquet && !cfg!(feature = "parquet")
     {
         return Err(Error::Options(format!(
@@ -45,7 +37,6 @@ pub fn write_table(
         "npy" => npy::write(out, (rows, names.len()), blocks),
         #[cfg(feature = "parquet")]
         _ if is_parquet => super::parquet::write(out, names, blocks),
-        _ if is_libsvm => libsvm::write(out, blocks),
         "tsv" | "tab" => delimited::write(out, b'\t', names, blocks),
         _ => delimited::write(out, b',', names, blocks),
     };

@@ -178,7 +178,7 @@ fn written_tables_read_back_exactly() {
         .chain(parquet)
     {
         let path = folder.path(name);
-        write_table(&path, &strings(&["a", "b,c", "y"]), 4, true, &|write| {
+        write_table(&path, &strings(&["a", "b,c", "y"]), 4, &|write| {
             let blocks = x.axis_chunks_iter(ndarray::Axis(0), 3);
             (blocks.zip(y.axis_chunks_iter(ndarray::Axis(0), 3)))
                 .try_for_each(|(x, y)| write(&[Cells::F64(x), Cells::F32(y)]))

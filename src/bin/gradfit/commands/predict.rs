@@ -96,7 +96,7 @@ pub fn run(args: PredictArgs) -> anyhow::Result<Status> {
     let rows = new.rows();
     if let Some(output) = args.output.as_deref().or((!args.json).then_some(stdout)) {
         files::writing(|| {
-            write_table(output, &names, rows, false, &|write| {
+            write_table(output, &names, rows, &|write| {
                 let mut starts = (0..rows).step_by(BLOCK_ROWS);
                 starts.try_for_each(|start| write(&cells_of(start..rows.min(start + BLOCK_ROWS))))
             })

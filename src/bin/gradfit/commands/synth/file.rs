@@ -106,7 +106,7 @@ impl File<'_> {
             _ => names.extend(numbered('y', targets)),
         }
         writing(|| {
-            write_table(self.path, &names, self.rows, false, &|write| {
+            write_table(self.path, &names, self.rows, &|write| {
                 self.each_block(self.columns + factors, |rows| {
                     let (x, levels, y) = block(rows.clone());
                     let x = ArrayView2::from_shape((rows.len(), self.columns), &x);
