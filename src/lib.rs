@@ -70,7 +70,10 @@ pub use data::{
 pub use dataset::Dataset;
 pub use device::Device;
 pub use family::{Family, Link};
-pub use fit::{Fit, FitOptions, PerColumn, Report, Seconds, Solver, TargetReport, Verification};
+pub use fit::{
+    Columns, Fit, FitOptions, Formula, PerColumn, Report, Seconds, Solver, TargetReport,
+    Verification,
+};
 pub use inference::{
     Bootstrap, Covariance, Estimate, FirthReport, Inference, Mark, Profile, Verdict,
 };

@@ -105,18 +105,7 @@ impl Training {
 
     fn fit(&self, py: Python<'_>, options: Options) -> PyResult<Fit> {
         let fit = run(py, options.threads, |caller| {
-            let rows = self.rows();
-            let mut options = options.build()?.intercept(rows.has_intercept());
-            if let Some(class) = &rows.reference_class {
-                options = options.reference_class(class);
-            }
-            let mut fit = match &rows.targets {
-                Some(own) => options.fit_targets_observed(&rows.data, own, caller.observer()),
-                None => options.fit_observed(&rows.data, &rows.response, caller.observer()),
-            }?;
-            fit.report.warnings.splice(..0, rows.warnings.clone());
-            rows.attach(&mut fit.model);
-            Ok(fit)
+            (options.build()?).fit_training(&mut self.rows(), caller.observer())
         })?;
         Fit::new(py, Outcome::Fit(fit))
     }

@@ -2,11 +2,13 @@
 
 mod answers;
 mod asked;
+mod columns;
 mod expected;
 mod family_options;
 mod few_rows;
 mod findings;
 mod firth;
+mod formula;
 mod kinked;
 mod least_norm;
 #[allow(missing_docs, reason = "internal")]
@@ -40,7 +42,9 @@ mod warnings;
 
 use std::ops::ControlFlow;
 
+pub use columns::Columns;
 pub use expected::PathShape;
+pub use formula::Formula;
 pub use local::{LocalRows, Place};
 pub use options::{FitOptions, Solver};
 pub use per_column::PerColumn;

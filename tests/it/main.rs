@@ -12,6 +12,7 @@ mod far_cells;
 mod few_rows;
 mod fit_command;
 mod fitting;
+mod formulas;
 mod gpu;
 mod hard;
 mod input;

@@ -49,14 +49,7 @@ impl Input {
 
     /// Forgets what was learnt from the rows that these options hold out.
     pub fn set_aside_holdout(&mut self, options: &FitOptions) -> anyhow::Result<()> {
-        let training = &mut self.training;
-        if training.has_learnt_from_rows()
-            && let Some(weights) =
-                options.weights_beside_holdout(&training.data, &training.response)?
-        {
-            training.learn_from(&weights)?;
-        }
-        Ok(())
+        Ok(options.set_aside_holdout(&mut self.training)?)
     }
 
     /// Runs `work` under a progress bar. If it fails, the reader's warnings may be the cause, so
