@@ -21,6 +21,7 @@ from pathlib import Path
 
 from comparison import (
     cpu_cases,
+    drop_in_cases,
     gpu_cases,
     inference_cases,
     process_cases,
@@ -50,6 +51,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
     "clicks": sparse_cases.clicks,
     "claims": sparse_cases.claims,
     "nonzeros": sparse_cases.scaling,
+    "drop-in": drop_in_cases.defaults,
     "gpu-pass": gpu_cases.fused_pass,
     "gpu-sparse": sparse_cases.gpu_pass,
     "gpu-hessian": gpu_cases.hessian,
