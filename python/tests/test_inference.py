@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import runpy
+from types import SimpleNamespace
 
 import dask.array as da
 import dask.dataframe as dd
@@ -10,12 +12,13 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import statsmodels.api as sm
-from conftest import problem
+from conftest import ROOT, problem
 from numpy.testing import assert_allclose
 
 import gradfit
 from gradfit import LinearRegression, LogisticRegression, PoissonRegressor
 
+intervals = SimpleNamespace(**runpy.run_path(str(ROOT / "benches/intervals.py")))
 FIRMS = np.array([f"firm {row * 7 % 41}" for row in range(600)])
 YEARS = 1990 + np.arange(600) // 20
 
@@ -54,6 +57,7 @@ def test_two_way_clusters_are_alike_however_the_rows_come(tmp_path, command):
     ]:
         model = LogisticRegression(tol=1e-10).fit(features, target, cluster=cluster)
         assert_allclose(model.std_errors_[0], [*wanted["std_errors"].values()], rtol=1e-7)
+        assert [way["count"] for way in model.report_["inference"]["clusters"]] == [41, 30]
 
 
 def test_a_view_that_repeats_rows_keeps_them_apart_under_sampling_weights():
@@ -82,3 +86,34 @@ def test_fractional_counts_are_questioned():
 def test_bad_clusters_are_refused(cluster, message):
     with pytest.raises(ValueError, match=message):
         LinearRegression().fit(*problem("linear"), cluster=cluster)
+
+
+@pytest.mark.parametrize("cluster", [None, "firm"])
+def test_a_seed_gives_the_same_replicates_however_the_rows_come(tmp_path, command, cluster):
+    X, y = problem("poisson", columns=2)
+    frame = pd.DataFrame(X, columns=["a", "b"]).assign(firm=FIRMS, y=y)
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    flags = "--family poisson --features a,b --bootstrap 40 --seed 3 --replicates all.csv"
+    command(f"fit rows.csv {flags} {'--cluster firm' if cluster else ''} --covariance-matrix v.csv")
+    wanted = pd.read_csv(tmp_path / "all.csv", index_col="replicate")
+    assert_allclose(pd.read_csv(tmp_path / "v.csv", index_col="term"), wanted.cov(), rtol=1e-9)
+    model = PoissonRegressor(bootstrap=40, random_state=3)
+    for features in X, scipy.sparse.csr_array(X), da.from_array(X, ((250, 0, 1, 349), 2)):
+        model.fit(features, y, cluster=FIRMS if cluster else None)
+        assert_allclose(model.replicates_, wanted, atol=1e-5)
+    fit = gradfit.glm("y ~ a + b", frame, family="poisson", bootstrap=40, seed=3, cluster=cluster)
+    assert_allclose(fit.replicates["b"], wanted["b"], atol=1e-5)
+    assert_allclose(fit.covariance_matrix, wanted.cov(), rtol=1e-3)
+    assert fit.verdicts["b"]["digits"] >= 4
+
+
+@pytest.mark.parametrize(("kind", "simulate"), intervals.CASES)
+def test_intervals_cover_as_often_as_those_of_rs_formulas(kind, simulate):
+    found = intervals.intervals(kind, simulate, draws=60)
+    # Of 60 intervals that each cover 93% of the time, 11 miss less than once in 300.
+    assert intervals.coverage(found)[0] >= 50 / 60
+    if kind == "bootstrap":
+        widths = np.diff(found).mean(axis=0)
+        assert_allclose(widths[0], widths[1], rtol=0.06)
+    else:
+        assert_allclose(found[:, 0], found[:, 1], atol=1e-5)

@@ -83,6 +83,7 @@ impl<'s> Support<'s> {
             edit(i, &|verdict| {
                 verdict.effective_clusters = effective.is_finite().then_some(effective);
                 verdict.marks.extend(mark);
+                verdict.marks.sort();
             });
         }
         Ok(())

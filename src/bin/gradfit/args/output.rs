@@ -28,6 +28,9 @@ pub struct OutputArgs {
     /// Draw the data with the fitted line or decision boundary, as SVG or PNG
     #[arg(long, value_name = "FILE")]
     plot_data: Option<PlotFile>,
+    /// The tables that the command itself will write.
+    #[arg(skip)]
+    pub others: Vec<PathBuf>,
     #[command(flatten)]
     show: ShowArgs,
 }
@@ -37,7 +40,7 @@ impl OutputArgs {
     pub fn check(&self, data: &DataArgs, plots: &[&Option<PlotFile>]) -> anyhow::Result<()> {
         if usize::from(self.json) + self.files_on_stdout() > 1 {
             return Err(usage(
-                "only one of --json, -o and --table can have standard output",
+                "only one of --json, -o and the tables can have standard output",
             ));
         }
         let plots = plots.iter().copied().chain([&self.plot_data]).flatten();
@@ -63,6 +66,7 @@ impl OutputArgs {
         [&self.output, &self.table]
             .into_iter()
             .flatten()
+            .chain(&self.others)
             .map(PathBuf::as_path)
     }
 

@@ -81,6 +81,7 @@ pub fn run(mut args: FitArgs) -> anyhow::Result<Status> {
     args.apply(args.model.provisional())
         .firth(firth)
         .validate()?;
+    args.output.others = args.inference.files().map(Into::into).collect();
     args.output.check(&args.data, &[&args.plot])?;
     let mut input = Input::load(&args.data, &args.model, None, args.device.start()?)?;
     if args.output.plots_data() {
@@ -103,6 +104,7 @@ pub fn run(mut args: FitArgs) -> anyhow::Result<Status> {
     input.complete(&mut fit);
 
     args.output.save(&fit, &input.training)?;
+    args.inference.save(&fit)?;
     let step = args.solver.step_name();
     if let Some(file) = &args.plot {
         let title = format!("Loss by {}", step.to_lowercase());
