@@ -119,9 +119,15 @@ impl Plan {
         if !options.intercept && (0..self.names.len()).all(|column| plan.is_inert(column)) {
             return Ok(None);
         }
+        let mut solve =
+            |backends: Backends<'_>| plan.solve(backends, &mut Stopwatch::start(), observer);
+        // The backends do not know a theta that was estimated.
         let Solved {
             fit, parameters, ..
-        } = plan.solve(backends, &mut Stopwatch::start(), observer)?;
+        } = match self.options.estimates_theta() {
+            true => backends.under(plan.options.loss(), solve)?,
+            false => solve(backends)?,
+        };
         let is_least = matches!(
             fit.report.stop_reason,
             StopReason::Converged | StopReason::Separation

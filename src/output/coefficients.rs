@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::arrangement::{Show, places_of};
 use super::cells::{self, STARS, exact, ratio_names, write_csv};
 use super::number::{count, counted, short, significant};
+use super::references::references;
 use super::section::Section;
 use super::table::{Align, Table};
 use super::text::shorten;
@@ -128,6 +129,8 @@ pub fn readable(fit: &Fit, show: &Show) -> Vec<Section> {
             .map(|term| shorten(&term.name, NAME_WIDTH));
         notes.push(format!("Also in the model: {}", list(names)));
     }
+    let places = Vec::from_iter(shown.iter().map(|own| own.place));
+    notes.extend(references(&fit.model, &places));
     if let Some(inference) = &fit.report.inference {
         let freedom = inference.degrees_of_freedom;
         let freedom = freedom.map(|freedom| format!(", {} degrees of freedom", short(freedom, 6)));

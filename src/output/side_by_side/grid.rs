@@ -7,6 +7,7 @@ use crate::{Estimate, Model};
 
 pub struct Grid<'m> {
     pub models: &'m [&'m Model],
+    pub show: &'m Show,
     pub coefficients: Vec<Row<Entry<'m>>>,
     /// The terms that are left out, and the models that have them.
     pub folded: Vec<Row<()>>,
@@ -53,7 +54,7 @@ impl<T: Clone> Rows<T> {
 
 impl<'m> Grid<'m> {
     /// The intercepts come last, unless they were chosen.
-    pub fn new(models: &'m [&'m Model], show: &Show, ratios: bool) -> Self {
+    pub fn new(models: &'m [&'m Model], show: &'m Show, ratios: bool) -> Self {
         let mut coefficients = Rows::new(models.len());
         let mut add = |show: &Show, is_wanted: fn(&usize) -> bool| {
             for (column, &model) in models.iter().enumerate() {
@@ -92,6 +93,7 @@ impl<'m> Grid<'m> {
         }
         Self {
             models,
+            show,
             before_intercepts,
             has_ratios: ratios,
             coefficients: coefficients.all,

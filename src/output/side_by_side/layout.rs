@@ -2,6 +2,7 @@
 
 use super::grid::{Entry, Grid, Row};
 use crate::io::spreadsheet_safe;
+use crate::output::references::references;
 use crate::output::cells::{STARS, exact, model_title, ratio_names, stars, write_csv};
 use crate::output::number::{count, significant};
 use crate::output::section::Section;
@@ -95,6 +96,7 @@ impl Style {
     }
 
     fn notes(self, labels: &[String], grid: &Grid<'_>) -> Vec<String> {
+        let show = grid.show;
         // Says each thing once, and of whom unless it holds for all.
         let each = |say: &dyn Fn(usize, &Model) -> Option<String>| {
             let said = Vec::from_iter(
@@ -122,6 +124,9 @@ impl Style {
             let ratio = ratio.map(|(name, _)| format!("; {}s", name.to_lowercase()));
             Some(model_title(model) + &ratio.unwrap_or_default())
         });
+        notes.extend(each(&|_, model| {
+            references(model, &show.arrange(model).shown)
+        }));
         notes.extend(each(&|_, model| Some(model.statistics()?.method.clone())));
         notes.extend(each(&|_, model| {
             let reason = model.stop_reason();
