@@ -13,7 +13,8 @@ from .._settings import Backend
 from .._warnings import warn
 from . import _input
 from ._base import Regressor, estimator
-from ._problem import USUAL_ERROR, Problem
+from ._problem import Problem
+from ._ridge import solve_ridge
 
 # Beyond this condition number, only a solver that scales the columns keeps ten digits.
 CONDITION_LIMIT = 1e6
@@ -45,9 +46,7 @@ class LinearRegression(MultiOutputMixin, Regressor):
         problem = Problem(self, X, _input.weights(sample_weight, X), self.fit_intercept)
         parameters = None if self.positive or issparse(X) else self._decompose(problem, y)
         if parameters is None:
-            tol = self.tol if issparse(X) else USUAL_ERROR
-            found = problem.solve(y, 0, 0, tol=tol, max_iter=None, is_direct=not issparse(X))
-            parameters = found.announced().parameters
+            parameters, _ = solve_ridge(problem, y, np.zeros(1), self.tol if issparse(X) else None)
         self._adopt(parameters, X.dtype, y)
         if y.ndim == 2:
             self.coef_ = np.atleast_2d(self.coef_)

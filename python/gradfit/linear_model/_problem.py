@@ -32,6 +32,8 @@ FEW_VALUES = 20_000
 USUAL_ERROR, DIRECT_ERROR = 1e-6, 1e-10
 # Rounding may keep a fit from a smaller `tol` than this, and that is not worth a warning.
 ROUNDING_ERROR = 1e-9
+# The library needs fewer columns than this for it, or for a linear fit, as few rows.
+LEAST_NORM_LIMIT = 8192
 UNBOUNDED, NOT_NEGATIVE = PerColumn(), PerColumn(all=0.0)
 
 
@@ -79,7 +81,7 @@ class Problem:
     ) -> Solution:
         """With ``is_direct``, as exactly as a factorisation would."""
         aim = min(max(tol, 1e-12), DIRECT_ERROR if is_direct or self.is_small else USUAL_ERROR)
-        least_norm = l1 == l2 == 0 and not self.positive
+        least_norm = l1 == l2 == 0 and not self.positive and self._can_find_least_norm()
         options = self._options(aim, max_iter, l1=l1, l2=l2, least_norm=least_norm)
         try:
             found = self._call(_native.solve, options, self.data, self._target(y), start)
@@ -150,6 +152,18 @@ class Problem:
 
     def weight_of(self, rows: Any) -> float:
         return float(len(rows) if self.weights is None else self.weights[rows].sum())
+
+    def _can_find_least_norm(self) -> bool:
+        rows, columns = self.X.shape
+        if columns < LEAST_NORM_LIMIT or (
+            rows <= LEAST_NORM_LIMIT and self.loss == {"family": "linear"}
+        ):
+            return True
+        warn(
+            f"With no penalty and {columns:,} columns, the fit need not be that of least norm if "
+            "several are equally good. A small penalty settles that, and is faster."
+        )
+        return False
 
     def _call(self, function: Callable[..., T], *arguments: Any) -> T:
         try:

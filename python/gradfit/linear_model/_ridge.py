@@ -28,10 +28,15 @@ def solve_ridge(
 ) -> tuple[Floats, NDArray[np.int32]]:
     """The parameters and iterations of each target. Without ``tol``, the solution is exact."""
 
+    rows, columns = problem.X.shape
+    can_decompose = not problem.positive and min(rows, columns) <= MOST_DECOMPOSED
+
     def solve(y: Floats, alpha: float) -> Solution:
+        if alpha == 0 and rows <= columns and can_decompose:
+            # The solver would refuse rows that repeat each other.
+            return Solution(problem.solve_by_svd(y, 0.0, 0.0)[0], 1)
         l2, allowed = alpha / problem.total_weight, USUAL_ERROR if tol is None else tol
         found = problem.solve(y, 0, l2, tol=allowed, max_iter=max_iter, is_direct=tol is None)
-        can_decompose = not problem.positive and min(problem.X.shape) <= MOST_DECOMPOSED
         if found.shortfall and can_decompose and found.iterations != max_iter:
             # A ridge that is lost in rounding leaves the fit of least norm.
             return Solution(problem.solve_by_svd(y, alpha, 0.0)[0], found.iterations)
@@ -42,7 +47,7 @@ def solve_ridge(
         raise ValueError(
             f"Number of targets and number of penalties do not correspond: {len(alphas)} != {count}"
         )
-    parameters, iterations = np.empty((count, 1 + problem.X.shape[1])), np.empty(count, np.int32)
+    parameters, iterations = np.empty((count, 1 + columns)), np.empty(count, np.int32)
     distinct = set(alphas.tolist())
     for alpha in distinct:
         own = slice(None) if len(distinct) == 1 else alphas == alpha
