@@ -197,13 +197,14 @@ class Estimator(BaseEstimator):
         missing = missing if hasattr(X, "columns") else "error"
         schema = Schema.learn(X, missing == "impute") if is_dask(X) else None
         features = X if schema is None else schema.apply(X)
+        names = schema.feature_names() if schema and hasattr(X, "columns") else None
         if not is_dask(X):
             features = as_dataset(X, self._placement(), missing == "impute")
         target = y if is_classifier(self) else in_unit(name, y, units.get(name))
         offsets = total_offset(offset, exposure, units)
 
         def gather(weights: Any) -> Rows:
-            rows = self._gather(features, target, weights, offsets)
+            rows = self._gather(features, target, weights, offsets, names)
             if clusters.columns:
                 rows.add_clusters(clusters)
             return rows
@@ -246,12 +247,12 @@ class Estimator(BaseEstimator):
     def _placement(self) -> Placement:
         return Placement(self.backend, self.device, self.gpu_memory)
 
-    def _gather(self, X: Any, y: Any, weights: Any, offsets: Any) -> Rows:
+    def _gather(self, X: Any, y: Any, weights: Any, offsets: Any, names: list[str] | None) -> Rows:
         placement = self._placement()
         if is_dask(X):
             from ._dask.rows import DaskRows
 
-            return DaskRows(X, y, weights, offsets, placement)
+            return DaskRows(X, y, weights, offsets, placement, names)
         data, threads = as_dataset(X, placement), _settings.threads(self.n_jobs)
         return LocalRows(data, Columns.checked(len(data), y, weights, offsets, threads))
 

@@ -98,7 +98,7 @@ class Schema:
     def apply(self, X: Any, was_learnt: bool = False) -> Any:
         """The features of columns that are in the order of ``names``.
 
-        They are a NumPy or SciPy matrix, or a Dask collection like ``X``. A row that lacks a value
+        They are a NumPy or SciPy matrix, or a Dask array of those. A row that lacks a value
         holds NaN.
         """
         X = X if is_dask(X) or hasattr(X, "columns") else np.asarray(X)
@@ -106,9 +106,11 @@ class Schema:
             return X
         if X.shape[1] != len(self.inputs):
             raise ValueError(f"X has {X.shape[1]} features, but {len(self.inputs)} are expected")
-        if is_lazy_frame(X):
-            return X.map_partitions(self.apply_to_partition, meta=self.apply_to_partition(X._meta))
         width = len(self.feature_names())
+        if is_lazy_frame(X):
+            from ._dask import blocks
+
+            return blocks.encoded(X, self.apply, width)
         if is_dask(X):
             chunks, meta = (X.chunks[0], (width,)), np.empty((0, width))
             return X.rechunk({1: -1}).map_blocks(self.apply_densely, chunks=chunks, meta=meta)
@@ -124,9 +126,6 @@ class Schema:
     def apply_densely(self, X: Any) -> Any:
         features = self.apply(X)
         return features.toarray() if sparse.issparse(features) else features
-
-    def apply_to_partition(self, X: Any) -> Any:
-        return type(X)(self.apply_densely(X), index=X.index, columns=self.feature_names())
 
 
 def number(name: str) -> dict[str, Any]:

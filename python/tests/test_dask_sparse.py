@@ -4,7 +4,9 @@ import os
 import signal
 
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import assert_same_model
 from numpy.testing import assert_allclose
@@ -15,6 +17,7 @@ from test_dask import client, cluster  # noqa: F401
 
 from gradfit import LinearRegression, LinearRegressionCV, LogisticRegression
 from gradfit._dask.workers import Workers
+from gradfit._schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::gradfit.FitWarning", "ignore:.*software adapter")
 
@@ -50,6 +53,17 @@ def test_fits_and_predictions_equal_those_of_dense_rows(estimator, kind, columns
     assert_same_model(model, dense, 1e-5)
     assert_allclose(model.predict(spread(X, columns)), dense.predict(X), atol=1e-4)
     assert model.score(spread(X, columns), y) == pytest.approx(dense.score(X, y), abs=1e-4)
+
+
+def test_the_levels_of_a_frame_are_not_expanded():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"town": [f"t{row % 40}" for row in range(ROWS)], "age": rng.random(ROWS)})
+    frame, y = dd.from_pandas(table, npartitions=3), rng.normal(size=ROWS)
+    assert sparse.issparse(Schema.learn(frame, False).apply(frame).blocks[1].compute())
+    model, local = (LinearRegression(l2=0.01).fit(X, y) for X in (frame, table))
+    assert_same_model(model, local, 1e-6)
+    assert list(model.report_["coefficients"]) == list(local.report_["coefficients"])
+    assert_allclose(model.predict(frame), local.predict(table), atol=1e-6)
 
 
 def test_wide_messages_hold_only_what_is_new_and_survive_a_death(client, monkeypatch):  # noqa: F811

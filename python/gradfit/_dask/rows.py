@@ -23,8 +23,17 @@ from .workers import exchange_with
 
 
 class DaskRows:
-    def __init__(self, X: Any, y: Any, weights: Any, offsets: Any, placement: Placement) -> None:
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        offsets: Any,
+        placement: Placement,
+        names: list[str] | None,
+    ) -> None:
         self.header = blocks.header(X)
+        self.names = column_names(self.header) if hasattr(X, "columns") else names
         self.placement, self.has_offsets = placement, offsets is not None
         self.client = current_client()
         self.clusters: Any = None
@@ -76,10 +85,8 @@ class DaskRows:
         path: Path | None,
         splits: Sequence[BlockSplits | None],
     ) -> _native.Fit:
-        names = column_names(self.header)
-        recipe = Recipe(
-            names if hasattr(self.header, "columns") else None, encoding, self.placement
-        )
+        names = self.names or column_names(self.header)
+        recipe = Recipe(self.names, encoding, self.placement)
         columns, build = (
             [*self.arrays, self.clusters, list(splits)],
             partial(Partition, recipe=recipe),
