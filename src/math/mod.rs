@@ -7,6 +7,7 @@ pub mod line;
 pub mod product;
 pub mod random;
 pub mod real;
+pub mod rebasing;
 pub mod rising;
 pub mod simd;
 pub mod tail;

@@ -60,8 +60,15 @@ impl Show {
     }
 
     pub(crate) fn arrange(&self, model: &Model) -> Arrangement {
-        let mut terms = model.design().terms();
         let intercept = has_intercept(model).then_some(0).into_iter();
+        if model.design().inputs.numbers().is_some() && !matches!(self, Self::Only(_)) {
+            // Each of what may be millions of columns is a term of its own.
+            return Arrangement {
+                shown: intercept.chain(1..model.parameters().ncols()).collect(),
+                folded: Vec::new(),
+            };
+        }
+        let mut terms = model.design().terms();
         let mut shown: Vec<usize> = match self {
             Self::Only(names) => {
                 (names.iter().flat_map(|name| places(model, &terms, name))).collect()

@@ -53,9 +53,7 @@ impl Level {
     }
 
     pub(super) fn next(self, objective: &Objective<'_>) -> Option<Self> {
-        let qr_applies = objective.space.shape().0 == 1
-            && !objective.space.has_l1()
-            && objective.size().affords_qr();
+        let qr_applies = objective.space.shape().0 == 1 && !objective.space.has_l1();
         match self {
             Self::Half => Some(Self::Single),
             _ if objective.precision() == Precision::Single => None,

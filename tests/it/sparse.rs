@@ -2,8 +2,8 @@
 
 use gradfit::internal::data::{Factor, Parts};
 use gradfit::{
-    Covariance, CrossValidation, Dataset, Device, Family, Features, Fit, FitOptions, Response,
-    Solver, SparseRows, StopReason, Targets, WarningKind,
+    Covariance, CrossValidation, Dataset, Device, Family, Features, Fit, FitOptions, Model,
+    Response, Solver, SparseRows, StopReason, Targets, WarningKind,
 };
 use ndarray::{Array2, Axis, s};
 use proptest::prelude::*;
@@ -35,7 +35,10 @@ fn assert_alike([stored, dense]: &[Fit; 2], tolerance: f64) {
     );
     let messages =
         |fit: &Fit| Vec::from_iter(fit.report.warnings.iter().map(|w| w.message.clone()));
-    assert_eq!(messages(stored), messages(dense));
+    // Under a penalty, sparse rows are not warned of their empty and rare columns.
+    if stored.report.l1 + stored.report.l2 == 0.0 {
+        assert_eq!(messages(stored), messages(dense));
+    }
 }
 
 fn case(shape: (usize, usize), family: Family, layout: Layout, seed: u64) -> Case {
@@ -174,8 +177,8 @@ fn nested(rows: usize, towns: usize) -> Features<'static> {
 }
 
 #[test]
-fn nested_factors_lose_their_redundant_levels_with_or_without_a_qr() {
-    for (rows, towns) in [(400, 40), (60_000, 200)] {
+fn nested_factors_lose_their_redundant_levels() {
+    for (rows, towns) in [(400, 40), (6000, 200)] {
         let (x, y) = (
             nested(rows, towns),
             normal((rows, 1), 1).remove_axis(Axis(1)),
@@ -198,6 +201,58 @@ fn nested_factors_lose_their_redundant_levels_with_or_without_a_qr() {
             sums[entries[1].0] += y[row] - predicted[[row, 0]]
         });
         assert!(sums.iter().all(|sum| sum.abs() < 1e-8));
+    }
+}
+
+/// The rows are too many to expand, so the factor comes from their Gram matrix.
+#[test]
+fn nearly_dependent_columns_are_told_apart_as_a_qr_tells_them() {
+    let (rows, noise) = (9000, normal((9000, 3), 2));
+    let mut x = expanded(&nested(rows, 150));
+    let year = noise.column(0).mapv(|own| 2000.0 + (5.0 * own).round());
+    (1..4).for_each(|power| x.column_mut(power).assign(&year.powi(power as i32)));
+    let counts = noise
+        .column(1)
+        .mapv(|own| (own + 1.0).exp().floor())
+        .to_vec();
+    let clusters = Vec::from_iter((0..rows as u64).map(|row| row % 200));
+    let response = Response::new(counts).with_clusters("c", clusters);
+    let options = FitOptions::new(Family::Poisson).std_errors(Covariance::Cluster);
+    let fits = both(&options, &compressed::<u32, f64>(&x).into(), &response);
+    assert!(fits[0].report.converged());
+    assert_alike(&fits, 1e-6);
+    let [stored, dense] = fits.map(|fit| {
+        (fit.report.inference.unwrap().estimates).map(|own| own.map_or(0.0, |own| own.std_error))
+    });
+    crate::fitting::assert_close(
+        &stored.row(0).to_vec(),
+        &dense.row(0).to_vec(),
+        1e-5,
+        "errors",
+    );
+}
+
+#[test]
+fn a_wide_model_is_saved_without_its_names_and_zeros() {
+    let x = SparseRows::new(200_000, &[0, 1, 2, 3], &[7, 199_999, 7], &[1.0, 2.0, 3.0]).unwrap();
+    let options = FitOptions::new(Family::Linear).l2(0.1);
+    let model = options.fit(on_cpu(&x), vec![1.0, 0.0, 3.0]).unwrap().model;
+    assert!(model.to_json().len() < 1000);
+    assert!(Model::from_json(&model.to_json()).unwrap() == model);
+
+    let text = include_str!("../fixtures/model-v2-compact.json");
+    let saved = Model::from_json(text).unwrap();
+    assert_eq!(saved.to_json(), text);
+    assert_eq!(
+        saved.predict(&x).unwrap().column(0).to_vec(),
+        [2.5, -5.5, 6.5]
+    );
+    for (from, to) in [
+        ("199999", "200000"),
+        ("200000", "9000000000"),
+        ("    7,\n", ""),
+    ] {
+        assert!(Model::from_json(&text.replace(from, to)).is_err(), "{to}");
     }
 }
 

@@ -90,11 +90,6 @@ impl Size {
         }
     }
 
-    /// Whether a QR of the rows can be waited for. It fills in every cell of sparse ones.
-    pub fn affords_qr(self) -> bool {
-        self.row_entries.is_none() || self.values() * self.width as f64 <= ALWAYS_DIRECT.1
-    }
-
     /// Whether factorising the rows' inner products beats iterating, given more columns than rows.
     pub fn affords_inner_products(self) -> bool {
         let by_products = self.conjugate_work(false).1 * self.product();

@@ -28,6 +28,10 @@ impl ExactBackend for CpuBackend<'_> {
         if kind == Gram::Information {
             return self.informed().triangular_factor(Gram::Hessian, query);
         }
+        let sparse = self.sparse.as_ref();
+        if let Some(factor) = sparse.and_then(|own| own.triangular_factor(self, kind, query)) {
+            return Ok(factor);
+        }
         let (size, level) = (2 + self.problem.features.columns(), self.source.level);
         let rows = Rows::sampled(Sample::ALL, self.problem.features.rows());
         // A merge costs as much as `size` rows. Short shares keep rounding from piling up, where

@@ -3,10 +3,8 @@
 use ndarray::{Array1, Array2, Axis, s};
 
 use super::audit::Claim;
-use super::elimination;
 use crate::Result;
-use crate::backend::cost::Size;
-use crate::backend::{ExactBackend, Gram, Precision, Query, Sample, View};
+use crate::backend::{Gram, Precision, Query, Sample, View};
 use crate::math::linalg;
 use crate::solver::{Level, Sums};
 
@@ -71,18 +69,10 @@ pub fn find(
         }
     }
     let sizes: Vec<f64> = columns.iter().map(|&j| sizes[j]).collect();
-    let size = Size {
-        rows: sums.rows,
-        outputs: 1,
-        width: shape.1,
-        is_quadratic: true,
-        row_entries: sums.row_entries,
-    };
     sums.count(Sample::ALL);
-    let mut found = match size.affords_qr() {
-        true => by_qr((exact, &query), columns, &sizes)?,
-        false => by_products(sums, (exact, &query), columns, &sizes.into())?,
-    };
+    let factor = exact.triangular_factor(Gram::Design, &query)?;
+    let unit = factor.select(Axis(1), columns) / factor[[0, 0]].abs();
+    let mut found = eliminate(unit.t().as_standard_layout().into_owned(), &sizes);
     for redundant in &mut found {
         redundant.column = columns[redundant.column];
         redundant
@@ -91,47 +81,6 @@ pub fn find(
             .for_each(|j| *j = columns[*j]);
     }
     Ok(found)
-}
-
-type Rows<'r> = (&'r dyn ExactBackend, &'r Query);
-
-fn by_qr((exact, query): Rows<'_>, columns: &[usize], sizes: &[f64]) -> Result<Vec<Redundant>> {
-    let factor = exact.triangular_factor(Gram::Design, query)?;
-    let unit = factor.select(Axis(1), columns) / factor[[0, 0]].abs();
-    Ok(eliminate(unit.t().as_standard_layout().into_owned(), sizes))
-}
-
-fn by_products(
-    sums: &Sums<'_>,
-    (exact, query): Rows<'_>,
-    columns: &[usize],
-    sizes: &Array1<f64>,
-) -> Result<Vec<Redundant>> {
-    let gram = exact.gram(Gram::Design, query, Sample::ALL, Precision::Double)?;
-    let gram = gram
-        .matrix
-        .select(Axis(0), columns)
-        .select(Axis(1), columns)
-        / gram.weight;
-    let products = &|mixes: &Array2<f64>| {
-        (sums.pulse)()?;
-        sums.count(Sample::ALL);
-        let mut vectors = Array2::zeros((mixes.nrows(), query.theta.ncols()));
-        (columns.iter().zip(mixes.columns()))
-            .for_each(|(&j, own)| vectors.column_mut(j).assign(&own));
-        let products = exact.products(Gram::Design, query, Sample::ALL, &vectors)?;
-        Ok(products.matrix.select(Axis(1), columns) / products.weight)
-    };
-    let name = |(column, mix): (usize, Array1<f64>)| Redundant {
-        column,
-        explained_by: (0..column).filter(|&j| mix[j].abs() > 1e-6).collect(),
-    };
-    let gram = gram.as_standard_layout().into_owned();
-    Ok(Vec::from_iter(
-        elimination::find(gram, sizes, products)?
-            .into_iter()
-            .map(name),
-    ))
 }
 
 /// Householder QR that passes over each column whose pivot is within the rounding of the data.

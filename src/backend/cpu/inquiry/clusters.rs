@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use super::terms::{Pile, TermReader};
 use crate::backend::Problem;
 use crate::backend::cpu::CpuBackend;
+use crate::backend::cpu::schedule::Rows;
 use crate::backend::inquiry::{ClusterKey, ClusterKeys, Terms, UnitSums, Ways};
 use crate::{Error, Response, Result};
 
@@ -54,28 +55,20 @@ pub fn sums(
     });
     let reader = TermReader::new(&in_order, terms);
     let mut sums = reader.reduce(&|rows, pile: &mut Pile| {
-        // The cluster in hand: the first of its rows that this task has, and their sum.
-        let (mut first, mut sum) = (None, Vec::new());
-        reader.each(rows, |row, term| {
-            let (key, weight) = (keys[row], response.weight(row) * terms.scale);
-            let start = *first.get_or_insert(row);
-            sum.resize(term.len(), 0.0);
-            (sum.iter_mut().zip(term)).for_each(|(sum, term)| *sum += weight * *term);
-            if keys.get(row + 1) != Some(&key) {
-                let began_earlier = start > 0 && keys[start - 1] == key;
-                if began_earlier || spanning.binary_search(&key).is_ok() {
-                    pile.sums.open.insert(key, Array1::from(sum.clone()));
-                } else {
-                    pile.push(&sum);
-                    pile.sums.clusters += 1;
-                }
-                sum.clear();
-                first = None;
+        let Rows::Sampled(_, own) = rows else { return };
+        let ends_cluster = |row: usize| keys.get(row + 1) != Some(&keys[row]);
+        let is_last = |row: usize| ends_cluster(row) || row + 1 == own.end;
+        let weight = |row: usize| response.weight(row) * terms.scale;
+        reader.each_run(rows, (&weight, &is_last), &mut |row, sum| {
+            let key = keys[row];
+            let began_earlier = own.start > 0 && keys[own.start - 1] == key;
+            if began_earlier || !ends_cluster(row) || spanning.binary_search(&key).is_ok() {
+                pile.sums.open.insert(key, Array1::from(sum.to_vec()));
+            } else {
+                pile.push(sum);
+                pile.sums.clusters += 1;
             }
         });
-        if let Some(start) = first {
-            pile.sums.open.insert(keys[start], sum.into());
-        }
     });
     sums.close(spanning);
     Ok(sums)

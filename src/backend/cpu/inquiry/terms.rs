@@ -60,7 +60,41 @@ impl<'t> TermReader<'t> {
         }
     }
 
-    /// Likewise with its information, and the squares of `L z`.
+    /// Sums the rows' vectors times `weight` over each run, and visits its last row with the sum.
+    /// Every row must count, and the last of `rows` must end a run.
+    pub fn each_run(
+        &self,
+        rows: &Rows<'_>,
+        (weight, is_last): (&dyn Fn(usize) -> f64, &dyn Fn(usize) -> bool),
+        visit: &mut dyn FnMut(usize, &[f64]),
+    ) {
+        let (problem, terms) = (&self.backend.problem, self.terms);
+        if let (Some(sparse), Term::Score, None) =
+            (&self.backend.sparse, terms.kind, &terms.projection)
+        {
+            let score = |row: usize, values: &mut [f64]| {
+                let seen = problem.observation(row, View::ALL);
+                let eta = Vec::from_iter(values.iter().map(|value| value + seen.offset));
+                problem.loss.loss(&eta, seen.y, values);
+                values
+                    .iter_mut()
+                    .for_each(|residual| *residual *= weight(row));
+            };
+            return sparse.each_run((&terms.theta, rows), (&score, is_last), visit);
+        }
+        let mut sum = Vec::new();
+        self.each(rows, |row, term| {
+            let weight = weight(row);
+            sum.resize(term.len(), 0.0);
+            (sum.iter_mut().zip(term)).for_each(|(sum, term)| *sum += weight * *term);
+            if is_last(row) {
+                visit(row, &sum);
+                sum.clear();
+            }
+        });
+    }
+
+    /// Visits each row with its information, and the squares of `L z`.
     pub fn each_variance(&self, rows: &Rows<'_>, mut visit: impl FnMut(usize, f64, &mut [f64])) {
         let mut squares = Vec::new();
         self.backend.each_eta(&self.planes, rows, |row, values| {

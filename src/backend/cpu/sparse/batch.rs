@@ -157,21 +157,25 @@ impl Batch<'_> {
 
     /// The same for `shares` of rows x planes.
     pub fn accumulate_rows(&self, shares: &[f64], sums: &mut Planes) {
+        self.accumulate_from(0, shares, sums);
+    }
+
+    /// The same for as many rows as there are `shares` for, after the first `skipped`.
+    pub fn accumulate_from(&self, skipped: usize, shares: &[f64], sums: &mut Planes) {
         let (source, planes, width) = (self.source, sums.count, self.source.front());
+        let own = &self.rows[skipped..][..shares.len() / planes];
+        let z = &self.front[skipped * width..][..own.len() * width];
         let (front, by_place) = sums.values.split_at_mut(planes * width);
         if planes * width == 1 {
             front[0] += aview1(shares).sum();
         } else if planes * width < BLOCKED || planes == 1 {
-            let rows = self
-                .front
-                .chunks_exact(width)
-                .zip(shares.chunks_exact(planes));
+            let rows = z.chunks_exact(width).zip(shares.chunks_exact(planes));
             rows.for_each(|(z, shares)| add_outer(front, z, shares));
         } else {
-            let (z, shares) = (matrix(&self.front, width), matrix(shares, planes));
+            let (z, shares) = (matrix(z, width), matrix(shares, planes));
             add_product(matrix_mut(front, planes), 1.0, z.t(), shares);
         }
-        kernels::scatter(source.level, (source.parts, &self.rows), shares, by_place);
+        kernels::scatter(source.level, (source.parts, own), shares, by_place);
     }
 }
 

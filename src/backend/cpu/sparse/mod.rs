@@ -14,6 +14,7 @@ mod passes;
 mod products;
 mod shares;
 mod source;
+mod triangle;
 
 pub use moments::moments;
 pub use source::SparseSource;

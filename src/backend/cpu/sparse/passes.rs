@@ -82,6 +82,38 @@ impl SparseSource<'_> {
         });
     }
 
+    /// Sums the rows' scores over each run of `rows`, and hands `visit` its last row and its sum.
+    /// `is_last` tells where a run ends, and `score` turns a row's `theta z` into its multiplier.
+    pub fn each_run(
+        &self,
+        (theta, rows): (&Array2<f64>, &Rows<'_>),
+        (score, is_last): (&dyn Fn(usize, &mut [f64]), &dyn Fn(usize) -> bool),
+        visit: &mut dyn FnMut(usize, &[f64]),
+    ) {
+        let (packed, outputs) = (self.pack(theta.outer_iter()), theta.nrows());
+        let mut sums = self.zeros(outputs);
+        self.walk(rows, &|_| {}, &mut |batch| {
+            let (mut shares, mut done) = (batch.predict_rows(&packed).to_vec(), 0);
+            (batch.rows.iter().zip(shares.chunks_mut(outputs)))
+                .for_each(|(&row, eta)| score(row, eta));
+            for run in batch.rows.split_inclusive(|&row| is_last(row)) {
+                batch.accumulate_from(
+                    done,
+                    &shares[done * outputs..][..run.len() * outputs],
+                    &mut sums,
+                );
+                done += run.len();
+                if is_last(batch.rows[done - 1]) {
+                    visit(
+                        batch.rows[done - 1],
+                        self.unpack(&sums).as_slice().unwrap_or_default(),
+                    );
+                    sums.values.fill(0.0);
+                }
+            }
+        });
+    }
+
     /// The fewest rows that are worth a call of [`Self::each_predictor`], which packs `theta`.
     pub fn least_rows(&self) -> usize {
         let all = Rows::sampled(Sample::ALL, self.parts.rows);

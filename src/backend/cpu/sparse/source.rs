@@ -35,7 +35,14 @@ impl Planes {
 impl<'a> SparseSource<'a> {
     /// `None` unless the rows are mostly zeros.
     pub fn new(features: &'a Features<'a>, frame: &'a Frame, level: Level) -> Option<Self> {
-        let parts = features.parts()?;
+        Some(Self::of_parts((features, features.parts()?), frame, level))
+    }
+
+    pub(super) fn of_parts(
+        (features, parts): (&'a Features<'a>, &'a Parts<'a>),
+        frame: &'a Frame,
+        level: Level,
+    ) -> Self {
         let mut inverse = Vec::from_iter(frame.scale.iter().map(|scale| scale.recip()));
         let mut full = parts.dense_places().to_vec();
         full.iter().for_each(|&j| inverse[j] = 0.0);
@@ -45,14 +52,14 @@ impl<'a> SparseSource<'a> {
                 *inverse = 0.0;
             }
         }
-        Some(Self {
+        Self {
             features,
             parts,
             frame,
             level,
             full,
             inverse,
-        })
+        }
     }
 
     /// The constant and the full columns, which come before the places in [`Planes`].
