@@ -11,8 +11,8 @@ use crate::backend::gpu::{DeviceRows, Gpu};
 use crate::base::column_list::FeatureNames;
 use crate::base::sync::lock;
 use crate::base::work::Meter;
-use crate::data::{Frame, Moments};
-use crate::{Device, Features, Result};
+use crate::data::{Frame, Groups, Moments};
+use crate::{Device, Error, Features, Result};
 
 /// The sets of weights whose moments are remembered: enough for the folds of a grid search.
 const REMEMBERED_WEIGHTS: usize = 16;
@@ -67,6 +67,31 @@ impl<'a> Dataset<'a> {
         self
     }
 
+    /// Adds a fixed effect: an intercept for each group, in place of the model's own. New rows
+    /// need their groups too.
+    ///
+    /// ```
+    /// use gradfit::{Dataset, Family, FitOptions, Groups};
+    /// use ndarray::array;
+    ///
+    /// let tenure = array![[1.0], [2.0], [4.0], [1.0], [3.0]];
+    /// let data = Dataset::new(&tenure).with_effect(Groups::new("worker", [7, 7, 7, 9, 9]));
+    /// let fit = FitOptions::new(Family::Linear).fit(&data, vec![3.0, 5.0, 9.0, 6.0, 10.0])?;
+    ///
+    /// assert!((fit.model.coefficients()[[0, 0]] - 2.0).abs() < 1e-9);
+    /// assert_eq!(fit.model.effects()[0].groups(), ["7", "9"]);
+    /// # Ok::<(), gradfit::Error>(())
+    /// ```
+    pub fn with_effect(self, groups: Groups) -> Self {
+        let earlier = self.features.groups().to_vec();
+        self.with_groups(earlier.into_iter().chain([groups]))
+    }
+
+    pub(crate) fn with_groups(mut self, groups: impl IntoIterator<Item = Groups>) -> Self {
+        self.features = self.features.with_groups(groups);
+        self
+    }
+
     /// Chooses the device, and forgets any earlier upload.
     pub fn on(mut self, device: Device) -> Self {
         self.device = device;
@@ -82,6 +107,16 @@ impl<'a> Dataset<'a> {
     /// The names of the columns.
     pub fn names(&self) -> Vec<String> {
         self.names.to_vec()
+    }
+
+    pub(crate) fn checked_names(&self) -> Result<FeatureNames> {
+        let (names, columns) = (self.names.clone(), self.features.columns());
+        match names.len() {
+            given if given == columns => Ok(names),
+            given => Err(Error::Data(format!(
+                "there are {given} names for {columns} columns"
+            ))),
+        }
     }
 
     /// The same rows and upload, with all work on them counted by `meter`.

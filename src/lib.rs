@@ -65,20 +65,20 @@ pub use base::warning::{Warning, WarningKind};
 pub use base::work::Work;
 pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
 pub use data::{
-    Features, Response, SparseIndex, SparseRows, SparseValue, Synthetic, Targets, WeightKind,
+    Features, Groups, Response, SparseIndex, SparseRows, SparseValue, Synthetic, Targets, WeightKind,
 };
 pub use dataset::Dataset;
 pub use device::Device;
 pub use family::{Family, Link};
 pub use fit::{
-    Columns, Fit, FitOptions, Formula, PerColumn, Report, Seconds, Solver, TargetReport,
+    EffectCount, EffectsReport, Columns, Fit, FitOptions, Formula, PerColumn, Report, Seconds, Solver, TargetReport,
     Verification,
 };
 pub use inference::{
     Bootstrap, Covariance, Estimate, FirthReport, Inference, Mark, Profile, Verdict,
 };
 pub use metrics::Metrics;
-pub use model::Model;
+pub use model::{Effect, Model};
 pub use ndarray;
 pub use output::{ModelTable, Show, TableFormat};
 #[cfg(feature = "plot")]

@@ -69,6 +69,16 @@ class GlmFit:
         return self._by_name(np.column_stack([self._model.intercepts, self._model.coefficients]))
 
     @cached_property
+    def effects(self) -> dict[str, dict[str, float]]:
+        """For each fixed effect, the value of each group, by its label as text.
+
+        The first effect takes the intercept's place, and each later one averages 0.
+        ``report["fixed_effects"]`` says whether the rows identify them.
+        """
+        effects = self._model.effects
+        return {name: dict(zip(groups, values, strict=True)) for name, groups, values in effects}
+
+    @cached_property
     def std_errors(self) -> dict[str, Any]:
         """By the fit's covariance."""
         return self._by_name(self._inference()[..., 0])

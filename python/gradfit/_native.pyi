@@ -37,6 +37,7 @@ class Model:
     terms: tuple[bool, bool]
     formula: str | None
     has_intercept: bool
+    effects: list[tuple[str, list[str], list[float]]]
     target: str
     intercepts: Floats
     coefficients: Floats

@@ -119,7 +119,15 @@ impl Model {
     /// Only a formula can say that there is none.
     #[getter]
     fn has_intercept(&self) -> bool {
-        (self.0.design().formula.as_ref()).is_none_or(|recipe| recipe.intercept)
+        let recipe = self.0.design().formula.as_ref();
+        recipe.is_none_or(|recipe| recipe.intercept) && self.0.effects().is_empty()
+    }
+
+    /// Each fixed effect's name, groups and values.
+    #[getter]
+    fn effects(&self) -> Vec<(&str, &[String], &[f64])> {
+        let effects = self.0.effects().iter();
+        (effects.map(|own| (own.name(), own.groups(), own.values()))).collect()
     }
 
     #[getter]

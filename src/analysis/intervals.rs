@@ -19,6 +19,7 @@ impl Model {
         data: impl Into<Dataset<'d>>,
         offsets: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
+        self.refuse_effects("an interval of a prediction")?;
         self.require_one_output("an interval")?;
         let (data, spread) = (data.into(), self.spread("an interval")?);
         self.check_rows(&data, offsets)?;

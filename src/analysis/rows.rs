@@ -36,6 +36,7 @@ struct Predicted {
 impl<'r> ModelRows<'r> {
     /// `response` has the rows' whole offsets, and weight 0 for each row that is not to be used.
     pub fn new(model: &'r Model, inputs: Inputs, response: Response<'r>) -> Result<Self> {
+        model.refuse_effects("a marginal effect or a plot of the rows")?;
         let own = model.design().encode(inputs.clone())?.offsets;
         let rest = |row: usize| response.offset(row) - own.as_ref().map_or(0.0, |own| own[row]);
         let fixed_offsets = (0..response.target().len()).map(rest).collect();

@@ -9,6 +9,7 @@ pub mod cost;
 pub mod cpu;
 mod descent;
 mod draws;
+pub mod effects;
 pub mod gpu;
 pub mod inquiry;
 mod kept;

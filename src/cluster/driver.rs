@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use ndarray::Array2;
 
 use super::message::{Call, Exchange, Setting, merged};
+use super::spread_groups::SpreadGroups;
 use super::targets::SpreadTargets;
 use crate::backend::remote::{Remote, Reply};
 use crate::backend::{Precision, Resamples};
@@ -13,7 +14,7 @@ use crate::base::work::Meter;
 use crate::cv::{Census, Dealing, Tests};
 use crate::data::Frame;
 use crate::family::Loss;
-use crate::fit::{Backends, PathShape, Plan, Solved, Stopwatch, Summary};
+use crate::fit::{Backends, PathShape, Plan, Solved, Stopwatch, Summary, effects, no_splits};
 use crate::metrics::Tally;
 use crate::progress::Observer;
 use crate::{
@@ -32,7 +33,14 @@ pub fn fit(
     mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
 ) -> Result<Fit> {
     let stopwatch = &mut Stopwatch::start();
-    let plan = plan(options, names, labels, exchange)?;
+    let summary = summarise(options, exchange)?;
+    if summary.has_groups {
+        let rows = &mut SpreadGroups::new(exchange, options.loss())?;
+        let mut fit = effects::fit(options, (names, labels), rows, stopwatch, &mut observer)?;
+        account(exchange, stopwatch, &mut fit, summary.rows)?;
+        return Ok(fit);
+    }
+    let plan = Plan::new(options, summary, names, labels)?;
     let mut cluster = Cluster::new(exchange, &plan, None);
     cluster.setting.first_rows = plan
         .has_bootstrap()
@@ -126,6 +134,13 @@ fn plan(
     labels: &Response<'_>,
     exchange: &Exchange<'_>,
 ) -> Result<Plan> {
+    match summarise(options, exchange)? {
+        summary if summary.has_groups => Err(no_splits()),
+        summary => Plan::new(options, summary, names, labels),
+    }
+}
+
+fn summarise(options: &FitOptions, exchange: &Exchange<'_>) -> Result<Summary> {
     options.validate()?;
     if options.solver == Solver::Sgd || options.holdout.is_some() {
         return Err(Error::Options(format!(
@@ -133,15 +148,14 @@ fn plan(
             SOLVER.to("auto")
         )));
     }
-    let summary = merged(
+    merged(
         exchange,
         &Call::Summarise(options.loss()),
         |all: &mut Summary, more| {
             all.merge(&more);
             Ok(())
         },
-    )?;
-    Plan::new(options, summary, names, labels)
+    )
 }
 
 /// A bootstrap draws a row by its place among all the rows, so partitions must know their order.
@@ -166,6 +180,21 @@ fn first_rows(exchange: &Exchange<'_>) -> Result<Vec<usize>> {
     }
     let start = |rows: &mut usize, size: &(_, usize)| Some(std::mem::replace(rows, *rows + size.1));
     Ok(sizes.iter().scan(0, start).collect())
+}
+
+/// Finishes a report with the partitions' work on so many rows.
+fn account(exchange: &Exchange<'_>, stopwatch: &Stopwatch, fit: &mut Fit, rows: usize) -> Result<()> {
+        let add = |all: &mut (Meter, Option<Warning>),
+                   (meter, failure): (Meter, Option<Warning>)| {
+            all.0.merge(&meter);
+            all.1 = all.1.take().or(failure);
+            Ok(())
+        };
+        let (meter, failure) = merged(exchange, &Call::Account, add)?;
+        stopwatch.meter.merge(&meter);
+        stopwatch.stamp(fit, rows);
+        fit.report.warnings.extend(failure);
+Ok(())
 }
 
 /// The partitions, and what they must know to answer.
@@ -229,17 +258,7 @@ impl<'c> Cluster<'c> {
             device: device.as_ref(),
         };
         let mut result = task(backends, stopwatch)?;
-        let fit = fit_in(&mut result);
-        let add = |all: &mut (Meter, Option<Warning>),
-                   (meter, failure): (Meter, Option<Warning>)| {
-            all.0.merge(&meter);
-            all.1 = all.1.take().or(failure);
-            Ok(())
-        };
-        let (meter, failure) = merged(exchange, &Call::Account, add)?;
-        stopwatch.meter.merge(&meter);
-        stopwatch.stamp(fit, self.rows);
-        fit.report.warnings.extend(failure);
+        account(exchange, stopwatch, fit_in(&mut result), self.rows)?;
         Ok(result)
     }
 

@@ -40,6 +40,10 @@ pub enum Call {
         ranked: bool,
     },
     Targets(TargetCall),
+    /// Answered by the `Labels` of the fixed effects.
+    GroupLabels,
+    /// An encoded `EffectsCall`, so that the driver can write it from what it borrows.
+    Effects(Vec<u8>),
     /// Answered by a `Meter`, and the warning of a GPU that failed.
     Account,
 }

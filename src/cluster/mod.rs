@@ -7,9 +7,11 @@
 
 mod driver;
 mod learning;
+mod effects;
 mod message;
 mod partition;
 mod share;
+mod spread_groups;
 mod targets;
 mod wire;
 

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
+use super::effects::Briefed;
 use super::message::{Call, Setting, TargetCall, decode, encode};
 use crate::backend::cpu::CpuBackend;
 use crate::backend::gpu::{DeviceRows, Forecast};
@@ -10,6 +11,7 @@ use crate::backend::remote::Request;
 use crate::backend::{Backend, Draws, Precision, Problem, Resamples};
 use crate::cv::{Dealing, GivenSplits, Splits};
 use crate::family::Loss;
+use crate::fit::effects::labels;
 use crate::fit::{HeldTargets, Summary, TargetRows};
 use crate::metrics::Tally;
 use crate::{Dataset, DeviceInfo, Error, Family, Response, Result, Targets, Warning};
@@ -20,6 +22,7 @@ pub struct Partition {
     /// Its place among the partitions.
     number: Option<usize>,
     several: Option<Box<Several>>,
+    briefed: Option<Box<Briefed>>,
     given_splits: Option<GivenSplits>,
     splits: Option<(Dealing, Arc<Splits>)>,
     bound: Option<Bound>,
@@ -90,6 +93,7 @@ impl Partition {
             rows: Arc::new(rows),
             number: None,
             several: None,
+            briefed: None,
             given_splits: None,
             splits: None,
             bound: None,
@@ -152,6 +156,8 @@ impl Partition {
                 })
             }
             Call::Targets(call) => self.about_targets(call),
+            Call::GroupLabels => encode(&labels(rows.data.features())),
+            Call::Effects(call) => Briefed::answer(&mut self.briefed, (&rows.data, &rows.response), &call),
             Call::Account => encode(&(&*rows.data.features().meter, &self.failure)),
         }
     }

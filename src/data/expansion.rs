@@ -16,6 +16,7 @@ impl<'a> Parts<'a> {
     /// The dense part alone.
     pub fn dense_features(&self) -> Option<Features<'a>> {
         self.dense.as_ref().map(|dense| Features {
+            groups: Arc::default(),
             source: dense.source.clone(),
             meter: Arc::default(),
         })

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
 
 use super::Generator;
+use super::groups::Groups;
 use super::gather::gather;
 use super::parts::PartsOf;
 use crate::base::work::Meter;
@@ -17,9 +18,11 @@ use crate::base::work::Meter;
 /// from [`SparseRows`](crate::SparseRows). Cloning shares the rows.
 #[derive(Clone)]
 pub struct Features<'a> {
-    pub(super) source: Arc<dyn RowSource + 'a>,
+    pub(crate) source: Arc<dyn RowSource + 'a>,
     /// Counts the reads of these rows, and the work of the backends on them.
     pub(crate) meter: Arc<Meter>,
+    /// Those of each fixed effect.
+    pub(super) groups: Arc<[Groups]>,
 }
 
 /// Where rows come from: an array, a mapped file or a generator.
@@ -216,15 +219,28 @@ impl<'a> Features<'a> {
         Self {
             source: Arc::new(source),
             meter: Arc::default(),
+            groups: Arc::default(),
         }
     }
 
     /// The same rows, counted by `meter`.
     pub(crate) fn metered(&self, meter: &Arc<Meter>) -> Self {
         Self {
-            source: self.source.clone(),
             meter: meter.clone(),
+            ..self.clone()
         }
+    }
+
+    /// The groups of each fixed effect.
+    #[doc(hidden)]
+    pub fn groups(&self) -> &[Groups] {
+        &self.groups
+    }
+
+    #[doc(hidden)]
+    pub fn with_groups(mut self, groups: impl IntoIterator<Item = Groups>) -> Self {
+        self.groups = groups.into_iter().collect();
+        self
     }
 
     /// The number of rows.

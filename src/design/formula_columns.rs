@@ -34,7 +34,8 @@ pub fn read_formula(source: &Source, roles: &Roles) -> Result<Option<Formula>> {
         ));
     }
     if !formula.effects.is_empty() {
-        return refuse("fixed effects after | cannot be fitted yet; write them as factor()".into());
+        // The effects take the intercept's place, whether or not it is written.
+        formula.side.intercept = !roles.no_intercept;
     }
     if formula.side.terms.is_empty() && !formula.side.intercept {
         return refuse("the formula has neither a term nor an intercept".into());

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::losses::{Gap, Losses};
 use super::text_columns::stray_word;
 use crate::Result;
-use crate::data::{Clusters, cluster_id};
 use crate::table::{ColumnView, Distinct, Table, with_cells};
 
 /// The rows of a table, and why some are left out.
@@ -118,17 +117,6 @@ impl Rows {
         (groups.codes.iter().map(|code| code.map_or(0, u64::from))).collect()
     }
 
-    /// Likewise for clusters, whose ids do not depend on the order of the rows.
-    pub fn clusters(&mut self, column: ColumnView<'_>) -> Clusters<'static> {
-        let labels = column.distinct(&self.live);
-        self.drop_rows(column, &self.without_label(&labels), false);
-        let ids = Vec::from_iter(labels.values.iter().map(|value| cluster_id(&value.label)));
-        let id = |code: &Option<u32>| code.map_or(0, |code| ids[code as usize]);
-        Clusters {
-            name: column.name.clone(),
-            ids: labels.codes.iter().map(id).collect(),
-        }
-    }
 
     fn without_label(&self, labels: &Distinct) -> Vec<usize> {
         let rows = 0..self.live.len();

@@ -17,6 +17,9 @@ pub struct Design {
     pub inputs: ColumnList<Input>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub formula: Option<Recipe>,
+    /// For each fixed effect, the columns whose values make its groups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Vec<String>>,
     pub offset: Option<Offset>,
     /// A plain offset, where `offset` is an exposure.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -50,6 +50,7 @@ impl Loaded {
             grouped_digits: notation.grouped,
             ..Design::default()
         };
+        conventions.effects = (selection.formula.iter().flat_map(|own| own.effects.clone())).collect();
         conventions.set_offsets(selection.offsets.iter().map(|&(column, log)| Offset {
             column: Some(name(column).clone()),
             log,

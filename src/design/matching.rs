@@ -94,6 +94,7 @@ impl Selection {
                 selection.learnt_names.push((index, name.clone()));
             }
         }
+        selection.add_effects(&design.effects, names)?;
         selection.add_numbers(weights, &offset_columns);
         let offsets = selection.offsets.iter().zip(offsets);
         // One that came as an array goes by its role.

@@ -31,6 +31,8 @@ pub struct Selection {
     pub offsets: Vec<(usize, bool)>,
     pub group: Option<usize>,
     pub clusters: Vec<usize>,
+    /// For each fixed effect, the columns of its groups, each with the model's name for it.
+    pub effects: Vec<Vec<(usize, String)>>,
     /// Columns, each with its reference level.
     pub references: Vec<(usize, String)>,
     /// The reference level of the target.
@@ -222,6 +224,7 @@ impl Selection {
         }
         self.warnings
             .extend(formula.doubts.iter().cloned().map(Warning::input));
+        self.add_effects(&formula.effects, names)?;
         self.formula = Some(formula);
         Ok(())
     }

@@ -24,23 +24,27 @@ impl Plan {
         self.check_questions()?;
         let mut solved = self.solve(backends, stopwatch, observer)?;
         let fit = &mut solved.fit;
-        self.give_design(&mut fit.model);
-        fit.keep_statistics();
-        for hypothesis in &questions.hypotheses {
-            match fit.model.wald_test(hypothesis) {
-                Ok(test) => fit.report.wald_tests.push(test),
-                Err(fault) => (fit.report.warnings)
-                    .push(Warning::new(WarningKind::Unanswered, fault.to_string())),
-            }
-        }
+        self.test_hypotheses(fit);
         if questions.term_tests {
             self.test_terms(fit, backends, observer)?;
         }
         Ok(solved)
     }
 
+    pub(super) fn test_hypotheses(&self, fit: &mut Fit) {
+        self.give_design(&mut fit.model);
+        fit.keep_statistics();
+        for hypothesis in &self.options.questions.hypotheses {
+            match fit.model.wald_test(hypothesis) {
+                Ok(test) => fit.report.wald_tests.push(test),
+                Err(fault) => (fit.report.warnings)
+                    .push(Warning::new(WarningKind::Unanswered, fault.to_string())),
+            }
+        }
+    }
+
     /// Fails now, and not after the work.
-    fn check_questions(&self) -> Result<()> {
+    pub(super) fn check_questions(&self) -> Result<()> {
         let (questions, ones) = (&self.options.questions, Array2::ones(self.shape()));
         let mut like = Model::new(
             self.options.loss(),

@@ -39,13 +39,9 @@ impl<'d, 'r> LocalRows<'d, 'r> {
     ) -> Result<Self> {
         options.validate()?;
         let data = data.metered(&stopwatch.meter);
-        let (names, features) = (data.names.clone(), data.features());
-        if names.len() != features.columns() {
-            return Err(Error::Data(format!(
-                "there are {} names for {} columns",
-                names.len(),
-                features.columns()
-            )));
+        let (names, features) = (data.checked_names()?, data.features());
+        if !features.groups().is_empty() {
+            return Err(super::summary::no_splits());
         }
         let mut response = response.checked(options.loss(), features.rows())?;
         let mut held_out = None;

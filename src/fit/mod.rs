@@ -3,6 +3,9 @@
 mod answers;
 mod asked;
 mod columns;
+#[allow(missing_docs, reason = "internal")]
+pub(crate) mod effects;
+mod effects_report;
 mod expected;
 mod family_options;
 mod few_rows;
@@ -43,6 +46,7 @@ mod warnings;
 use std::ops::ControlFlow;
 
 pub use columns::Columns;
+pub use effects_report::{EffectCount, EffectsReport};
 pub use expected::PathShape;
 pub use formula::Formula;
 pub use local::{LocalRows, Place};
@@ -52,7 +56,7 @@ pub use plan::Plan;
 pub use report::{Fit, Report, Seconds, TargetReport, Verification};
 pub use solve::{Backends, Solved};
 pub use stopwatch::Stopwatch;
-pub use summary::Summary;
+pub use summary::{Summary, no_splits};
 pub use targets::{HeldTargets, TargetMoments, TargetRows};
 
 use crate::{Dataset, Progress, Response, Result};
@@ -77,7 +81,11 @@ impl FitOptions {
         mut observer: impl FnMut(&Progress) -> ControlFlow<()>,
     ) -> Result<Fit> {
         let stopwatch = &mut Stopwatch::start();
-        LocalRows::new(self, data.into(), response.into(), stopwatch)?.fit(stopwatch, &mut observer)
+        let (data, response) = (data.into(), response.into());
+        if !data.features().groups().is_empty() {
+            return effects::fit_held(self, data, response, stopwatch, &mut observer);
+        }
+        LocalRows::new(self, data, response, stopwatch)?.fit(stopwatch, &mut observer)
     }
 
     /// The weight that each row keeps in the fit, if there is a holdout.

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::Solver;
+use super::{EffectsReport, Solver};
 use crate::{
     DeviceInfo, FirthReport, Inference, MarginalEffect, Metrics, Model, StopReason, TermTest,
     Verdict, WaldTest, Warning, Work,
@@ -44,6 +44,9 @@ pub struct Report {
     pub standardized: Array2<f64>,
     /// Standard errors, where they were asked for and exist.
     pub inference: Option<Inference>,
+    /// The counts of the fixed effects, if there are any.
+    #[serde(default)]
+    pub fixed_effects: Option<EffectsReport>,
     /// The test of each term that no other contains, where those were asked for.
     #[serde(default)]
     pub term_tests: Option<Vec<TermTest>>,

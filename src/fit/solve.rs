@@ -195,35 +195,17 @@ impl Plan {
             )?;
         }
         let parameters = self.with_centred_intercepts(self.in_own_units(&theta));
-        if !(run.value().is_finite() && parameters.iter().all(|value| value.is_finite())) {
-            return Err(Error::Data(
-                "the objective overflows; check for extreme values in the target and the offsets"
-                    .into(),
-            ));
-        }
+        check_overflow(parameters.iter().chain([&run.value()]))?;
         let mut warnings = warnings::about_columns(self, &redundant, self.can_screen());
         warnings.extend(warnings::about_extremes(self));
         warnings.extend(warnings::about_device(backends.device, verdict));
         warnings.extend(warnings::about_stop(self, run, &space));
 
         let mut report = Report {
-            solver: options.solver,
-            device: backends.device.cloned(),
-            l1: options.l1,
-            l2: options.l2,
-            rows_used: self.summary.rows_used,
-            rows_dropped: self.summary.rows - self.summary.rows_used,
-            rows_held_out: 0,
             reference_class: self
                 .has_reference(options.l1 + options.l2)
                 .then_some(self.reference),
             standardized: self.standardized(&theta),
-            inference: None,
-            verdicts: None,
-            term_tests: None,
-            wald_tests: Vec::new(),
-            marginal_effects: None,
-            theta_std_error: None,
             firth: None,
             objective: self.in_own_objective(run.value()),
             loss_history: run
@@ -231,12 +213,7 @@ impl Plan {
                 .iter()
                 .map(|&value| self.in_own_objective(value))
                 .collect(),
-            metrics: None,
-            holdout_metrics: None,
-            targets: Vec::new(),
-            stop_reason: run.stop,
             iterations: run.iterations(),
-            passes: 0.0,
             learning_rate: search.learning_rate,
             stability_limit: search.stability_limit,
             verification: verdict
@@ -248,8 +225,7 @@ impl Plan {
                     finished_on_cpu: verdict.finished_on_cpu,
                 }),
             warnings,
-            work: Work::default(),
-            seconds: stopwatch.read(),
+            ..self.blank_report(backends.device, run.stop, stopwatch)
         };
         uncertainty.add_to(&mut report);
         self.add_firth(&objective, backends, run, &mut report)?;
@@ -268,6 +244,43 @@ impl Plan {
             theta,
             parameters: (!is_restrained).then_some(space.size()),
         })
+    }
+
+    /// All of a report that does not depend on the solver's course.
+    pub(super) fn blank_report(&self, device: Option<&DeviceInfo>, stop: StopReason, stopwatch: &Stopwatch) -> Report {
+        let options = &self.options;
+        Report {
+            solver: options.solver,
+            device: device.cloned(),
+            l1: options.l1,
+            l2: options.l2,
+            rows_used: self.summary.rows_used,
+            rows_dropped: self.summary.rows - self.summary.rows_used,
+            rows_held_out: 0,
+            inference: None,
+            theta_std_error: None,
+            verdicts: None,
+            metrics: None,
+            holdout_metrics: None,
+            targets: Vec::new(),
+            stop_reason: stop,
+            passes: 0.0,
+            work: Work::default(),
+            seconds: stopwatch.read(),
+            term_tests: None,
+            wald_tests: Vec::new(),
+            marginal_effects: None,
+            fixed_effects: None,
+            reference_class: None,
+            standardized: Array2::default((0, 0)),
+            objective: 0.0,
+            loss_history: Vec::new(),
+            iterations: 0,
+            learning_rate: None,
+            stability_limit: None,
+            verification: None,
+            warnings: Vec::new(),
+        }
     }
 
     /// Searches by whichever method suits the plan, and verifies the result.
@@ -380,4 +393,9 @@ impl Plan {
         }
         error
     }
+}
+
+pub fn check_overflow<'v>(mut values: impl Iterator<Item = &'v f64>) -> Result<()> {
+    let fault = "the objective overflows; check for extreme values in the target and the offsets";
+    (values.all(|value| value.is_finite()).then_some(())).ok_or_else(|| Error::Data(fault.into()))
 }

@@ -29,6 +29,8 @@ pub struct Summary {
     pub exposure: f64,
     /// One column: the offsets, unless the target or the exposure has taken them up.
     pub offsets: Moments,
+    /// Whether the rows have fixed effects.
+    pub has_groups: bool,
 }
 
 impl Summary {
@@ -45,6 +47,7 @@ impl Summary {
             ),
             entries: data.features().entries(),
             features,
+            has_groups: !data.features().groups().is_empty(),
             ..summary
         })
     }
@@ -92,6 +95,7 @@ impl Summary {
             classes: vec![0.0; response.classes.as_ref().map_or(0, Vec::len)],
             exposure: 0.0,
             offsets: Moments::empty(1),
+            has_groups: false,
         };
         summary.features.weight = rows.len() as f64;
         if let Some(weights) = &response.weights {
@@ -145,6 +149,7 @@ impl Summary {
         self.rows += other.rows;
         self.entries = self.entries.saturating_add(other.entries);
         self.rows_used += other.rows_used;
+        self.has_groups |= other.has_groups;
         self.features.merge(&other.features);
         self.target.merge(&other.target);
         self.classes
@@ -154,6 +159,15 @@ impl Summary {
         self.exposure += other.exposure;
         self.offsets.merge(&other.offsets);
     }
+}
+
+/// The refusal of whatever would take the features and pass over their groups.
+pub fn no_splits() -> Error {
+    Error::Options(
+        "fixed effects work only in a single fit of one target to all the rows: not with a \
+         holdout, cross-validation or several targets; fit the groups as factors instead"
+            .into(),
+    )
 }
 
 /// Names a feature that `moments` show is not finite.

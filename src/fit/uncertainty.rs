@@ -103,7 +103,7 @@ impl Plan {
         })
     }
 
-    fn about_clusters(&self, verdicts: &Array2<Option<Verdict>>) -> Option<Warning> {
+    pub(super) fn about_clusters(&self, verdicts: &Array2<Option<Verdict>>) -> Option<Warning> {
         let is_thin = |j: &usize| {
             let mut of_column = verdicts.column(j + 1).into_iter().flatten();
             of_column.any(|verdict| verdict.marks.contains(&Mark::FewClusters))

@@ -18,7 +18,7 @@ const LISTED: usize = 8;
 const WIDE_SCALE_RATIO: f64 = 100.0;
 
 /// "a, b and c", cut short if long.
-fn list(names: impl IntoIterator<Item: Into<String>, IntoIter: ExactSizeIterator>) -> String {
+pub fn list(names: impl IntoIterator<Item: Into<String>, IntoIter: ExactSizeIterator>) -> String {
     let names = names.into_iter();
     let more = names.len().saturating_sub(LISTED);
     let mut first = Vec::from_iter(names.take(LISTED).map(Into::into));
@@ -198,13 +198,6 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
     if run.stop == StopReason::Converged || options.tol == 0.0 {
         return None;
     }
-    let distance = match run.error {
-        Some(error) => format!(
-            "an estimated error of {error:.1e}, above the tolerance of {:e}",
-            options.tol
-        ),
-        None => "an error that could not be estimated".into(),
-    };
     let (auto, unverified) = (SOLVER.to(Solver::Auto), VERIFY.switched(false));
     let advice = match (run.stop, options.solver) {
         (_, Solver::Sgd) => format!("sgd only gets near the optimum, and {auto} reaches it"),
@@ -218,11 +211,19 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
             "rounding allows no better; remove nearly collinear columns, or add a penalty with {L2}"
         ),
     };
-    let message = format!(
-        "not converged: stopped at iteration {} with {distance}; {advice}",
-        run.iterations()
-    );
-    Some(Warning::new(WarningKind::NotConverged, message))
+    Some(not_converged(plan, (run.iterations(), run.error), &advice))
+}
+
+pub fn not_converged(plan: &Plan, (iterations, error): (usize, Option<f64>), advice: &str) -> Warning {
+    let distance = match error {
+        Some(error) => format!(
+            "an estimated error of {error:.1e}, above the tolerance of {:e}",
+            plan.options.tol
+        ),
+        None => "an error that could not be estimated".into(),
+    };
+    let message = format!("not converged: stopped at iteration {iterations} with {distance}; {advice}");
+    Warning::new(WarningKind::NotConverged, message)
 }
 
 pub fn about_dispersion(plan: &Plan, metrics: &Metrics) -> Option<Warning> {

@@ -4,12 +4,13 @@ use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 
 use bytemuck::{Pod, Zeroable};
 use fearless_simd::{f64x8, prelude::*};
+use serde::{Deserialize, Serialize};
 
 /// The values in a [`Line`].
 pub const LANES: usize = 8;
 
 /// One cache line of float64: eight columns of a row, or one value of each of eight rows.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(C, align(64))]
 pub struct Line(pub [f64; LANES]);
 

@@ -8,6 +8,7 @@ use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::Model;
+use super::effects::Effect;
 use super::compact::{Compact, Tables};
 use super::statistics::Statistics;
 use crate::base::column_list::FeatureNames;
@@ -29,6 +30,7 @@ type Need = fn(&Model) -> bool;
 
 /// What a reader of version 1 would pass over, and so predict wrongly.
 const REQUIREMENTS: &[(&str, Need)] = &[
+    ("effects", |model| !model.effects.is_empty()),
     (COMPACT, Compact::is_needed),
     ("formula", |model| model.encoding.needs_formula()),
     ("targets", Model::has_several_targets),
@@ -76,6 +78,8 @@ pub(super) struct ModelFile {
     intercepts: Vec<f64>,
     coefficients: Vec<Vec<f64>>,
     encoding: Design,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    effects: Vec<Effect>,
     /// No prediction depends on these, so a reader of version 1 may pass over them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     statistics: Option<Statistics>,
@@ -146,6 +150,7 @@ impl ModelFile {
             compact: None,
             features: model.feature_names,
             encoding: model.encoding,
+            effects: model.effects,
             statistics: model.statistics.map(|own| own.within_limit()),
         }
     }
@@ -216,6 +221,7 @@ impl TryFrom<ModelFile> for Model {
             (file.statistics.as_ref()).is_none_or(|own| own.is_sound(outputs * (1 + columns))),
             "its statistics do not suit its coefficients",
         )?;
+        Effect::check(&file.effects, &file.encoding.effects, outputs)?;
         let parameter = |(output, j): (usize, usize)| match j {
             0 => file.intercepts[output],
             _ => file.coefficients[output][j - 1],
@@ -228,6 +234,7 @@ impl TryFrom<ModelFile> for Model {
             feature_names: file.features,
             stop_reason: file.stop_reason,
             encoding: file.encoding,
+            effects: file.effects,
             statistics: file.statistics.map(Into::into),
         })
     }

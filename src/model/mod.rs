@@ -1,6 +1,7 @@
 //! A fitted model.
 
 mod compact;
+mod effects;
 mod file;
 #[allow(missing_docs, reason = "internal")]
 mod new_rows;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2, s};
 use serde::{Deserialize, Serialize};
 
+pub use self::effects::{Effect, LEAST_SLACK};
 use self::file::ModelFile;
 pub use self::new_rows::NewRows;
 pub use self::statistics::{Spread, Statistics};
@@ -41,6 +43,7 @@ pub struct Model {
     feature_names: FeatureNames,
     /// Outputs x (1 + columns), the intercept first.
     parameters: Array2<f64>,
+    pub(crate) effects: Vec<Effect>,
     stop_reason: StopReason,
     pub(crate) encoding: Design,
     pub(crate) statistics: Option<Arc<Statistics>>,
@@ -62,6 +65,7 @@ impl Model {
             encoding: Design::plain(&feature_names, response.offsets.is_some()),
             feature_names,
             parameters,
+            effects: Vec::new(),
             stop_reason,
             statistics: None,
         }
@@ -171,6 +175,17 @@ impl Model {
     /// Outputs x columns.
     pub fn coefficients(&self) -> ArrayView2<'_, f64> {
         self.parameters.slice(s![.., 1..])
+    }
+
+    /// The fixed effects, in the order in which they were given. With any, the intercept is 0.
+    pub fn effects(&self) -> &[Effect] {
+        &self.effects
+    }
+
+    /// `purpose` would need their uncertainty, or rows that have been changed.
+    pub(crate) fn refuse_effects(&self, purpose: &str) -> crate::Result<()> {
+        let fault = format!("{purpose} is not available with fixed effects; fit the groups as factors");
+        (self.effects.is_empty().then_some(())).ok_or(crate::Error::Options(fault))
     }
 
     /// Why the fit that made this model ended.

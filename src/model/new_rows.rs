@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::Model;
+use super::effects::Shifts;
 use crate::base::settings::{EXPOSURE, KEEP, TARGET};
 use crate::base::wording::count;
 use crate::design::{
@@ -165,12 +166,17 @@ impl<'m> NewRows<'m> {
         let table = Arc::new(table);
         let mut rows = Rows::new(&table, selection.weights)?;
         let offsets = rows.offsets(&table, &selection.offsets)?;
-        let (encoding, unseen) = design.apply(&table, &mut rows)?;
+        let (encoding, mut unseen) = design.apply(&table, &mut rows)?;
         let (features, offsets) = encoding.with_offsets(offsets);
+        let features = features.with_groups(rows.effects(&table, selection)?);
+        let mut warnings = [&table.warnings[..], &selection.warnings].concat();
+        if let Some(shifts) = Shifts::of(&model.effects, &features)? {
+            unseen = unseen.or(shifts.drop_unknown(&table, &mut rows, &mut warnings));
+        }
         Ok(Self {
             model,
             data: Dataset::new(features),
-            warnings: [&table.warnings[..], &selection.warnings].concat(),
+            warnings,
             table,
             offsets,
             rows,

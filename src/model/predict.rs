@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use rayon::prelude::*;
 
+use super::effects::Shifts;
 use super::{LabelIndex, Model};
 use crate::backend::cpu;
 use crate::backend::gpu::Gpu;
@@ -16,7 +17,7 @@ impl Model {
     /// The predicted mean or probabilities: rows x outputs.
     ///
     /// The columns are those of [`Self::feature_names`], in that order. A row that holds NaN or
-    /// infinity gets NaN. The work is done on the CPU, unless `data` is a [`Dataset`] on
+    /// infinity gets NaN, as does one whose [effects](Self::effects) are unknown. The work is done on the CPU, unless `data` is a [`Dataset`] on
     /// [`Device::gpu`](crate::Device::gpu). Every row of a GPU's result is checked in float64.
     pub fn predict<'d>(&self, data: impl Into<Dataset<'d>>) -> Result<Array2<f64>> {
         self.check_offsets(false)?;
@@ -44,6 +45,9 @@ impl Model {
             Some(gpu) if !is_empty => self.linear_predictor_on(&gpu, &data)?,
             _ => cpu::predict(data.features(), &Frame::identity(columns), &self.parameters),
         };
+        if let Some(shifts) = Shifts::of(&self.effects, data.features())? {
+            (eta.iter_mut().zip(shifts.values)).for_each(|(eta, shift)| *eta += shift);
+        }
         eta.mapv_inplace(|eta| if eta.is_finite() { eta } else { f64::NAN });
         Ok(eta)
     }
@@ -122,8 +126,9 @@ impl Model {
         let is_unknown = |&row: &usize| eta.row(row).iter().any(|eta| eta.is_nan());
         match response.used_rows().find(is_unknown) {
             Some(row) => Err(Error::Data(format!(
-                "row {} has a feature that is not finite; give it weight 0 to leave it out",
-                row + 1
+                "row {} has a feature that is not finite{}; give it weight 0 to leave it out",
+                row + 1,
+                if self.effects.is_empty() { "" } else { ", or unknown effects" }
             ))),
             None => Ok(Metrics::measure(self.loss(), eta, &response, None)),
         }

@@ -243,6 +243,7 @@ fn prepare(loaded: &Arc<Loaded>, learnt: Option<Learnt>, search: bool) -> Result
     let groups = selection.group.map(|c| rows.groups(table.column(c)));
     let clusters = (selection.clusters.iter()).map(|&c| rows.clusters(table.column(c)));
     let clusters = Vec::from_iter(clusters);
+    let effects = rows.effects(table, selection)?;
     let mut name = target.column.name.clone();
     let ((mut response, family, mut family_reason), mut design, found, formula) = match learnt {
         Some(Learnt {
@@ -299,7 +300,7 @@ fn prepare(loaded: &Arc<Loaded>, learnt: Option<Learnt>, search: bool) -> Result
         );
     }
     Ok(Training {
-        data: Dataset::new(features).with_names(design.feature_names()),
+        data: Dataset::new(features.with_groups(effects)).with_names(design.feature_names()),
         response,
         targets,
         family,

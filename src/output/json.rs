@@ -74,6 +74,7 @@ pub fn fit_document(fit: &Fit, tables: Tables) -> Value {
         "rows_used": report.rows_used,
         "rows_dropped": report.rows_dropped,
         "rows_held_out": report.rows_held_out,
+        "fixed_effects": report.fixed_effects,
         "classes": model.classes(),
         "l1": report.l1,
         "l2": report.l2,

@@ -4,6 +4,7 @@ mod arrangement;
 mod cells;
 mod coefficients;
 mod family;
+mod effects;
 mod findings;
 mod json;
 mod number;

@@ -43,6 +43,7 @@ fn sections(fit: &Fit, notes: &[(&str, String)], show: &Show) -> Vec<Section> {
     let mut lines = notes.to_vec();
     lines.extend(specification(fit));
     lines.push(("Rows", rows(report)));
+    lines.extend(report.fixed_effects.iter().flat_map(super::effects::lines));
     lines.extend(penalty(fit).map(|penalty| ("Penalty", penalty)));
     lines.extend([
         ("Solver", effort(report)),

@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod firth;
+pub mod effects;
 pub mod kinks;
 mod level;
 pub mod methods;

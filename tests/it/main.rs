@@ -8,6 +8,7 @@ mod covariances;
 mod cpu_kernels;
 mod cv_command;
 mod derivatives;
+mod effects;
 mod far_cells;
 mod few_rows;
 mod fit_command;

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    compare, cv, devices, fit, paper, predict, rates, score, synth, table, wald,
+    compare, cv, devices, effects, fit, paper, predict, rates, score, synth, table, wald,
 };
 use crate::console::Status;
 
@@ -37,6 +37,7 @@ enum Command {
     Fit(fit::FitArgs),
     Predict(predict::PredictArgs),
     Score(score::ScoreArgs),
+    Effects(effects::EffectsArgs),
     Cv(cv::CvArgs),
     Table(table::TableArgs),
     Plot(commands::plot::PlotArgs),
@@ -79,6 +80,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
         Command::Fit(args) => fit::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Score(args) => score::run(args),
+        Command::Effects(args) => effects::run(args),
         Command::Cv(args) => cv::run(args),
         Command::Table(args) => table::run(args),
         Command::Plot(args) => commands::plot::run(args),

@@ -106,6 +106,7 @@ pub fn fit(
         reference_class: None,
         standardized: unscaled.standardized(&theta),
         inference: None,
+        fixed_effects: None,
         verdicts: None,
         term_tests: None,
         wald_tests: Vec::new(),

@@ -85,7 +85,7 @@ pub fn find(
 
 /// Householder QR that passes over each column whose pivot is within the rounding of the data.
 /// `columns` holds one column a row.
-fn eliminate(mut columns: Array2<f64>, sizes: &[f64]) -> Vec<Redundant> {
+pub fn eliminate(mut columns: Array2<f64>, sizes: &[f64]) -> Vec<Redundant> {
     let mut r = Array2::zeros((sizes.len(), sizes.len()));
     let mut kept: Vec<usize> = Vec::new();
     let mut found = Vec::new();

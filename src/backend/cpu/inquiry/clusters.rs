@@ -42,6 +42,11 @@ pub fn sums(
     ways: Ways,
     spanning: &[ClusterKey],
 ) -> Result<UnitSums> {
+    if ways[0] != ways[1]
+        && let Some(sums) = super::few_clusters::sums(backend, terms, usize::from(ways[1]), spanning)
+    {
+        return Ok(sums);
+    }
     let problem = backend.problem;
     let (keys, order): (Vec<_>, Vec<_>) = sorted(problem.response, ways)?.into_iter().unzip();
     let (features, response) = (

@@ -3,6 +3,7 @@
 mod clusters;
 mod firth;
 pub mod reweighed;
+mod few_clusters;
 mod rows;
 mod terms;
 mod theta;

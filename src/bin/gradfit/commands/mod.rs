@@ -3,6 +3,7 @@
 pub mod compare;
 pub mod cv;
 pub mod devices;
+pub mod effects;
 pub mod fit;
 mod fitting;
 pub mod paper;
