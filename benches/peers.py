@@ -2,7 +2,7 @@
 
 Run it on an idle machine, with the gradfit package and the peers installed:
 
-    pip install . statsmodels glum celer polars    # and torch and cuml, for the GPU cases
+    pip install . statsmodels glum celer fereg polars # and torch and cuml, for the GPU cases
     python benches/peers.py [--only fit,cv]
 
 A case whose peers or hardware are missing is reported as not yet measured.
@@ -22,6 +22,7 @@ from pathlib import Path
 from comparison import (
     cpu_cases,
     drop_in_cases,
+    effects_cases,
     gpu_cases,
     inference_cases,
     process_cases,
@@ -51,6 +52,7 @@ CASES: dict[str, Callable[[Bench], Iterator[Outcome]]] = {
     "clicks": sparse_cases.clicks,
     "claims": sparse_cases.claims,
     "nonzeros": sparse_cases.scaling,
+    "effects": effects_cases.effects,
     "drop-in": drop_in_cases.defaults,
     "gpu-pass": gpu_cases.fused_pass,
     "gpu-sparse": sparse_cases.gpu_pass,
@@ -94,7 +96,17 @@ def describe_machine() -> str:
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
     installed = {package.name: package.version for package in metadata.distributions()}
-    wanted = ["gradfit", "numpy", "scikit-learn", "glum", "polars", "torch", "cuml"]
+    wanted = [
+        "gradfit",
+        "numpy",
+        "scikit-learn",
+        "glum",
+        "celer",
+        "fereg",
+        "polars",
+        "torch",
+        "cuml",
+    ]
     versions = ", ".join(f"{name} {installed[name]}" for name in wanted if name in installed)
     return f"{next(names, platform.machine())}, {os.cpu_count()} logical cores; {versions}"
 

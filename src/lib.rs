@@ -65,14 +65,15 @@ pub use base::warning::{Warning, WarningKind};
 pub use base::work::Work;
 pub use cv::{CrossValidation, CvFit, Metric, PathPoint};
 pub use data::{
-    Features, Groups, Response, SparseIndex, SparseRows, SparseValue, Synthetic, Targets, WeightKind,
+    Features, Groups, Response, SparseIndex, SparseRows, SparseValue, Synthetic, Targets,
+    WeightKind,
 };
 pub use dataset::Dataset;
 pub use device::Device;
 pub use family::{Family, Link};
 pub use fit::{
-    EffectCount, EffectsReport, Columns, Fit, FitOptions, Formula, PerColumn, Report, Seconds, Solver, TargetReport,
-    Verification,
+    Columns, EffectCount, EffectsReport, Fit, FitOptions, Formula, PerColumn, Report, Seconds,
+    Solver, TargetReport, Verification,
 };
 pub use inference::{
     Bootstrap, Covariance, Estimate, FirthReport, Inference, Mark, Profile, Verdict,

@@ -20,7 +20,7 @@ SAME_SLOPE = 1e-5
 
 
 def careers(workers: int, family: str, is_local: bool) -> pd.DataFrame:
-    """A local worker moves only to the next firm of a ring, so that few paths link distant firms."""
+    """A local worker moves only to the next firm of a ring, so few paths link distant firms."""
     rng, firms = np.random.default_rng(0), max(workers // WORKERS_PER_FIRM, YEARS)
     rows = np.arange(workers * YEARS)
     keys = {

@@ -8,13 +8,23 @@ array([1])
 
 from ._dataset import Dataset
 from ._devices import devices
+from ._families import (
+    GammaRegressor,
+    GammaRegressorCV,
+    NegativeBinomialRegressor,
+    NegativeBinomialRegressorCV,
+    PoissonRegressor,
+    PoissonRegressorCV,
+    TweedieRegressor,
+    TweedieRegressorCV,
+)
 from ._glm import glm
 from ._glm_fit import GlmFit
 from ._linear import LinearRegression, LinearRegressionCV
 from ._load import load
 from ._logistic import LogisticRegression, LogisticRegressionCV
-from ._native import VERSION, DeviceError, DivergenceError
-from ._poisson import PoissonRegressor, PoissonRegressorCV
+from ._model_table import ModelTable, table
+from ._native import VERSION, DeviceError, DivergenceError, Figure
 from ._warnings import FitWarning, SeparationWarning
 
 __version__ = VERSION
@@ -23,18 +33,27 @@ __all__ = [
     "Dataset",
     "DeviceError",
     "DivergenceError",
+    "Figure",
     "FitWarning",
+    "GammaRegressor",
+    "GammaRegressorCV",
     "GlmFit",
     "LinearRegression",
     "LinearRegressionCV",
     "LogisticRegression",
     "LogisticRegressionCV",
+    "ModelTable",
+    "NegativeBinomialRegressor",
+    "NegativeBinomialRegressorCV",
     "PoissonRegressor",
     "PoissonRegressorCV",
     "SeparationWarning",
+    "TweedieRegressor",
+    "TweedieRegressorCV",
     "devices",
     "glm",
     "load",
+    "table",
 ]
 
 # Pickles then name `gradfit.LinearRegression`, which stays valid when files here move.

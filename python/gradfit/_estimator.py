@@ -35,6 +35,8 @@ FITTED = ("_model", "_report")
 FEW_ROWS = 16
 
 PARAMETERS_DOC = """
+    link : {"identity", "log", "inverse", "sqrt", "logit", "probit", "cloglog"}, optional
+        The function of the mean that is linear in the columns. By default, the family's own.
     fit_intercept : bool, default=True
         Whether to fit an intercept, which is never penalised.
     standardize : bool, default=False
@@ -78,6 +80,7 @@ PARAMETERS_DOC = """
 class Estimator(BaseEstimator):
     """A public estimator joins one family with one way of setting the penalty."""
 
+    link: str | None = None
     fit_intercept: bool = True
     standardize: bool = False
     penalty_factors: Values = None
@@ -158,6 +161,10 @@ class Estimator(BaseEstimator):
     def _outline(self) -> dict[str, Any]:
         """The report without its tables. A loaded model has none, an early pickle all of it."""
         return self._report.outline if hasattr(self, "_report") else vars(self).get("report_", {})
+
+    def _complete_model(self) -> _native.Model:
+        check_is_fitted(self)
+        return self._model
 
     def _require_fit(self) -> None:
         # scikit-learn's check takes longer than predicting a row.
@@ -260,6 +267,7 @@ class Estimator(BaseEstimator):
         rate = self.learning_rate
         return Options(
             family=family,
+            link=None if self.link is None else str(self.link),
             intercept=_settings.flag("fit_intercept", self.fit_intercept),
             standardize=_settings.flag("standardize", self.standardize),
             penalty_factors=per_column("penalty_factors", self.penalty_factors),

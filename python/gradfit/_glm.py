@@ -1,7 +1,7 @@
 """Fitting a formula to a table."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,36 +10,16 @@ from . import _native, _settings
 from ._devices import device_choice
 from ._glm_fit import GlmFit
 from ._lazy import is_dask
+from ._model_table import Names
 from ._per_column import Values, per_column
+from ._roles import Roles, column_name, column_names
 from ._settings import Backend, Options, Placement, Solver
 from ._table import as_table
 from ._target import label_text
 from ._uncertainty import with_uncertainty
 
-Names = str | Iterable[str] | None
 # Up to so many rows x features², standard errors cost too little to wait until they are read.
 CHEAP_ERRORS = 2e9
-
-
-@dataclass(frozen=True, kw_only=True)
-class Roles:
-    """What decides how a table is read."""
-
-    formula: str
-    family: str | None
-    intercept: bool
-    weights: str | None
-    weight_kind: str
-    cluster: list[str]
-    offset: str | None
-    exposure: str | None
-    ignore: list[str]
-    categorical: list[str]
-    reference: list[str]
-    positive: str | None
-    ignore_case: bool
-    missing: str
-    na: list[str]
 
 
 def glm(
@@ -47,6 +27,11 @@ def glm(
     table: Any,
     *,
     family: str | None = None,
+    link: str | None = None,
+    power: float | None = None,
+    theta: float | None = None,
+    firth: bool = False,
+    trials: str | None = None,
     weights: str | None = None,
     weight_kind: Literal["frequency", "precision", "sampling"] = "frequency",
     offset: str | None = None,
@@ -55,6 +40,9 @@ def glm(
     covariance: str | None = None,
     cluster: Names = None,
     bootstrap: int | None = None,
+    term_tests: bool = False,
+    marginal_effects: bool = False,
+    wald: Names = None,
     l1: float = 0.0,
     l2: float = 0.0,
     standardize: bool = False,
@@ -95,9 +83,15 @@ def glm(
     table : a pandas, polars, Arrow or Dask table, or a dict of columns
         Text is a factor whose levels are in byte order. A categorical keeps its own order.
     family : str, optional
+        "linear", "logistic", "multinomial", "poisson", "negative-binomial", "gamma" or "tweedie".
         By default the target decides: logistic for two values, and linear for more numbers.
-    weights, offset, exposure : str, optional
-        The names of columns.
+    link : {"identity", "log", "inverse", "sqrt", "logit", "probit", "cloglog"}, optional
+    power, theta : float, optional
+        A Tweedie's power, by default 1.5; a negative binomial's theta, by default estimated.
+    firth : bool
+        Add Firth's penalty, which keeps a logistic or Poisson fit finite under separation.
+    weights, offset, exposure, trials : str, optional
+        The names of columns. With ``trials``, the target counts the successes among them.
     weight_kind : {"frequency", "precision", "sampling"}
         Repeats of a row, inverse variances, or a survey's weights.
     std_errors : bool, optional
@@ -108,6 +102,10 @@ def glm(
         The columns within whose values rows may depend on one another.
     bootstrap : int, optional
         The replicates that standard errors and intervals are to come from.
+    term_tests, marginal_effects : bool
+        Work these out with the fit, and put them in its summary.
+    wald : hypotheses, optional
+        Likewise, a test of each, such as ``"armlow = armhigh"``.
     missing : {"drop", "impute", "error"}
         What becomes of a row with a missing value. ``na`` lists more values that mean missing.
     ignore, categorical : names of columns, optional
@@ -125,6 +123,8 @@ def glm(
     roles = Roles(
         formula=formula,
         family=family,
+        link=link,
+        trials=column_name("trials", trials),
         intercept=_settings.flag("intercept", intercept),
         weights=column_name("weights", weights),
         weight_kind=weight_kind,
@@ -143,6 +143,13 @@ def glm(
         raise ValueError("weight_kind says what the weights are, so name their column in weights")
     options = Options(
         family="",
+        link=link,
+        power=_settings.optional_number("power", power),
+        theta=_settings.optional_number("theta", theta),
+        firth=_settings.flag("firth", firth),
+        term_tests=_settings.flag("term_tests", term_tests),
+        marginal_effects=_settings.flag("marginal_effects", marginal_effects),
+        wald=(wald,) if isinstance(wald, str) else tuple(wald or ()),
         intercept=roles.intercept,
         l1=_settings.number("l1", l1),
         l2=_settings.number("l2", l2),
@@ -161,8 +168,9 @@ def glm(
         metrics=True,
         threads=_settings.threads(threads),
     )
+    has_questions = bool(options.term_tests or options.marginal_effects or options.wald)
     options = with_uncertainty(
-        options, std_errors or False, covariance, bootstrap, bool(roles.cluster)
+        options, std_errors or has_questions, covariance, bootstrap, bool(roles.cluster)
     )
     placement = Placement(backend, device, gpu_memory)
     rows: Any
@@ -181,14 +189,3 @@ def glm(
     if max(count, features) * features**2 <= CHEAP_ERRORS:
         return GlmFit.of(rows, with_errors)
     return GlmFit.of(rows, options, later=with_errors)
-
-
-def column_name(keyword: str, name: object) -> str | None:
-    if name is None or isinstance(name, str):
-        return name
-    raise TypeError(f"{keyword} takes the name of a column of the table, not {type(name).__name__}")
-
-
-def column_names(keyword: str, names: object) -> list[str]:
-    listed = names if isinstance(names, list | tuple | set) else [names]
-    return [own for name in listed if (own := column_name(keyword, name)) is not None]

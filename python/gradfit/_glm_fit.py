@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +11,8 @@ import numpy as np
 from . import _native
 from ._labels import Floats
 from ._lazy import is_dask
+from ._model_table import Choice, Names, table
+from ._plots import Plots
 from ._report import Report
 from ._settings import Options
 from ._table import as_table
@@ -19,7 +22,7 @@ from ._warnings import WARNINGS, FitWarning, warn
 INTERCEPT = "(Intercept)"
 
 
-class GlmFit:
+class GlmFit(Plots):
     """What ``glm`` returns, and what ``load`` makes of a model with a formula.
 
     Its tables are dicts by R's names, in R's order. Where each class or target has coefficients of
@@ -37,6 +40,7 @@ class GlmFit:
         self._threads: int | None = None
         # For what is worked out after the fit. A pickle leaves them out.
         self._rows: Any = None
+        self._options: Options | None = None
         self._later: Options | None = None
 
     @classmethod
@@ -45,6 +49,7 @@ class GlmFit:
         fit = rows.fit(options)
         result = cls(fit.model)
         result._rows, result._threads, result._later = rows, options.threads, later
+        result._options = later or options
         result._adopt(fit)
         return result
 
@@ -57,6 +62,16 @@ class GlmFit:
     def family(self) -> str:
         """As it was given, or as the target decided."""
         return self._model.family
+
+    @property
+    def link(self) -> str:
+        """The function of the mean that is linear in the terms."""
+        return self._model.link
+
+    @property
+    def theta(self) -> float | None:
+        """A negative binomial's, whether it was estimated or given."""
+        return self._model.theta
 
     @property
     def classes(self) -> list[str] | None:
@@ -97,6 +112,32 @@ class GlmFit:
     def intervals(self) -> dict[str, Any]:
         """The lower and the upper 95% limit."""
         return self._by_name(self._inference()[..., 3:])
+
+    @cached_property
+    def ratios(self) -> dict[str, Any]:
+        """The exponentials of the coefficients: odds, rate or other ratios, as the link has it."""
+        return self._exponentials(
+            np.column_stack([self._model.intercepts, self._model.coefficients])
+        )
+
+    @cached_property
+    def ratio_intervals(self) -> dict[str, Any]:
+        """Their lower and upper 95% limit."""
+        return self._exponentials(self._inference()[..., 3:])
+
+    @cached_property
+    def term_tests(self) -> list[dict[str, Any]]:
+        """A test of each term that no other contains. Unless ``glm`` made them, it fits again."""
+        return self._answer("term_tests")
+
+    @cached_property
+    def marginal_effects(self) -> list[dict[str, Any]]:
+        """Each column's average effect on the mean. Unless ``glm`` found them, it fits again."""
+        return self._answer("marginal_effects")
+
+    def wald_test(self, hypothesis: str) -> dict[str, Any]:
+        """Tests equations in the coefficients' names, such as ``"a = b, 2*c = 1"``, or a term."""
+        return dict(json.loads(_native.wald_test(self._complete_model(), hypothesis)))
 
     @cached_property
     def covariance_matrix(self) -> Floats:
@@ -147,49 +188,94 @@ class GlmFit:
         with a missing value or an unseen level gets NaN, with a warning. For a Dask frame the
         result is lazy.
         """
-        if is_dask(table):
-            return table.map_partitions(self.predict, meta=self.predict(table._meta))
-        own, outputs = as_table(table), len(self._model.intercepts)
-        means = np.empty((0, outputs))
-        if own.rows > 0:
-            means, doubts = _native.predict_frame(self._model, own, self._threads)
-            for doubt in doubts:
-                warn(doubt)
-        return means[:, 0] if outputs == 1 else means
+        return self._predict(table, limits=False)
 
-    def summary(self) -> str:
-        """The fit's report as text, as the command line prints it."""
+    def predict_interval(self, table: Any) -> Any:
+        """The lower and the upper 95% confidence limit of each row's mean, as two columns."""
+        self._complete_model()
+        return self._predict(table, limits=True)
+
+    def summary(self, show: Names = None, *, show_all: bool = False) -> str:
+        """The fit's report as text, as the command line prints it. ``show`` chooses its terms."""
         self._complete()
-        return str(self._summary)
+        if show is None and not show_all:
+            return str(self._summary)
+        if not isinstance(self._summary, _native.Summary):
+            raise ValueError("a pickle keeps only the usual summary; gradfit.table takes show too")
+        return self._summary.showing(Choice.of(show, show_all))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that ``gradfit.load`` and ``gradfit predict`` read."""
-        self._model.save(path)
+        self._complete_model().save(path)
 
     def __repr__(self) -> str:
         return f"GlmFit({self.formula!r}, family={self.family!r})"
 
+    def _repr_html_(self) -> str:
+        if isinstance(self._summary, _native.Summary):
+            return self._summary.html()
+        return table(self).render("html")
+
     def __getstate__(self) -> dict[str, Any]:
-        if self._later is not None:
-            self._complete()
+        self._complete_model()
         kept = {name: value for name, value in vars(self).items() if name.startswith("_")}
-        return kept | {"_rows": None, "_later": None}
+        return kept | {"_rows": None, "_options": None, "_later": None}
 
     def _adopt(self, fit: _native.Fit) -> None:
-        told = self._report.outline["warnings"] if self._report else []
+        outline = json.loads(fit.report)
+        self._warn_of(outline["warnings"])
         self._model, self._summary, self._estimates = fit.model, fit.summary, fit.estimates
         self._root, self._replicates = fit.root, fit.replicates
-        self._report = Report.of(fit.model, json.loads(fit.report), fit)
-        for warning in self._report.outline["warnings"]:
+        self._report = Report.of(fit.model, outline, fit)
+
+    def _warn_of(self, warnings: list[dict[str, str]]) -> None:
+        told = self._report.outline["warnings"] if self._report else []
+        for warning in warnings:
             if warning not in told:
                 warn(warning["message"], WARNINGS.get(warning["kind"], FitWarning))
 
-    def _complete(self) -> Report:
-        """The report, with any standard errors that were put off."""
+    def _complete_model(self) -> _native.Model:
+        """With any standard errors that were put off."""
         if self._later is not None:
             self._adopt(self._rows.fit(self._later))
             self._later = None
+        return self._model
+
+    def _complete(self) -> Report:
+        self._complete_model()
         return self._fitted()
+
+    def _answer(self, question: str) -> list[dict[str, Any]]:
+        outline = self._fitted().outline
+        if outline[question] is None:
+            if self._options is None:
+                raise ValueError(f"a pickle keeps no rows; fit with {question}=True")
+            asked: dict[str, Any] = {question: True}
+            again = json.loads(self._rows.fit(replace(self._options, **asked)).report)
+            self._warn_of(again["warnings"])
+            outline = again
+        return list(outline[question] or ())
+
+    def _predict(self, table: Any, limits: bool) -> Any:
+        if is_dask(table):
+            # A worker needs the model alone.
+            bare = GlmFit(self._model)
+            return table.map_partitions(
+                bare._predict, limits, meta=bare._predict(table._meta, limits)
+            )
+        own, width = as_table(table), 2 if limits else len(self._model.intercepts)
+        values = np.empty((0, width))
+        if own.rows > 0:
+            values, doubts = _native.predict_frame(self._model, own, limits, self._threads)
+            for doubt in doubts:
+                warn(doubt)
+        return values[:, 0] if width == 1 else values
+
+    def _exponentials(self, values: Floats) -> dict[str, Any]:
+        if not self._model.has_ratios:
+            raise ValueError("this model's coefficients are not logarithms of ratios")
+        with np.errstate(over="ignore"):
+            return self._by_name(np.exp(values))
 
     def _fitted(self) -> Report:
         if self._report is None:

@@ -11,7 +11,7 @@ from . import _settings
 from ._estimator import Estimator
 from ._labels import Floats
 from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
-from ._predict import scores
+from ._predict import mean_under
 from ._settings import Options
 
 
@@ -20,7 +20,8 @@ class Linear(RegressorMixin, Estimator):
 
     def predict(self, X: Any, *, offset: Any = None) -> Floats:
         """The predicted target. A model that was fitted with an offset needs one."""
-        return self._predict(X, offset, scores)
+        self._require_fit()
+        return self._predict(X, offset, mean_under(self._model.link))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """R², the share of the variance that is explained. Of several targets, its mean."""

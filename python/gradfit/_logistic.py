@@ -16,8 +16,8 @@ from . import _native, _settings
 from ._estimator import Estimator
 from ._labels import Floats, rising_values
 from ._lazy import as_array
-from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
-from ._predict import scores
+from ._penalty import CHOSEN_DOC, FIRTH_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
+from ._predict import Link, scores
 from ._rows import Rows
 from ._settings import Options
 from ._target import Encoding, class_totals, distinct_labels, label_text
@@ -39,25 +39,32 @@ class Logistic(ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Floats:
         """The log odds of ``classes_[1]``, or for more than two classes a score for each."""
-        return self._predict(X, offset, scores)
+        return self._of_log_odds(X, offset, scores)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The most probable class."""
         self._require_fit()
-        return self._predict(X, offset, partial(likeliest, self.classes_))
+        return self._of_log_odds(X, offset, partial(likeliest, self.classes_))
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
         """The probability of each class, in the order of ``classes_``."""
-        return self._predict(X, offset, probabilities)
+        return self._of_log_odds(X, offset, probabilities)
 
     def predict_log_proba(self, X: Any, *, offset: Any = None) -> Floats:
         """The logarithms of the probabilities, accurate even where those round to 0."""
-        return self._predict(X, offset, log_probabilities)
+        return self._of_log_odds(X, offset, log_probabilities)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The share of rows whose class is predicted."""
         X, y, sample_weight, offset = self._scored(X, y, sample_weight, offset)
         return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+
+    def _of_log_odds(self, X: Any, offset: Any, finish: Link) -> NDArray[Any]:
+        self._require_fit()
+        if self._model.family == "logistic" and self._model.link != "logit":
+            sign = 1 if self._order_in(self._model)[1] else -1
+            finish = partial(through_link, self._model.link, sign, finish)
+        return self._predict(X, offset, finish)
 
     def _encoding(self, rows: Rows, name: str) -> Encoding:
         classes = rising_values(np.concatenate(rows.each_part(distinct_labels)))
@@ -140,10 +147,11 @@ class LogisticRegression(GivenPenalty, Logistic):
         scikit-learn's inverse penalty, in place of ``l1`` and ``l2``: their sum is
         ``1 / (C * sum of weights)``. ``C=1`` gives scikit-learn's default model.
     l1_ratio : float, default=0
-        The share of ``l1`` in the penalty that ``C`` sets.{CLASS_WEIGHT_DOC}{GIVEN_DOC}"""
+        The share of ``l1`` in that penalty.{FIRTH_DOC}{CLASS_WEIGHT_DOC}{GIVEN_DOC}"""
 
     C: float | None = None
     l1_ratio: float = 0.0
+    firth: bool = False
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, cluster: Any = None
@@ -154,6 +162,9 @@ class LogisticRegression(GivenPenalty, Logistic):
         ``cluster`` has a label for each row, or two columns of them, for standard errors.
         """
         return self._fit(X, y, sample_weight, offset, cluster=cluster)
+
+    def _options(self, family: str) -> Options:
+        return replace(super()._options(family), firth=_settings.flag("firth", self.firth))
 
     def _penalties(self, rows: Rows, encoding: Encoding) -> tuple[float, float]:
         given = super()._penalties(rows, encoding)
@@ -192,6 +203,11 @@ def are_whole_numbers(labels: NDArray[Any]) -> bool:
     if labels.dtype.kind == "f":
         return all(abs(label) < 2**53 and label == int(label) for label in labels.tolist())
     return labels.dtype.kind in "biu"
+
+
+def through_link(link: str, sign: int, finish: Link, eta: Floats) -> NDArray[Any]:
+    """With a ``sign`` of -1, the model is of the first class, and ``coef_`` is its negative."""
+    return finish(sign * _native.log_odds(link, sign * eta[:, 0])[:, np.newaxis])
 
 
 def likeliest(classes: NDArray[Any], eta: Floats) -> NDArray[Any]:

@@ -39,6 +39,10 @@ GIVEN_DOC = f"""
         The document of ``gradfit fit --json``.
 """
 
+FIRTH_DOC = """
+    firth : bool, default=False
+        Add Firth's penalty, which keeps the coefficients finite under separation."""
+
 CHOSEN_DOC = f"""
     cv : int, splitter or iterable of (train, test), default=5
         A number of seeded, stratified folds, or any splits, such as ``TimeSeriesSplit``.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,18 @@ class Predictor:
                 "too large: features and offsets must be finite, and exposures positive"
             )
         return self.link(eta)
+
+
+def mean_under(link: str) -> Link:
+    return {"identity": scores, "log": exponential}.get(link) or partial(means, link)
+
+
+def exponential(eta: Floats) -> Floats:
+    return np.exp(eta[:, 0])
+
+
+def means(link: str, eta: Floats) -> Floats:
+    return _native.means(link, eta[:, 0])
 
 
 def scores(eta: Floats) -> Floats:

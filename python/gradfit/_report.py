@@ -38,6 +38,11 @@ class Report:
             for part, key in enumerate(["std_errors", "statistics", "p_values"]):
                 document[key] = self.table(self.estimates[..., part])
             document["intervals"] = self.table(self.estimates[..., 3:])
+        if document.get("ratio"):
+            with np.errstate(over="ignore"):
+                document["ratios"] = self.table(np.exp(self.model.coefficients))
+                if self.estimates is not None:
+                    document["ratio_intervals"] = self.table(np.exp(self.estimates[..., 3:]))
         return document
 
     def table(self, values: Floats) -> dict[str, Any]:

@@ -82,7 +82,7 @@ class LocalRows:
         return fit or _native.cross_validate(options, path, self.own_rows(), target)
 
     def shared_view(self, options: Options) -> View | None:
-        """The view, if it is to be fitted where it lies. Sgd and a bootstrap go by a row's place."""
+        """The view, if it is fitted where it lies. Sgd and a bootstrap go by a row's place."""
         view = self.data._view if options.bootstrap is None else None
         return view if view is not None and view.is_large() and options.solver != "sgd" else None
 

@@ -57,11 +57,18 @@ class Options:
     penalty_factors: PerColumn
     lower_bounds: PerColumn
     upper_bounds: PerColumn
+    link: str | None = None
+    power: float | None = None
+    theta: float | None = None
+    firth: bool = False
     least_norm: bool = False
     l1: float = 0.0
     l2: float = 0.0
     std_errors: str | None = None
     bootstrap: int | None = None
+    term_tests: bool = False
+    marginal_effects: bool = False
+    wald: tuple[str, ...] = ()
     reference_class: str | None = None
     whole_rows: bool = False
 

@@ -6,12 +6,11 @@ use std::sync::{Mutex, PoisonError};
 use gradfit::internal::cluster;
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 
 use crate::dataset::Dataset;
 use crate::errors::exception;
 use crate::fit::{Fit, Options, Outcome, Path, Target, split_rows};
-use crate::runner::{Caller, run};
+use crate::runner::run;
 
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Partition {
@@ -108,7 +107,7 @@ pub fn fit_partitions(
     let search = path.map(|path| path.build(&options)).transpose();
     let search = search.map_err(exception)?;
     let outcome = run(py, options.threads, |caller| {
-        let carry = carry(caller, exchange);
+        let carry = caller.carry(exchange);
         let (exchange, observer) = (cluster::abridging(&carry), caller.observer());
         match (&search, &targets) {
             (None, Some(targets)) => cluster::fit_targets(
@@ -128,17 +127,4 @@ pub fn fit_partitions(
         }
     })?;
     Fit::new(py, outcome)
-}
-
-/// Has Python's `exchange` give a call to every partition.
-pub fn carry<'c, 'e>(
-    caller: &'c Caller<'e>,
-    exchange: &'e Py<PyAny>,
-) -> impl Fn(Vec<u8>) -> gradfit::Result<Vec<Vec<u8>>> + use<'c, 'e> {
-    move |call| {
-        caller.ask(move |py| {
-            let answers: Vec<PyBackedBytes> = exchange.bind(py).call1((call,))?.extract()?;
-            Ok(answers.iter().map(|answer| answer.to_vec()).collect())
-        })
-    }
 }

@@ -13,11 +13,16 @@ use pyo3::types::{PyString, PyType};
 use crate::dataset::Dataset;
 use crate::errors::exception;
 use crate::model::Model;
+use crate::results::Choice;
 use crate::runner::run;
 
 #[derive(FromPyObject)]
 pub struct Options {
     family: String,
+    link: Option<String>,
+    power: Option<f64>,
+    theta: Option<f64>,
+    firth: bool,
     l1: f64,
     l2: f64,
     penalty_factors: PerColumn,
@@ -36,6 +41,9 @@ pub struct Options {
     verify: bool,
     std_errors: Option<String>,
     bootstrap: Option<usize>,
+    term_tests: bool,
+    marginal_effects: bool,
+    wald: Vec<String>,
     metrics: bool,
     whole_rows: bool,
     pub threads: Option<usize>,
@@ -67,6 +75,7 @@ fn maybe<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -> B) -> B {
 impl Options {
     pub fn build(&self) -> gradfit::Result<FitOptions> {
         let options = FitOptions::new(self.family.parse()?)
+            .firth(self.firth)
             .l1(self.l1)
             .l2(self.l2)
             .penalty_factors(self.penalty_factors.build())
@@ -91,7 +100,14 @@ impl Options {
         let options = maybe(options, self.batch_size, FitOptions::batch_size);
         let options = maybe(options, self.max_iter, FitOptions::max_iter);
         let options = maybe(options, covariance, FitOptions::std_errors);
-        Ok(maybe(options, self.bootstrap, FitOptions::bootstrap))
+        let link = self.link.as_deref().map(str::parse).transpose()?;
+        let options = maybe(options, link, FitOptions::link);
+        let options = maybe(options, self.power, FitOptions::power);
+        let options = maybe(options, self.theta, FitOptions::theta);
+        let options = maybe(options, self.bootstrap, FitOptions::bootstrap)
+            .term_tests(self.term_tests)
+            .marginal_effects(self.marginal_effects);
+        Ok(self.wald.iter().fold(options, FitOptions::wald))
     }
 }
 
@@ -280,6 +296,15 @@ pub enum Outcome {
 #[pyclass(frozen, module = "gradfit._native")]
 pub struct Summary(Outcome);
 
+impl Summary {
+    fn fit(&self) -> &gradfit::Fit {
+        match &self.0 {
+            Outcome::Fit(fit) => fit,
+            Outcome::CrossValidation(chosen) => &chosen.fit,
+        }
+    }
+}
+
 #[pymethods]
 impl Summary {
     fn __str__(&self) -> String {
@@ -287,6 +312,14 @@ impl Summary {
             Outcome::Fit(fit) => fit.summary(),
             Outcome::CrossValidation(chosen) => chosen.summary(),
         }
+    }
+
+    fn showing(&self, choice: Choice) -> PyResult<String> {
+        (self.fit().summary_of(&(&choice).into())).map_err(exception)
+    }
+
+    fn html(&self) -> String {
+        self.fit().to_html()
     }
 
     /// A pickle holds plain text, which any release can read.

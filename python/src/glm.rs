@@ -1,9 +1,9 @@
-//! Fits and predictions of a data frame's columns. The argument types mirror those of `_glm.py`.
+//! Fits and predictions of a data frame's columns.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use gradfit::internal::design::{self, Missing, NewRows, Offset};
-use gradfit::{Device, Family};
+use gradfit::Device;
+use gradfit::internal::design::{self, NewRows};
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
 
@@ -11,56 +11,10 @@ use crate::dataset::DeviceChoice;
 use crate::errors::{exception, messages};
 use crate::fit::{Fit, Options, Outcome};
 use crate::model::Model;
+use crate::roles::Roles;
 use crate::runner::run;
+use crate::scored::Scored;
 use crate::table::Frame;
-
-#[derive(FromPyObject)]
-pub struct Roles {
-    formula: String,
-    family: Option<String>,
-    intercept: bool,
-    weights: Option<String>,
-    weight_kind: String,
-    cluster: Vec<String>,
-    offset: Option<String>,
-    exposure: Option<String>,
-    ignore: Vec<String>,
-    categorical: Vec<String>,
-    reference: Vec<String>,
-    positive: Option<String>,
-    ignore_case: bool,
-    missing: String,
-    pub na: Vec<String>,
-}
-
-impl Roles {
-    pub fn build(&self) -> gradfit::Result<(design::Roles, Option<Family>)> {
-        let offsets = [(self.exposure.clone(), true), (self.offset.clone(), false)];
-        let offsets = offsets
-            .into_iter()
-            .map(|(column, log)| Offset { column, log });
-        let roles = design::Roles {
-            formula: Some(self.formula.clone()),
-            no_intercept: !self.intercept,
-            weights: self.weights.clone(),
-            weight_kind: self.weight_kind.parse()?,
-            clusters: self.cluster.clone(),
-            offsets: offsets.filter(|offset| offset.column.is_some()).collect(),
-            ignore: self.ignore.clone(),
-            categorical: self.categorical.clone(),
-            references: self.reference.clone(),
-            positive: self.positive.clone(),
-            ignore_case: self.ignore_case,
-            missing: match &*self.missing {
-                "impute" => Missing::Impute,
-                "error" => Missing::Error,
-                _ => Missing::Drop,
-            },
-            ..design::Roles::default()
-        };
-        Ok((roles, self.family.as_deref().map(str::parse).transpose()?))
-    }
-}
 
 /// The rows of a frame, ready to fit.
 #[pyclass(frozen, module = "gradfit._native")]
@@ -109,23 +63,29 @@ impl Training {
         })?;
         Fit::new(py, Outcome::Fit(fit))
     }
+
+    fn scored(&self, py: Python<'_>, model: &Model, threads: Option<usize>) -> PyResult<Scored> {
+        run(py, threads, |_| Scored::of_training(model, &self.rows()))
+    }
 }
 
-/// Rows x outputs, with the messages of any warnings.
+/// Rows x outputs, or rows x the two `limits`, with the messages of any warnings.
 #[pyfunction]
 pub fn predict_frame<'py>(
     py: Python<'py>,
     model: &Model,
     frame: Frame,
+    limits: bool,
     threads: Option<usize>,
 ) -> PyResult<(Bound<'py, PyArray2<f64>>, Vec<String>)> {
     let (means, warnings) = run(py, threads, |_| {
         let source = frame.source(&model.0.design().missing_markers);
         let rows = NewRows::for_prediction(&model.0, source, &design::Roles::default(), &[])?;
-        Ok((
-            rows.predict(Device::cpu())?,
-            rows.warnings("no prediction for"),
-        ))
+        let values = match limits {
+            true => rows.intervals()?,
+            false => rows.predict(Device::cpu())?,
+        };
+        Ok((values, rows.warnings("no prediction for")))
     })?;
     Ok((means.into_pyarray(py), messages(warnings)))
 }

@@ -8,9 +8,13 @@ mod errors;
 mod fit;
 mod glm;
 mod labels;
+mod links;
 mod model;
+mod results;
+mod roles;
 mod runner;
 mod schema;
+mod scored;
 mod sparse;
 mod spread;
 mod table;
@@ -36,9 +40,15 @@ mod _native {
     #[pymodule_export]
     use crate::glm::{Training, predict_frame};
     #[pymodule_export]
+    use crate::links::{log_odds, means};
+    #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
+    use crate::results::{Figure, plot_rows, plot_table, render_table, wald_test};
+    #[pymodule_export]
     use crate::schema::{encode_frame, feature_names, learn_design, rows_without_gaps};
+    #[pymodule_export]
+    use crate::scored::Scored;
     #[pymodule_export]
     use crate::spread::{Header, Share, frame_partition};
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use gradfit::internal::base::column_list::FeatureNames;
 use gradfit::internal::design::Input;
+use gradfit::internal::output::ratio_names;
 use gradfit::ndarray::Array2;
 use numpy::{PyArray1, PyArray2, ToPyArray};
 use pyo3::exceptions::PyValueError;
@@ -68,6 +69,27 @@ impl Model {
     #[getter]
     fn family(&self) -> String {
         self.0.family().to_string()
+    }
+
+    #[getter]
+    fn link(&self) -> String {
+        self.0.link().to_string()
+    }
+
+    #[getter]
+    fn power(&self) -> Option<f64> {
+        self.0.power()
+    }
+
+    #[getter]
+    fn theta(&self) -> Option<f64> {
+        self.0.theta()
+    }
+
+    /// Whether the exponentials of its coefficients are odds ratios or their like.
+    #[getter]
+    fn has_ratios(&self) -> bool {
+        ratio_names(&self.0).is_some()
     }
 
     #[getter]

@@ -1,5 +1,6 @@
 //! Running the library without the GIL, while the calling thread listens for Ctrl-C.
 
+use std::borrow::Borrow;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -9,6 +10,7 @@ use std::time::Duration;
 use gradfit::{Error, Progress};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::errors::exception;
@@ -95,6 +97,21 @@ impl<'e> Caller<'e> {
             Ok(())
         }));
         answer.recv().map_err(|_| Error::Cancelled)
+    }
+
+    /// Has Python's `exchange` give a call to every partition.
+    pub fn carry<'c, X: Borrow<Py<PyAny>> + Clone + Send + 'e>(
+        &'c self,
+        exchange: X,
+    ) -> impl Fn(Vec<u8>) -> gradfit::Result<Vec<Vec<u8>>> + use<'c, 'e, X> {
+        move |call| {
+            let exchange = exchange.clone();
+            self.ask(move |py| {
+                let answers = exchange.borrow().bind(py).call1((call,))?;
+                let answers: Vec<PyBackedBytes> = answers.extract()?;
+                Ok(answers.iter().map(|answer| answer.to_vec()).collect())
+            })
+        }
     }
 }
 

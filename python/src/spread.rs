@@ -1,16 +1,18 @@
 //! A formula on the partitions of a data frame: learning it, and then fitting it.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
+use gradfit::internal::analysis::SpreadRows;
 use gradfit::internal::cluster;
 use gradfit::internal::design::Training;
 use gradfit::{Error, Warning};
 use pyo3::prelude::*;
 
-use crate::cluster::{Partition, carry};
+use crate::cluster::Partition;
 use crate::dataset::DeviceChoice;
 use crate::fit::{Fit, Options, Outcome};
-use crate::glm::Roles;
+use crate::model::Model;
+use crate::roles::Roles;
 use crate::runner::run;
 use crate::table::Frame;
 
@@ -39,7 +41,7 @@ impl Share {
     }
 }
 
-fn load(frame: Frame, roles: &Roles, learnt: &str) -> gradfit::Result<Training> {
+pub fn load(frame: Frame, roles: &Roles, learnt: &str) -> gradfit::Result<Training> {
     let learnt = serde_json::from_str(learnt).map_err(|cause| Error::Data(cause.to_string()))?;
     Training::load_as(frame.source(&roles.na), &roles.build()?.0, learnt)
 }
@@ -99,7 +101,7 @@ impl Header {
                 first.source(&roles.na),
                 &built,
                 family,
-                &carry(caller, exchange),
+                &caller.carry(exchange),
             )?;
             let learnt = serde_json::json!(learnt).to_string();
             Ok(Self {
@@ -120,12 +122,25 @@ impl Header {
         self.training.data.features().columns()
     }
 
-    fn fit(&self, py: Python<'_>, options: Options, exchange: Py<PyAny>) -> PyResult<Fit> {
-        let (training, exchange) = (&self.training, &exchange);
+    /// `asker` makes, of a model, an exchange with the same rows as `Scored`.
+    fn fit(
+        &self,
+        py: Python<'_>,
+        options: Options,
+        exchange: Py<PyAny>,
+        asker: Py<PyAny>,
+    ) -> PyResult<Fit> {
+        let (training, exchange, asker) = (&self.training, &exchange, &asker);
         let mut fit = run(py, options.threads, |caller| {
-            let carry = carry(caller, exchange);
+            let (options, carry) = (options.build()?, caller.carry(exchange));
             let exchange = cluster::abridging(&carry);
-            cluster::fit_table(&options.build()?, training, &exchange, caller.observer())
+            let mut fit = cluster::fit_table(&options, training, &exchange, caller.observer())?;
+            if options.awaits_effects(&fit) {
+                let model = Model(fit.model.clone());
+                let rows = caller.ask(move |py| asker.call1(py, (model,)))?;
+                fit.add_marginal_effects(&SpreadRows(caller.carry(Arc::new(rows))))?;
+            }
+            Ok(fit)
         })?;
         fit.report.warnings.splice(..0, self.warnings.clone());
         Fit::new(py, Outcome::Fit(fit))

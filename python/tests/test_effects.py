@@ -21,7 +21,9 @@ def panel() -> pd.DataFrame:
     worker, firm = np.repeat(np.arange(12), 15), rng.integers(0, 4, 180)
     x = rng.standard_normal(180) + worker / 6
     y = rng.poisson(np.exp(0.3 * x + 0.2 * firm - worker / 20))
-    return pd.DataFrame({"y": y, "x": x, "worker": 1000 - 7 * worker, "firm": np.array(list("pqrs"))[firm]})
+    return pd.DataFrame(
+        {"y": y, "x": x, "worker": 1000 - 7 * worker, "firm": np.array(list("pqrs"))[firm]}
+    )
 
 
 def test_effects_equal_indicators(panel: pd.DataFrame, tmp_path: Path) -> None:
@@ -34,7 +36,11 @@ def test_effects_equal_indicators(panel: pd.DataFrame, tmp_path: Path) -> None:
     assert list(fit.effects["worker"])[:2] == ["923", "930"]
 
     fit.save(tmp_path / "model.json")
-    copies: list[Any] = [fit, gradfit.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(fit))]
+    copies: list[Any] = [
+        fit,
+        gradfit.load(tmp_path / "model.json"),
+        pickle.loads(pickle.dumps(fit)),
+    ]
     for copy in copies:
         assert copy.predict(panel.astype({"worker": float})) == pytest.approx(right.fittedvalues)
 

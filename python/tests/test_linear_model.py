@@ -160,7 +160,9 @@ def test_of_many_least_squares_fits_the_shortest_is_given(shape):
     assert mine.rank_ == min(shape[0] - 1, shape[1])
     twice, expected = np.tile(X, (2, 3)), theirs.LinearRegression().fit(np.tile(X, 3), y)
     assert_same_model(ours.Ridge(0).fit(twice, np.r_[y, y]), expected, 1e-9)
-    assert_same_model(ours.LinearRegression().fit(sparse.csr_array(twice), np.r_[y, y]), expected, 1e-9)
+    assert_same_model(
+        ours.LinearRegression().fit(sparse.csr_array(twice), np.r_[y, y]), expected, 1e-9
+    )
 
 
 @pytest.mark.parametrize("kind", ["logistic", "multinomial", "poisson"])

@@ -2,11 +2,12 @@
 
 import pickle
 
-import gradfit
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+
+import gradfit
 
 
 @pytest.fixture(scope="module")

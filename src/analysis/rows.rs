@@ -36,7 +36,7 @@ struct Predicted {
 impl<'r> ModelRows<'r> {
     /// `response` has the rows' whole offsets, and weight 0 for each row that is not to be used.
     pub fn new(model: &'r Model, inputs: Inputs, response: Response<'r>) -> Result<Self> {
-        model.refuse_effects("a marginal effect or a plot of the rows")?;
+        Self::check(model)?;
         let own = model.design().encode(inputs.clone())?.offsets;
         let rest = |row: usize| response.offset(row) - own.as_ref().map_or(0.0, |own| own[row]);
         let fixed_offsets = (0..response.target().len()).map(rest).collect();
@@ -50,15 +50,19 @@ impl<'r> ModelRows<'r> {
 
     /// The rows of a file that can be scored, and what became of the others.
     pub fn read(model: &'r Model, source: Source, roles: &Roles) -> Result<(Self, Vec<Warning>)> {
-        model.require_one_output("an effect or a diagnosis")?;
+        Self::check(model)?;
         let (new, response) = NewRows::labelled(model, source, roles)?;
-        let response = response.with_weight_kind(roles.weight_kind);
         let warnings = new
             .warnings("dropped")
             .into_iter()
             .chain(new.doubt())
             .collect();
         Ok((Self::new(model, new.inputs()?, response)?, warnings))
+    }
+
+    fn check(model: &Model) -> Result<()> {
+        let purpose = "a marginal effect or a plot of the rows";
+        (model.refuse_effects(purpose)).and(model.require_one_output(purpose))
     }
 
     fn predict(&self, inputs: Inputs) -> Result<Predicted> {

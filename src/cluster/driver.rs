@@ -36,7 +36,13 @@ pub fn fit(
     let summary = summarise(options, exchange)?;
     if summary.has_groups {
         let rows = &mut SpreadGroups::new(exchange, options.loss())?;
-        let mut fit = effects::fit(options, (names, labels), rows, stopwatch, &mut observer)?;
+        let mut fit = effects::fit(
+            options,
+            (names.into(), labels),
+            rows,
+            stopwatch,
+            &mut observer,
+        )?;
         account(exchange, stopwatch, &mut fit, summary.rows)?;
         return Ok(fit);
     }
@@ -183,18 +189,22 @@ fn first_rows(exchange: &Exchange<'_>) -> Result<Vec<usize>> {
 }
 
 /// Finishes a report with the partitions' work on so many rows.
-fn account(exchange: &Exchange<'_>, stopwatch: &Stopwatch, fit: &mut Fit, rows: usize) -> Result<()> {
-        let add = |all: &mut (Meter, Option<Warning>),
-                   (meter, failure): (Meter, Option<Warning>)| {
-            all.0.merge(&meter);
-            all.1 = all.1.take().or(failure);
-            Ok(())
-        };
-        let (meter, failure) = merged(exchange, &Call::Account, add)?;
-        stopwatch.meter.merge(&meter);
-        stopwatch.stamp(fit, rows);
-        fit.report.warnings.extend(failure);
-Ok(())
+fn account(
+    exchange: &Exchange<'_>,
+    stopwatch: &Stopwatch,
+    fit: &mut Fit,
+    rows: usize,
+) -> Result<()> {
+    let add = |all: &mut (Meter, Option<Warning>), (meter, failure): (Meter, Option<Warning>)| {
+        all.0.merge(&meter);
+        all.1 = all.1.take().or(failure);
+        Ok(())
+    };
+    let (meter, failure) = merged(exchange, &Call::Account, add)?;
+    stopwatch.meter.merge(&meter);
+    stopwatch.stamp(fit, rows);
+    fit.report.warnings.extend(failure);
+    Ok(())
 }
 
 /// The partitions, and what they must know to answer.

@@ -69,7 +69,11 @@ impl Briefed {
         let call: EffectsCall<'static> = decode(call)?;
         known.take_if(|known| known.number != call.number);
         if let (None, Some(briefing)) = (&known, call.briefing) {
-            *known = Some(Box::new(Self::new(rows, call.number, briefing.into_owned())?));
+            *known = Some(Box::new(Self::new(
+                rows,
+                call.number,
+                briefing.into_owned(),
+            )?));
         }
         match known {
             Some(briefed) => briefed.reply(call.question),
@@ -84,9 +88,14 @@ impl Briefed {
     ) -> Result<Self> {
         let own = data.features().groups();
         if !(own.iter().map(Groups::name)).eq(briefing.labels.iter().map(|(name, _)| name)) {
-            return Err(Error::Data("the partitions differ in their fixed effects".into()));
+            return Err(Error::Data(
+                "the partitions differ in their fixed effects".into(),
+            ));
         }
-        let shared = own.iter().zip(&briefing.labels).map(|(own, all)| own.among(&all.1));
+        let shared = own
+            .iter()
+            .zip(&briefing.labels)
+            .map(|(own, all)| own.among(&all.1));
         let data = data.clone().with_groups(shared);
         let mut rows = HeldGroups::new(data, response.clone(), briefing.loss)?;
         let mut cells = None;
@@ -98,7 +107,11 @@ impl Briefed {
             let codes = rows.cells()?.codes();
             cells = Some(distinct(&Vec::from_iter(codes.iter().map(|own| &own[..]))));
         }
-        Ok(Self { number, rows, cells })
+        Ok(Self {
+            number,
+            rows,
+            cells,
+        })
     }
 
     fn reply(&self, question: Question<'_>) -> Result<Vec<u8>> {
@@ -111,7 +124,8 @@ impl Briefed {
                 let mut sums = rows.sweep(&point, kind)?;
                 if let Some((of_rows, codes)) = cells {
                     let by_row = std::mem::replace(&mut sums.weights, vec![0.0; codes[0].len()]);
-                    (of_rows.iter().zip(by_row)).for_each(|(&cell, own)| sums.weights[cell as usize] += own);
+                    (of_rows.iter().zip(by_row))
+                        .for_each(|(&cell, own)| sums.weights[cell as usize] += own);
                 }
                 encode(&Some(sums))
             }

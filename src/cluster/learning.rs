@@ -57,7 +57,8 @@ pub fn learn(
     let rows = &mut Rows::new(&values, None)?;
     let target = Target::of_column(values.column(0), selection, rows)?;
     let family = loaded.family_for(computed.as_ref())?;
-    let (response, family, _) = target.into_response(family, roles, rows, &mut warnings)?;
+    let asked = (family, loaded.has_trials(computed.as_ref()));
+    let (response, family, _) = target.into_response(asked, roles, rows, &mut warnings)?;
 
     let mut design = census.learn(
         loaded.conventions.clone(),
@@ -90,12 +91,7 @@ pub fn fit_table(
     exchange: &Exchange<'_>,
     observer: impl FnMut(&Progress) -> ControlFlow<()>,
 ) -> Result<Fit> {
-    let (mut options, names) = (
-        options.clone().intercept(header.has_intercept()),
-        header.data.names(),
-    );
-    options.reference_class.clone_from(&header.reference_class);
-    let options = &options;
+    let (options, names) = (&options.for_training(header), header.data.names());
     let labels = &header.response.select(&[]);
     let mut fit = match &header.targets {
         Some(targets) => fit_targets(options, names, (labels, &targets.names), exchange, observer),

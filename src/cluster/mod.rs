@@ -6,8 +6,8 @@
 //! network, [`abridging`] leaves out what is known already.
 
 mod driver;
-mod learning;
 mod effects;
+mod learning;
 mod message;
 mod partition;
 mod share;

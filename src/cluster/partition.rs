@@ -69,8 +69,7 @@ impl Partition {
         family: Family,
     ) -> Result<Self> {
         // The fit's own power may allow fewer targets than this one, so its summary checks again.
-        let loosest = Loss::new(family, None, Some(0.0));
-        Self::metered(data.metered(&Arc::default()), response, loosest)
+        Self::metered(data.metered(&Arc::default()), response, family.loosest())
     }
 
     /// For a linear fit of several targets.
@@ -157,7 +156,9 @@ impl Partition {
             }
             Call::Targets(call) => self.about_targets(call),
             Call::GroupLabels => encode(&labels(rows.data.features())),
-            Call::Effects(call) => Briefed::answer(&mut self.briefed, (&rows.data, &rows.response), &call),
+            Call::Effects(call) => {
+                Briefed::answer(&mut self.briefed, (&rows.data, &rows.response), &call)
+            }
             Call::Account => encode(&(&*rows.data.features().meter, &self.failure)),
         }
     }

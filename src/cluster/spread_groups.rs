@@ -64,7 +64,10 @@ impl<'s> SpreadGroups<'s> {
                 question: question.clone(),
             })?;
             let answers = (self.exchange)(encode(&Call::Effects(call))?)?;
-            answers.iter().map(|answer| decode::<Option<T>>(answer)).collect()
+            answers
+                .iter()
+                .map(|answer| decode::<Option<T>>(answer))
+                .collect()
         };
         if let Some(number) = self.number.get()
             && let Some(answers) = send(number, true)?
@@ -76,7 +79,11 @@ impl<'s> SpreadGroups<'s> {
         send(number, false)?.ok_or_else(wrong_reply)
     }
 
-    fn sum<T: DeserializeOwned>(&self, question: Question<'_>, merge: impl Fn(&mut T, T)) -> Result<T> {
+    fn sum<T: DeserializeOwned>(
+        &self,
+        question: Question<'_>,
+        merge: impl Fn(&mut T, T),
+    ) -> Result<T> {
         let all = self.ask(question)?.into_iter().reduce(|mut all, more| {
             merge(&mut all, more);
             all
@@ -98,8 +105,14 @@ impl Panels for SpreadGroups<'_> {
     }
 
     fn sweep(&self, point: &Point, kind: Sweep) -> Result<SweepSums> {
-        let mut sums = self.sum(Question::Sweep(Cow::Borrowed(point), kind), SweepSums::merge)?;
-        let cells = self.cells.as_ref().filter(|own| own.1.len() == sums.weights.len());
+        let mut sums = self.sum(
+            Question::Sweep(Cow::Borrowed(point), kind),
+            SweepSums::merge,
+        )?;
+        let cells = self
+            .cells
+            .as_ref()
+            .filter(|own| own.1.len() == sums.weights.len());
         let (_, order) = cells.ok_or_else(wrong_reply)?;
         sums.weights = order.iter().map(|&place| sums.weights[place]).collect();
         Ok(sums)
@@ -138,7 +151,9 @@ impl GroupedRows for SpreadGroups<'_> {
     }
 
     fn summary(&self) -> Result<Summary> {
-        self.sum(Question::Summary, |all: &mut Summary, more| all.merge(&more))
+        self.sum(Question::Summary, |all: &mut Summary, more| {
+            all.merge(&more)
+        })
     }
 
     fn arrange(&mut self, arrangement: Arrangement) -> Result<()> {
@@ -146,7 +161,9 @@ impl GroupedRows for SpreadGroups<'_> {
         self.briefing.arrangement = Some(arrangement);
         self.number.set(None);
         let codes = self.sum(Question::Cells, |all: &mut Vec<Vec<u32>>, more| {
-            all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
+            all.iter_mut()
+                .zip(more)
+                .for_each(|(all, more)| all.extend(more));
         })?;
         let codes = Vec::from_iter(codes.iter().map(|own| &own[..]));
         self.cells = Some(Cells::sorted(&layout, &codes, 0..codes[0].len(), 0));

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2, s};
 
 use super::Generator;
-use super::groups::Groups;
 use super::gather::gather;
+use super::groups::Groups;
 use super::parts::PartsOf;
 use crate::base::work::Meter;
 

@@ -91,7 +91,10 @@ impl Groups {
             return Ok(only.clone());
         }
         let (mut codes, mut labels) = (vec![0; rows], vec![String::new()]);
-        for (effect, joint) in effects.iter().zip([""].into_iter().chain(std::iter::repeat("^"))) {
+        for (effect, joint) in effects
+            .iter()
+            .zip([""].into_iter().chain(std::iter::repeat("^")))
+        {
             let size = effect.labels.len() as u64;
             let pair = |row: usize| {
                 let is_known = codes[row] != Self::NONE && effect.codes[row] != Self::NONE;
@@ -100,7 +103,12 @@ impl Groups {
             let (pairs, ranks) = rank(rows, pair);
             let label = |pair: u64| {
                 let own = effect.labels[(pair % size) as usize].replace('\\', "\\\\");
-                [&labels[(pair / size) as usize], joint, &own.replace('^', "\\^")].concat()
+                [
+                    &labels[(pair / size) as usize],
+                    joint,
+                    &own.replace('^', "\\^"),
+                ]
+                .concat()
             };
             (labels, codes) = (pairs.into_iter().map(label).collect(), ranks);
         }
@@ -136,7 +144,9 @@ impl Groups {
         let (name, own) = (quote(&self.name), self.codes.len());
         match own == rows {
             true if rows < 1 << 31 => Ok(()),
-            true => Err(Error::Limit(format!("the fixed effect {name} has over 2^31 rows"))),
+            true => Err(Error::Limit(format!(
+                "the fixed effect {name} has over 2^31 rows"
+            ))),
             false => Err(Error::Data(format!(
                 "there are {rows} rows, but the fixed effect {name} has {own}"
             ))),
@@ -147,7 +157,9 @@ impl Groups {
 /// The distinct keys of some rows in rising order, and each row's place among them.
 pub fn rank(rows: usize, key: impl Fn(usize) -> Option<u64>) -> (Vec<u64>, Vec<u32>) {
     let keys = || (0..rows).filter_map(&key);
-    let (low, high) = keys().fold((u64::MAX, 0), |(low, high), key| (low.min(key), high.max(key)));
+    let (low, high) = keys().fold((u64::MAX, 0), |(low, high), key| {
+        (low.min(key), high.max(key))
+    });
     if high.saturating_sub(low) <= 4 * rows as u64 {
         // Keys that are close together, as most are, index a table.
         let mut places = vec![0u32; high.saturating_sub(low) as usize + 1];

@@ -37,6 +37,7 @@ pub(crate) use numbers::{with_indices, with_values};
 pub use parts::{DensePart, is_mostly_zeros};
 pub use response::Response;
 pub use selection::Part;
+pub use shares::SHARE_CLASSES;
 pub use shuffle::Shuffle;
 pub use sparse::SparseRows;
 pub use synthetic::{Synthetic, SyntheticBlocks};

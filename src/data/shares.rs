@@ -9,7 +9,7 @@ use crate::family::Loss;
 use crate::{Error, Result};
 
 /// What the classes of a share are called.
-const SHARE_CLASSES: [&str; 2] = ["0", "1"];
+pub const SHARE_CLASSES: [&str; 2] = ["0", "1"];
 
 impl<'a> Response<'a> {
     /// Makes the target of a logistic fit count the successes among these trials. A row is then
@@ -36,8 +36,7 @@ impl<'a> Response<'a> {
     }
 
     /// Settles what the numbers of a binary target are, once the weights are known.
-    #[doc(hidden)]
-    pub fn with_shares(self, trials: Option<Vec<f64>>, loss: Loss) -> Result<Self> {
+    pub(crate) fn with_shares(self, trials: Option<Vec<f64>>, loss: Loss) -> Result<Self> {
         match trials {
             Some(trials) => self.with_trials(trials).divide_by_trials(loss),
             None if loss.is_binary() && self.classes.is_none() => Ok(self.into_shares()),

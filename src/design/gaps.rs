@@ -117,7 +117,6 @@ impl Rows {
         (groups.codes.iter().map(|code| code.map_or(0, u64::from))).collect()
     }
 
-
     fn without_label(&self, labels: &Distinct) -> Vec<usize> {
         let rows = 0..self.live.len();
         (rows.filter(|&row| self.live[row] && labels.codes[row].is_none())).collect()

@@ -56,8 +56,10 @@ impl Rows {
 
     fn labelled(&mut self, column: ColumnView<'_>, name: &str) -> Groups {
         let (cells, live) = (column.cells(), &self.live);
-        let is_present = |row: usize| live[row] && !(cells[row].is_nan() && column.word(cells[row]).is_none());
-        let is_whole = |cell: &f64| cell.is_nan() || cell.abs() < EXACT && *cell as i64 as f64 == *cell;
+        let is_present =
+            |row: usize| live[row] && !(cells[row].is_nan() && column.word(cells[row]).is_none());
+        let is_whole =
+            |cell: &f64| cell.is_nan() || cell.abs() < EXACT && *cell as i64 as f64 == *cell;
         let is_plain = column.words.is_empty() && cells.iter().all(is_whole);
         // The keys of whole numbers lie close together, and so do those of words.
         let key = |cell: f64| match is_plain {
@@ -87,10 +89,16 @@ impl Rows {
 /// Refuses a number that several keys may have been rounded to.
 fn check_exact(column: ColumnView<'_>, groups: &Groups) -> Result<()> {
     // Such a number has 16 digits or more, so the cells seldom need a look.
-    let rows = if groups.labels().iter().any(|label| label.len() >= 16) { groups.codes() } else { &[] };
+    let rows = if groups.labels().iter().any(|label| label.len() >= 16) {
+        groups.codes()
+    } else {
+        &[]
+    };
     let is_inexact = |&row: &usize| rows[row] != Groups::NONE && column.cell(row).abs() >= EXACT;
     let fault = "holds a number too large to tell from its neighbours; store it as text";
-    (0..rows.len()).find(is_inexact).map_or(Ok(()), |row| Err(column.error(row, fault)))
+    (0..rows.len())
+        .find(is_inexact)
+        .map_or(Ok(()), |row| Err(column.error(row, fault)))
 }
 
 /// One spelling for what files and data frames write differently: `12.0` is `12`, and `TRUE` is `1`.
@@ -98,7 +106,9 @@ fn canonical(mut label: String) -> String {
     if let Some(truth) = truth_value(&label) {
         return truth.to_string();
     }
-    let whole = label.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok());
+    let whole = label
+        .strip_suffix(".0")
+        .filter(|whole| whole.parse::<i64>().is_ok());
     label.truncate(whole.map_or(label.len(), str::len));
     label
 }

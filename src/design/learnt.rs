@@ -132,7 +132,8 @@ impl Design {
     pub fn needs_formula(&self) -> bool {
         self.formula.as_ref().is_some_and(|recipe| {
             let is_column = |v: &Variable| v.coding == Coding::Number && v.name == v.value;
-            !(recipe.targets.is_empty() && recipe.offsets.is_empty())
+            !recipe.targets.is_empty()
+                || !recipe.offsets.is_empty()
                 || !recipe.variables.iter().all(is_column)
                 || recipe.feature_names() != self.names_of_inputs()
         })

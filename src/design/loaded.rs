@@ -9,6 +9,7 @@ use super::gaps::Rows;
 use super::learnt::{Design, Offset};
 use super::roles::Roles;
 use super::selection::{Selection, read_targets, target_reading};
+use super::shares::are_outcomes;
 use crate::table::{ColumnView, Source, Table};
 use crate::{Error, Family, Result};
 
@@ -50,7 +51,8 @@ impl Loaded {
             grouped_digits: notation.grouped,
             ..Design::default()
         };
-        conventions.effects = (selection.formula.iter().flat_map(|own| own.effects.clone())).collect();
+        conventions.effects =
+            (selection.formula.iter().flat_map(|own| own.effects.clone())).collect();
         conventions.set_offsets(selection.offsets.iter().map(|&(column, log)| Offset {
             column: Some(name(column).clone()),
             log,
@@ -103,17 +105,30 @@ impl Loaded {
         table.column(self.selection.target.unwrap_or(0))
     }
 
+    /// The successes and the failures, if those are what the formula has computed.
+    pub fn outcomes<'a>(&self, computed: Option<&'a Table>) -> Option<&'a Table> {
+        computed.filter(|_| are_outcomes(computed, self.family))
+    }
+
+    /// Whether the target counts successes among trials.
+    pub fn has_trials(&self, computed: Option<&Table>) -> bool {
+        self.selection.trials.is_some() || self.outcomes(computed).is_some()
+    }
+
+    pub fn several_targets(&self, computed: Option<&Table>) -> Option<Vec<usize>> {
+        let several = (self.selection).several_targets(self.targets.as_ref().or(computed));
+        several.filter(|_| self.outcomes(computed).is_none())
+    }
+
     /// The family that was asked for, or that several targets imply.
     pub fn family_for(&self, computed: Option<&Table>) -> Result<Option<Family>> {
-        if self
-            .selection
-            .several_targets(self.targets.as_ref().or(computed))
-            .is_none()
-        {
+        if self.several_targets(computed).is_none() {
             return Ok(self.family);
         }
         match self.family.unwrap_or(Family::Linear) {
-            own if own.loss().is_quadratic() && !self.roles.has_exposure() => Ok(Some(own)),
+            own if own.loss().is_quadratic() && self.roles.implied_family().is_none() => {
+                Ok(Some(own))
+            }
             _ => Err(Error::Options(
                 "only a linear fit takes several targets".into(),
             )),

@@ -8,7 +8,7 @@ use super::offsets;
 use super::roles::Roles;
 use super::selection::Selection;
 use super::several_targets::named_targets;
-use crate::base::settings::{NAMES, TARGET, WEIGHTS};
+use crate::base::settings::{NAMES, Setting, TARGET, TRIALS, WEIGHTS};
 use crate::base::wording::{list, quote, quote_all};
 use crate::table::{Names, Reading, Source, numbered};
 use crate::{Error, Result, Warning};
@@ -34,8 +34,11 @@ impl Selection {
         let needed: Vec<&str> = needed.iter().map(String::as_str).collect();
         source.expect(&needed);
         let names = &source.names;
-        let find_weights = |name: &String| names.find(name, &format!("for {WEIGHTS}"));
-        let weights = roles.weights.as_ref().map(find_weights).transpose()?;
+        let find = |name: &Option<String>, setting: Setting| {
+            let find = |name: &String| names.find(name, &format!("for {setting}"));
+            name.as_ref().map(find).transpose()
+        };
+        let counts = [find(&roles.weights, WEIGHTS)?, find(&roles.trials, TRIALS)?];
         let offsets = offsets::choose(design, names, roles, |name| selection.in_file(name))?;
         let offset_columns = Vec::from_iter(offsets.iter().map(|(column, own)| (*column, own.log)));
 
@@ -77,8 +80,9 @@ impl Selection {
             let mut others = names.matches(roles.target.as_deref().unwrap_or(target));
             others.retain(|_| roles.target.is_some() || !names.are_numbered());
             others.extend(
-                weights
+                counts
                     .into_iter()
+                    .flatten()
                     .chain(offsets.iter().map(|(column, _)| *column)),
             );
             by_position(names, &needed, &absent, &others, warnings)?
@@ -95,7 +99,7 @@ impl Selection {
             }
         }
         selection.add_effects(&design.effects, names)?;
-        selection.add_numbers(weights, &offset_columns);
+        selection.add_numbers(counts, &offset_columns);
         let offsets = selection.offsets.iter().zip(offsets);
         // One that came as an array goes by its role.
         let name = |own: Offset| own.column.clone().unwrap_or_else(|| own.setting().name());

@@ -2,8 +2,9 @@
 
 use super::formula::Formula;
 use super::learnt::Offset;
-use crate::base::settings::{EXPOSURE, OFFSET, Setting};
-use crate::{Error, Family, Result, WeightKind};
+use crate::base::settings::{EXPOSURE, OFFSET, Setting, TRIALS};
+use crate::family::Loss;
+use crate::{Error, Family, Link, Result, WeightKind};
 
 /// What to do about a missing value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -35,6 +36,10 @@ pub struct Roles {
     pub positive: Option<String>,
     pub weights: Option<String>,
     pub weight_kind: WeightKind,
+    /// The column of the trials that a binomial target counts the successes among.
+    pub trials: Option<String>,
+    /// The fit's, which decides whether it takes an exposure.
+    pub link: Option<Link>,
     /// The columns that standard errors are clustered by. They may be features too.
     pub clusters: Vec<String>,
     /// An exposure, a plain offset, or both in that order.
@@ -54,11 +59,34 @@ impl Roles {
     /// Refuses what a fit of this family cannot take.
     pub fn check(&self, family: Option<Family>) -> Result<()> {
         self.formula.as_deref().map_or(Ok(()), Formula::check)?;
-        match family.filter(|family| self.has_exposure() && !family.loss().facts().takes_exposure) {
-            Some(family) => Err(Error::Options(format!(
-                "{EXPOSURE} is for Poisson fits only; a {family} fit can take {OFFSET}"
+        let Some(family) = family.or(self.implied_family().map(|(family, _)| family)) else {
+            return Ok(());
+        };
+        let loss = Loss::new(family, self.link, None);
+        if self.trials.is_some() && !loss.is_binary() {
+            let fault = format!("{TRIALS} is for logistic fits only, and this one is {family}");
+            return Err(Error::Options(fault));
+        }
+        self.check_exposure(loss)
+    }
+
+    pub fn check_exposure(&self, loss: Loss) -> Result<()> {
+        match self.has_exposure() && !loss.facts().takes_exposure {
+            true => Err(Error::Options(format!(
+                "{EXPOSURE} needs a log or cloglog link, as a Poisson fit has; a {loss} fit under \
+                 the {} link can take {OFFSET}",
+                loss.link()
             ))),
-            None => Ok(()),
+            false => Ok(()),
+        }
+    }
+
+    /// The family that the other columns call for, and the setting that names them.
+    pub fn implied_family(&self) -> Option<(Family, Setting)> {
+        match (&self.trials, self.has_exposure()) {
+            (Some(_), _) => Some((Family::Logistic, TRIALS)),
+            (None, true) => Some((Family::Poisson, EXPOSURE)),
+            (None, false) => None,
         }
     }
 }

@@ -8,7 +8,7 @@ use super::roles::Roles;
 use super::several_targets::named_targets;
 use crate::base::settings::{
     ALL_TARGETS, CATEGORICAL, CLUSTER, DECIMAL, DELIMITER, FEATURES, IGNORE, REFERENCE, Setting,
-    TARGET, WEIGHTS,
+    TARGET, TRIALS, WEIGHTS,
 };
 use crate::base::wording::{count, quote, quote_all};
 use crate::table::{Names, Opener, Reading, Source, Table, Wanted};
@@ -27,6 +27,7 @@ pub struct Selection {
     pub more_targets: Vec<usize>,
     pub target_is_default: bool,
     pub weights: Option<usize>,
+    pub trials: Option<usize>,
     /// Columns, each with whether it is an exposure.
     pub offsets: Vec<(usize, bool)>,
     pub group: Option<usize>,
@@ -89,6 +90,7 @@ impl Selection {
         }
         let mut target = targets.first().copied();
         let weights = claim(roles.weights.as_ref(), WEIGHTS)?;
+        let trials = claim(roles.trials.as_ref(), TRIALS)?;
         let mut offsets = Vec::new();
         for offset in &roles.offsets {
             let column = claim(offset.column.as_ref(), offset.setting())?;
@@ -199,7 +201,7 @@ impl Selection {
             selection.target = target.map(|column| selection.add(reading(column)));
         }
         selection.target_is_default = target_is_default;
-        selection.add_numbers(weights, &offsets);
+        selection.add_numbers([weights, trials], &offsets);
         selection.group = group.map(|column| selection.add((column, Reading::LABELS)));
         selection.add_clusters(&clusters);
         if let Some(formula) = formula {
@@ -245,8 +247,13 @@ impl Selection {
         self.clusters = columns.iter().map(add).collect();
     }
 
-    pub(super) fn add_numbers(&mut self, weights: Option<usize>, offsets: &[(usize, bool)]) {
-        self.weights = weights.map(|column| self.add((column, Reading::Numbers)));
+    pub(super) fn add_numbers(
+        &mut self,
+        weights_and_trials: [Option<usize>; 2],
+        offsets: &[(usize, bool)],
+    ) {
+        [self.weights, self.trials] =
+            weights_and_trials.map(|own| own.map(|column| self.add((column, Reading::Numbers))));
         let add = |&(column, log)| (self.add((column, Reading::Numbers)), log);
         self.offsets = offsets.iter().map(add).collect();
     }
@@ -272,7 +279,8 @@ impl Selection {
 
 /// A family without classes takes the digits of a text column, and the codes of a labelled one.
 pub fn target_reading(roles: &Roles, family: Option<Family>) -> Reading {
-    match family.map_or(roles.has_exposure(), |family| !family.has_classes()) {
+    let has_no_classes = family.map_or(roles.has_exposure(), |family| !family.has_classes());
+    match has_no_classes || roles.trials.is_some() {
         true => Reading::Numbers,
         false => Reading::Inferred,
     }

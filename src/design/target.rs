@@ -6,7 +6,7 @@ use super::oddities::class_of_first_row;
 use super::roles::Roles;
 use super::selection::Selection;
 use super::text_columns::Trouble;
-use crate::base::settings::{CATEGORICAL, EXPOSURE, FAMILY, POSITIVE, REFERENCE, Setting, TARGET};
+use crate::base::settings::{CATEGORICAL, FAMILY, POSITIVE, REFERENCE, Setting, TARGET, TRIALS};
 use crate::base::wording::{quote, quote_all};
 use crate::data::MAX_CLASSES;
 use crate::family::Loss;
@@ -127,31 +127,52 @@ impl<'t> Target<'t> {
         })
     }
 
-    /// The response without weights or offsets, its family, and the reason for that family.
+    /// Whether the used rows hold numbers from 0 to 1, of which some lie between.
+    pub fn holds_shares(&self, kept: &[bool]) -> bool {
+        let cells = self.cells.iter().zip(kept).filter(|(_, kept)| **kept);
+        let mut cells = cells.map(|(&cell, _)| cell);
+        cells.clone().all(|cell| (0.0..=1.0).contains(&cell))
+            && cells.any(|cell| cell.fract() != 0.0)
+            && !self.is_declared_categorical
+    }
+
+    /// The response without weights, offsets or trials, its family, and the reason for that family.
     pub fn into_response(
         self,
-        asked: Option<Family>,
+        (asked, has_trials): (Option<Family>, bool),
         roles: &Roles,
         rows: &Rows,
         warnings: &mut Vec<Warning>,
     ) -> Result<(Response<'static>, Family, String)> {
         let is_text = self.has_words() || self.is_declared_categorical;
-        let (name, exposure) = (self.column.name.clone(), format!("{EXPOSURE} was given"));
+        let name = self.column.name.clone();
+        let implied =
+            (roles.implied_family()).map(|(family, by)| (family, format!("{by} was given")));
         let many = "the target has more than two numeric values";
-        let decided = match asked {
-            Some(family) => Some((family, "as asked")),
-            None if roles.has_exposure() => Some((Family::Poisson, &*exposure)),
-            None => {
+        let decided = match (asked, &implied) {
+            (Some(family), _) => Some((family, "as asked")),
+            (None, Some((family, reason))) => Some((*family, &**reason)),
+            (None, None) => {
                 (!is_text && self.has_many_values(&rows.kept)).then_some((Family::Linear, many))
             }
         };
+        let is_share = has_trials
+            || asked.is_some_and(|family| family.loss().is_binary())
+                && self.has_many_values(&rows.kept)
+                && self.holds_shares(&rows.kept);
         let (response, (family, reason)) = match decided {
+            Some(_) if is_share && (self.reference.is_some() || roles.positive.is_some()) => {
+                return Err(Error::Options(format!(
+                    "{POSITIVE} and {REFERENCE} choose among the target's classes, but it holds \
+                     shares or successes"
+                )));
+            }
             Some((family, _)) if !family.has_classes() && self.reference.is_some() => {
                 let fault =
                     format!("{REFERENCE} names the target, but a {family} fit has no classes");
                 return Err(Error::Options(fault));
             }
-            Some(decided) if !decided.0.has_classes() => {
+            Some(decided) if is_share || !decided.0.has_classes() => {
                 (self.into_numbers(decided.0, rows)?, decided)
             }
             _ => {
@@ -194,7 +215,7 @@ impl<'t> Target<'t> {
             let fault = format!("has {word}, but a {family} model needs numbers");
             return Err(self.column.error(row, &fault));
         }
-        let (least, rule) = family.loss().least_target();
+        let (least, rule) = family.loosest().least_target();
         if least > f64::MIN {
             rows.require(self.column, &self.cells, |y| y >= least, rule)?;
         }
@@ -291,7 +312,10 @@ impl<'t> Target<'t> {
                 labels.len(),
                 quote_all(&labels),
                 FAMILY.to(Family::Multinomial),
-                if self.has_words() { "" } else { " or linear" }
+                match self.has_words() {
+                    true => String::new(),
+                    false => format!(" or linear, or {TRIALS} if it counts successes"),
+                }
             ))),
             _ => Ok(labels),
         }

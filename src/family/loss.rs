@@ -74,6 +74,11 @@ impl Family {
         Loss::new(self, None, None)
     }
 
+    /// The loss that allows every target that some power does, for rows whose fit is not known.
+    pub(crate) fn loosest(self) -> Loss {
+        Loss::new(self, None, Some(0.0))
+    }
+
     /// The links that it takes.
     #[doc(hidden)]
     pub fn links(self) -> impl Iterator<Item = Link> {
@@ -270,6 +275,16 @@ impl Loss {
     /// The mean of one output, and its first and second derivatives in `eta`.
     pub fn inverse_link(&self, eta: f64) -> Derivatives {
         self.link().curve().mean(eta)
+    }
+
+    /// The log odds of a share, exact far into the tails, and infinite beyond its range.
+    pub fn log_odds(&self, eta: f64) -> f64 {
+        let curve = self.link().curve();
+        match curve.mean(eta)[0] {
+            ..0.0 => f64::NEG_INFINITY,
+            share if share > 1.0 => f64::INFINITY,
+            _ => curve.log_mean(eta)[0] - curve.log_rest(eta)[0],
+        }
     }
 
     /// The variance at a dispersion of 1.

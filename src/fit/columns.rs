@@ -95,8 +95,17 @@ impl Model {
     ///
     /// A row with a missing value, or with a level that the fit has not seen, gets NaN.
     pub fn predict_columns(&self, columns: &Columns) -> Result<Array2<f64>> {
+        let device = columns.device.clone().unwrap_or_else(Device::auto);
+        self.new_rows(columns)?.predict(device)
+    }
+
+    /// Likewise, as [`Self::predict_intervals`].
+    pub fn predict_column_intervals(&self, columns: &Columns) -> Result<Array2<f64>> {
+        self.new_rows(columns)?.intervals()
+    }
+
+    fn new_rows(&self, columns: &Columns) -> Result<NewRows<'_>> {
         let source = columns.source(&self.encoding.missing_markers);
-        let rows = NewRows::for_prediction(self, source, &Roles::default(), &[])?;
-        rows.predict(columns.device.clone().unwrap_or_else(Device::auto))
+        NewRows::for_prediction(self, source, &Roles::default(), &[])
     }
 }

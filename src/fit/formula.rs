@@ -27,6 +27,12 @@ impl Formula {
         self
     }
 
+    /// The column of the trials that a logistic fit's target counts the successes among.
+    pub fn trials(mut self, column: impl Into<String>) -> Self {
+        self.0.trials = Some(column.into());
+        self
+    }
+
     /// A column for [`Covariance::Cluster`](crate::Covariance::Cluster). There may be two.
     pub fn cluster(mut self, column: impl Into<String>) -> Self {
         self.0.clusters.push(column.into());
@@ -61,6 +67,7 @@ impl FitOptions {
         self.validate()?;
         let roles = Roles {
             no_intercept: !self.intercept,
+            link: self.link,
             ..formula.into().0
         };
         let mut training = Training::load(columns.source(&[]), &roles, Some(self.family))?;

@@ -247,7 +247,12 @@ impl Plan {
     }
 
     /// All of a report that does not depend on the solver's course.
-    pub(super) fn blank_report(&self, device: Option<&DeviceInfo>, stop: StopReason, stopwatch: &Stopwatch) -> Report {
+    pub(super) fn blank_report(
+        &self,
+        device: Option<&DeviceInfo>,
+        stop: StopReason,
+        stopwatch: &Stopwatch,
+    ) -> Report {
         let options = &self.options;
         Report {
             solver: options.solver,
@@ -260,6 +265,7 @@ impl Plan {
             inference: None,
             theta_std_error: None,
             verdicts: None,
+            firth: None,
             metrics: None,
             holdout_metrics: None,
             targets: Vec::new(),

@@ -214,7 +214,11 @@ pub fn about_stop(plan: &Plan, run: &Outcome, space: &Space) -> Option<Warning> 
     Some(not_converged(plan, (run.iterations(), run.error), &advice))
 }
 
-pub fn not_converged(plan: &Plan, (iterations, error): (usize, Option<f64>), advice: &str) -> Warning {
+pub fn not_converged(
+    plan: &Plan,
+    (iterations, error): (usize, Option<f64>),
+    advice: &str,
+) -> Warning {
     let distance = match error {
         Some(error) => format!(
             "an estimated error of {error:.1e}, above the tolerance of {:e}",
@@ -222,7 +226,8 @@ pub fn not_converged(plan: &Plan, (iterations, error): (usize, Option<f64>), adv
         ),
         None => "an error that could not be estimated".into(),
     };
-    let message = format!("not converged: stopped at iteration {iterations} with {distance}; {advice}");
+    let message =
+        format!("not converged: stopped at iteration {iterations} with {distance}; {advice}");
     Warning::new(WarningKind::NotConverged, message)
 }
 

@@ -52,7 +52,11 @@ impl Effect {
     }
 
     /// What is wrong with effects that were read from a file, if anything.
-    pub(super) fn check(effects: &[Self], columns: &[Vec<String>], outputs: usize) -> Result<(), String> {
+    pub(super) fn check(
+        effects: &[Self],
+        columns: &[Vec<String>],
+        outputs: usize,
+    ) -> Result<(), String> {
         let from_columns = columns.iter().map(|own| own.join("^"));
         if !from_columns.eq(effects.iter().map(Self::name)) || outputs > 1 && !effects.is_empty() {
             return Err("its encoding does not give its fixed effects".into());
@@ -88,7 +92,8 @@ impl Shifts {
     /// `None` if there are no effects.
     pub fn of(effects: &[Effect], features: &Features<'_>) -> Result<Option<Self>> {
         let (given, rows) = (features.groups(), features.rows());
-        if let Some(other) = (given.iter()).find(|own| effects.iter().all(|e| e.name != own.name())) {
+        if let Some(other) = (given.iter()).find(|own| effects.iter().all(|e| e.name != own.name()))
+        {
             let name = quote(other.name());
             return Err(Error::Data(format!("the model has no fixed effect {name}")));
         }
@@ -127,7 +132,12 @@ impl Shifts {
     }
 
     /// Drops the rows of a table that have no shift. Returns an example of an unknown group.
-    pub fn drop_unknown(&self, table: &Table, rows: &mut Rows, warnings: &mut Vec<Warning>) -> Option<String> {
+    pub fn drop_unknown(
+        &self,
+        table: &Table,
+        rows: &mut Rows,
+        warnings: &mut Vec<Warning>,
+    ) -> Option<String> {
         for (name, strangers, _) in &self.unseen {
             rows.drop_for(name, table, strangers, false);
         }
@@ -141,6 +151,9 @@ impl Shifts {
             warnings.push(Warning::new(WarningKind::RowsDropped, message));
         }
         let (_, _, label) = self.unseen.first()?;
-        Some(format!("the group {} (absent from the fit, or removed from it)", quote(label)))
+        Some(format!(
+            "the group {} (absent from the fit, or removed from it)",
+            quote(label)
+        ))
     }
 }

@@ -8,8 +8,8 @@ use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::Model;
-use super::effects::Effect;
 use super::compact::{Compact, Tables};
+use super::effects::Effect;
 use super::statistics::Statistics;
 use crate::base::column_list::FeatureNames;
 use crate::base::settings::{POWER, SAVE, THETA};
@@ -30,6 +30,9 @@ type Need = fn(&Model) -> bool;
 
 /// What a reader of version 1 would pass over, and so predict wrongly.
 const REQUIREMENTS: &[(&str, Need)] = &[
+    ("link", |model| model.loss.notable_link().is_some()),
+    ("power", |model| model.power().is_some()),
+    ("theta", |model| model.theta().is_some()),
     ("effects", |model| !model.effects.is_empty()),
     (COMPACT, Compact::is_needed),
     ("formula", |model| model.encoding.needs_formula()),

@@ -184,7 +184,8 @@ impl Model {
 
     /// `purpose` would need their uncertainty, or rows that have been changed.
     pub(crate) fn refuse_effects(&self, purpose: &str) -> crate::Result<()> {
-        let fault = format!("{purpose} is not available with fixed effects; fit the groups as factors");
+        let fault =
+            format!("{purpose} is not available with fixed effects; fit the groups as factors");
         (self.effects.is_empty().then_some(())).ok_or(crate::Error::Options(fault))
     }
 

@@ -7,11 +7,12 @@ use ndarray::Array2;
 
 use super::Model;
 use super::effects::Shifts;
-use crate::base::settings::{EXPOSURE, KEEP, TARGET};
+use crate::base::settings::{KEEP, TARGET};
 use crate::base::wording::count;
+use crate::data::SHARE_CLASSES;
 use crate::design::{
-    Inputs, Roles, Rows, Selection, Target, TargetColumns, read_several, read_targets,
-    scored_reading,
+    Inputs, Roles, Rows, Selection, Target, TargetColumns, are_outcomes, read_several,
+    read_targets, scored_reading,
 };
 use crate::table::{Cells, Names, Reading, Source, Table};
 use crate::{Dataset, Device, Error, Metrics, Response, Result, StopReason, Warning, WarningKind};
@@ -77,7 +78,13 @@ impl<'m> NewRows<'m> {
         let read = |open| read_targets(open, roles, scored_reading(model.classes()), &new.table);
         let targets = (targets.map(read).transpose()?).or(new.computed_targets(&selection)?);
         let target = Target::read(&new.table, targets.as_ref(), &selection, &mut new.rows)?;
-        let mut response = match model.classes() {
+        let outcomes =
+            (targets.as_ref()).filter(|_| are_outcomes(targets.as_ref(), Some(model.family())));
+        let trials = new.rows.trials(&new.table, &selection, outcomes)?;
+        let is_share = trials.is_some()
+            || model.classes().is_some_and(|own| *own == SHARE_CLASSES)
+                && target.holds_shares(&new.rows.kept);
+        let mut response = match model.classes().filter(|_| !is_share) {
             Some(classes) => {
                 let labels = target.distinct(&new.rows.kept);
                 target.in_classes(&labels, classes, model.encoding.ignore_case)?
@@ -86,6 +93,10 @@ impl<'m> NewRows<'m> {
         };
         response.weights = new.rows.weights().map(Into::into);
         response.offsets = new.offsets.take().map(Into::into);
+        let response = response
+            .named(model.target())
+            .with_weight_kind(roles.weight_kind);
+        let response = response.with_shares(trials, model.loss())?;
         Ok((new, response))
     }
 
@@ -142,9 +153,10 @@ impl<'m> NewRows<'m> {
             return Ok(None);
         };
         let columns = TargetColumns::new(&self.table, &selection.target_columns, &self.rows.live);
-        columns
-            .compute(&recipe.targets, self.model.targets())
-            .map(Some)
+        // The failures of a binomial target are no target of the model.
+        let unnamed = recipe.targets.iter().skip(self.model.targets().len());
+        let names = Vec::from_iter(self.model.targets().iter().chain(unnamed).cloned());
+        columns.compute(&recipe.targets, &names).map(Some)
     }
 
     fn require_rows(&self) -> Result<()> {
@@ -266,9 +278,6 @@ impl<'m> NewRows<'m> {
 }
 
 fn choose(model: &Model, source: &mut Source, roles: &Roles) -> Result<Selection> {
-    if roles.has_exposure() && !model.loss().facts().takes_exposure {
-        let fault = format!("{EXPOSURE} is for Poisson models only");
-        return Err(Error::Options(fault));
-    }
+    roles.check_exposure(model.loss())?;
     Selection::matching(&model.encoding, model.target(), source, roles)
 }

@@ -128,7 +128,11 @@ impl Model {
             Some(row) => Err(Error::Data(format!(
                 "row {} has a feature that is not finite{}; give it weight 0 to leave it out",
                 row + 1,
-                if self.effects.is_empty() { "" } else { ", or unknown effects" }
+                if self.effects.is_empty() {
+                    ""
+                } else {
+                    ", or unknown effects"
+                }
             ))),
             None => Ok(Metrics::measure(self.loss(), eta, &response, None)),
         }

@@ -232,13 +232,14 @@ fn prepare(loaded: &Arc<Loaded>, learnt: Option<Learnt>, search: bool) -> Result
     let own_targets = loaded.targets.as_ref().or(computed.as_ref());
     let target = Target::read(table, own_targets, selection, &mut rows)?;
     let family = loaded.family_for(computed.as_ref())?;
-    let several = selection.several_targets(own_targets);
+    let several = loaded.several_targets(computed.as_ref());
     let read = |columns: Vec<_>| read_several(own_targets.unwrap_or(table), &columns, &mut rows);
     let mut targets = several.map(read).transpose()?;
     let refusal = learnt
         .is_none()
         .then(|| target.check_text(&rows).err())
         .flatten();
+    let trials = rows.trials(table, selection, loaded.outcomes(computed.as_ref()))?;
     let offsets = rows.offsets(table, &selection.offsets)?;
     let groups = selection.group.map(|c| rows.groups(table.column(c)));
     let clusters = (selection.clusters.iter()).map(|&c| rows.clusters(table.column(c)));
@@ -276,7 +277,8 @@ fn prepare(loaded: &Arc<Loaded>, learnt: Option<Learnt>, search: bool) -> Result
                 rows.losses()
                     .judge(&table.file, roles.missing, &survey.costly())?,
             );
-            let decided = target.into_response(family, roles, &rows, &mut warnings)?;
+            let asked = (family, trials.is_some());
+            let decided = target.into_response(asked, roles, &rows, &mut warnings)?;
             let design = survey.learn(loaded.conventions.clone(), &rows, &mut warnings)?;
             let formula = selection.formula.as_ref().map(|formula| (formula, settled));
             (decided, design, survey.found, formula)
@@ -291,6 +293,7 @@ fn prepare(loaded: &Arc<Loaded>, learnt: Option<Learnt>, search: bool) -> Result
     response.weights = rows.weights().map(Into::into);
     response.offsets = offsets.map(Into::into);
     (response.weight_kind, response.clusters) = (roles.weight_kind, clusters);
+    let response = response.with_shares(trials, family.loss())?;
     if let Some(targets) = &mut targets {
         (targets.weight_kind, targets.clusters) = (roles.weight_kind, response.clusters.clone());
         (targets.weights, targets.offsets) = (response.weights.clone(), response.offsets.clone());

@@ -19,7 +19,11 @@ pub fn lines<'l>(report: &EffectsReport) -> Vec<(&'l str, String)> {
 }
 
 fn describe(effect: &EffectCount) -> String {
-    let noun = if effect.groups == 1 { "group" } else { "groups" };
+    let noun = if effect.groups == 1 {
+        "group"
+    } else {
+        "groups"
+    };
     let notes = [
         Some(format!("{} {noun}", count(effect.groups))),
         (effect.groups_removed > 0).then(|| format!("{} removed", count(effect.groups_removed))),

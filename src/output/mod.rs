@@ -3,11 +3,12 @@
 mod arrangement;
 mod cells;
 mod coefficients;
-mod family;
 mod effects;
+mod family;
 mod findings;
 mod json;
 mod number;
+mod references;
 mod section;
 mod side_by_side;
 mod summary;

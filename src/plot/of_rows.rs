@@ -2,8 +2,9 @@
 
 use super::chart::Chart;
 use super::{diagnostics, effect};
-use crate::analysis::{Asked, Effects};
-use crate::{Model, Result};
+use crate::analysis::{Asked, Effects, ModelRows};
+use crate::design::Roles;
+use crate::{Columns, Model, Result, WeightKind};
 
 /// What to draw of a model and some labelled rows.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,24 @@ pub enum Plot {
     Calibration,
     /// Both of those means, from the group with the lowest predictions to that with the highest.
     Lift,
+}
+
+impl Model {
+    /// Draws the model on labelled rows. `weights` names the column of theirs, if they have any.
+    pub fn plot(
+        &self,
+        plot: &Plot,
+        columns: &Columns,
+        weights: Option<(&str, WeightKind)>,
+    ) -> Result<Chart> {
+        let roles = Roles {
+            weights: weights.map(|(column, _)| column.into()),
+            weight_kind: weights.map(|(_, kind)| kind).unwrap_or_default(),
+            ..Roles::default()
+        };
+        let source = columns.source(&self.design().missing_markers);
+        plot.draw(self, &ModelRows::read(self, source, &roles)?.0)
+    }
 }
 
 impl Plot {

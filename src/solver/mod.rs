@@ -1,8 +1,8 @@
 //! Minimising an objective, which shows rows only through a backend's sums.
 
 pub mod checks;
-pub mod firth;
 pub mod effects;
+pub mod firth;
 pub mod kinks;
 mod level;
 pub mod methods;

@@ -131,7 +131,7 @@ impl Case {
         let (count, shape) = (self.features.rows(), self.problem().shape());
         let rows: Vec<usize> = (0..size * 7 / 2).map(|i| i * 7919 % count).collect();
         let penalty = Penalty {
-            l1: normal(shape, 1).mapv(|v| v.max(0.0)) * f64::from(size % 4 != 0),
+            l1: normal(shape, 1).mapv(|v| v.max(0.0)) * f64::from(!size.is_multiple_of(4)),
             l2: normal(shape, 2).mapv(f64::abs) * (size % 2) as f64,
             free: normal(shape, 3).mapv(|v| v > -1.0),
         };

@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayView1, Axis, s};
 
 /// Keeps about one cell in nine, by its own digits. NaN stays.
 fn thin(value: f32) -> f32 {
-    if value.is_nan() || value.to_bits() % 9 == 0 {
+    if value.is_nan() || value.to_bits().is_multiple_of(9) {
         value
     } else {
         0.0

@@ -8,7 +8,7 @@ from .. import _native
 from .._column import Column
 from .._devices import device_choice
 from .._lazy import is_lazy_frame
-from .._glm import Roles
+from .._roles import Roles
 from .._settings import Options, Placement
 from .._table import Table, as_table
 from .partition import Block
@@ -33,6 +33,11 @@ class Task:
     threads: int | None
     learnt: str | None = None
     """Until that is known, a partition answers questions about its columns."""
+    model: _native.Model | None = None
+    """Once there is one, it answers questions about that."""
+
+    def exchange(self, frame: Any, client: Any) -> Exchange:
+        return exchange_with(client, [frame], partial(FramePartition, self), self.threads)
 
 
 @dataclass
@@ -45,6 +50,8 @@ class FramePartition(Block):
 
     def open(self) -> Any:
         task, table = self.task, TableOfLabels(**vars(as_table(self.frame)))
+        if task.model is not None:
+            return _native.Scored(task.model, table, task.roles, task.learnt, task.threads)
         if task.learnt is None:
             return _native.Share(table, task.roles, task.threads)
         device = device_choice(task.placement, self.turn)
@@ -57,26 +64,21 @@ class FrameRows:
     """As the native ``Training`` is for a table in memory."""
 
     def __init__(self, frame: Any, roles: Roles, placement: Placement, threads: int | None) -> None:
-        if not is_lazy_frame(frame) or frame.ndim != 2:
-            raise TypeError("a Dask table must be a DataFrame, whose columns have names")
         self.client = current_client()
-        frame = frame.persist(scheduler=self.client)
-        lengths = frame.map_partitions(len).compute(scheduler=self.client).to_numpy()
-        if not lengths.any():
-            raise ValueError("the table: there are no rows")
-        self.frame = frame.partitions[lengths.nonzero()[0].tolist()].persist(scheduler=self.client)
+        self.frame, rows = filled_partitions(frame, self.client)
         self.task = Task(roles, placement, threads)
         self.header = _native.Header(as_table(self.first_row()), roles, self.exchange())
         self.task = replace(self.task, learnt=self.header.learnt)
-        self.family, self.shape = self.header.family, (int(lengths.sum()), self.header.features)
+        self.family, self.shape = self.header.family, (rows, self.header.features)
 
     def fit(self, options: Options) -> _native.Fit:
-        return self.header.fit(options, self.exchange())
+        return self.header.fit(options, self.exchange(), self.asker)
 
     def exchange(self) -> Exchange:
-        return exchange_with(
-            self.client, [self.frame], partial(FramePartition, self.task), self.task.threads
-        )
+        return self.task.exchange(self.frame, self.client)
+
+    def asker(self, model: _native.Model) -> Exchange:
+        return replace(self.task, model=model).exchange(self.frame, self.client)
 
     def first_row(self) -> Any:
         """It declares the columns' types, and so has the categories of every partition."""
@@ -87,3 +89,22 @@ class FrameRows:
                 if not found.equals(row[name].cat.categories):
                     row[name] = row[name].cat.set_categories(found.sort_values())
         return row
+
+
+def asker_of(model: _native.Model, frame: Any, roles: Roles, threads: int | None) -> Exchange:
+    """Of rows that are new to the model."""
+    client = current_client()
+    task = Task(roles, Placement("cpu"), threads, model=model)
+    return task.exchange(filled_partitions(frame, client)[0], client)
+
+
+def filled_partitions(frame: Any, client: Any) -> tuple[Any, int]:
+    """Those that have rows, persisted, and the number of the rows."""
+    if not is_lazy_frame(frame) or frame.ndim != 2:
+        raise TypeError("a Dask table must be a DataFrame, whose columns have names")
+    frame = frame.persist(scheduler=client)
+    lengths = frame.map_partitions(len).compute(scheduler=client).to_numpy()
+    if not lengths.any():
+        raise ValueError("the table: there are no rows")
+    filled = frame.partitions[lengths.nonzero()[0].tolist()]
+    return filled.persist(scheduler=client), int(lengths.sum())

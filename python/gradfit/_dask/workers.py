@@ -94,7 +94,7 @@ class Workers:
                 self.client.cancel(tasks)
 
     def share(self, call: bytes) -> Any:
-        """A long call passes through the scheduler once, and the workers copy it from each other."""
+        """A long call passes through the scheduler once, and workers copy it from each other."""
         if len(call) < LONG_CALL_BYTES:
             return call
         with warnings.catch_warnings():

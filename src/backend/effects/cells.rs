@@ -97,7 +97,10 @@ impl Cells {
         });
         let cells = Self {
             // A task has sums of its own for the other levels, and has to repay merging them.
-            tasks: tasks(&starts, 8 * (layout.levels() - layout.main_levels() + width)),
+            tasks: tasks(
+                &starts,
+                8 * (layout.levels() - layout.main_levels() + width),
+            ),
             layout: layout.clone(),
             groups,
             starts,
@@ -160,7 +163,11 @@ impl Cells {
         size: impl Fn(Range<usize>) -> usize,
     ) -> Vec<&'v mut [T]> {
         let cut = |runs: &Range<usize>| values.split_off_mut(..size(runs.clone()));
-        self.tasks.iter().map(cut).map(Option::unwrap_or_default).collect()
+        self.tasks
+            .iter()
+            .map(cut)
+            .map(Option::unwrap_or_default)
+            .collect()
     }
 }
 

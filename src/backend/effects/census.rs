@@ -56,7 +56,8 @@ impl<'c> Census<'c> {
     ) -> Self {
         let can_lean = loss.facts().separation.is_some();
         let mark = |row: usize| {
-            let resists = |way| !can_lean || loss.margin_range(&[way], response.target[row]).0 < 0.0;
+            let resists =
+                |way| !can_lean || loss.margin_range(&[way], response.target[row]).0 < 0.0;
             match response.weight(row) > 0.0 {
                 true => {
                     (Self::RESISTS_RISE * u8::from(resists(1.0)))
@@ -72,7 +73,10 @@ impl<'c> Census<'c> {
             marks: all.map(mark).collect(),
             ..Self::default()
         };
-        for row in escapes.iter().flat_map(|way| way.rows(features, response, loss)) {
+        for row in escapes
+            .iter()
+            .flat_map(|way| way.rows(features, response, loss))
+        {
             census.separated += usize::from(std::mem::take(&mut census.marks[row]) != 0);
         }
         census

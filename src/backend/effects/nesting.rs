@@ -12,18 +12,25 @@ impl Nesting {
     pub fn of(features: &Features<'_>, response: &Response<'_>) -> Self {
         let homes = |codes: &[u32], groups: usize, ids: &[u64]| {
             let mut homes = vec![None; groups];
-            let is_at_home = |row: usize| *homes[codes[row] as usize].get_or_insert(ids[row]) == ids[row];
+            let is_at_home =
+                |row: usize| *homes[codes[row] as usize].get_or_insert(ids[row]) == ids[row];
             response.used_rows().all(is_at_home).then_some(homes)
         };
         let of_effects = features.groups().iter().map(|own| {
             let ways = response.clusters.iter();
-            ways.map(|way| homes(own.codes(), own.labels().len(), &way.ids)).collect()
+            ways.map(|way| homes(own.codes(), own.labels().len(), &way.ids))
+                .collect()
         });
         Self(of_effects.collect())
     }
 
     pub fn merge(&mut self, other: Self) {
-        for (all, more) in self.0.iter_mut().flatten().zip(other.0.into_iter().flatten()) {
+        for (all, more) in self
+            .0
+            .iter_mut()
+            .flatten()
+            .zip(other.0.into_iter().flatten())
+        {
             *all = all.take().zip(more).and_then(|(mut all, more)| {
                 let mut pairs = all.iter_mut().zip(more);
                 (pairs.all(|(home, id)| id.is_none_or(|id| *home.get_or_insert(id) == id)))

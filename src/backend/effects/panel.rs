@@ -53,7 +53,11 @@ impl<'p> Panel<'p> {
         }
     }
 
-    pub(super) fn problem<'a>(&'a self, features: &'a Features<'a>, frame: &'a Frame) -> Problem<'a> {
+    pub(super) fn problem<'a>(
+        &'a self,
+        features: &'a Features<'a>,
+        frame: &'a Frame,
+    ) -> Problem<'a> {
         Problem {
             features,
             response: &self.response,
@@ -91,7 +95,8 @@ impl<'p> Panel<'p> {
             }
             let (group, levels) = (cells.groups[run] as usize, cells.others(row..row + 1));
             for (k, (out, mask)) in out.iter_mut().zip(masks).enumerate() {
-                let own = f64x8::from_slice(simd, &self.values[row * columns + k * LANES..][..LANES]);
+                let own =
+                    f64x8::from_slice(simd, &self.values[row * columns + k * LANES..][..LANES]);
                 let mut left = own * mask.load(simd) - main[group * lines + k].load(simd);
                 for &level in levels {
                     left -= others[level as usize * lines + k].load(simd);
@@ -107,10 +112,18 @@ impl<'p> Panel<'p> {
 
     /// Visits the rows of some runs with what `step` adds to their linear predictors.
     #[inline(always)]
-    pub(super) fn each_change(&self, step: &Move, runs: Range<usize>, mut visit: impl FnMut(usize, f64)) {
+    pub(super) fn each_change(
+        &self,
+        step: &Move,
+        runs: Range<usize>,
+        mut visit: impl FnMut(usize, f64),
+    ) {
         let cells = &*self.cells;
         let (main, others) = step.effects.split_at(cells.layout.main_levels());
-        self.features.meter.host_rows.add(cells.of_runs(runs.clone()).len());
+        self.features
+            .meter
+            .host_rows
+            .add(cells.of_runs(runs.clone()).len());
         for run in runs {
             let own = main[cells.groups[run] as usize];
             for row in cells.of_run(run) {
@@ -129,7 +142,8 @@ impl<'p> Panel<'p> {
             self.each_change(step, runs.clone(), |row, change| {
                 // Most rows move less than the range so far, whichever way their target leans.
                 if change.abs() > range.highest.min(-range.lowest) {
-                    let (lowest, highest) = description.margin_range(&[change], self.response.target[row]);
+                    let (lowest, highest) =
+                        description.margin_range(&[change], self.response.target[row]);
                     range.merge(&MarginRange { lowest, highest });
                 }
             });
@@ -158,7 +172,9 @@ fn in_frame(features: &Features<'_>, frame: &Frame, order: &[usize]) -> Vec<f64>
     let block_rows = BLOCK_CELLS.div_ceil(columns);
     let factors = Vec::from_iter(frame.scale.iter().map(|scale| scale.recip()));
     let copy = |block: Block<'_>, row: usize, out: &mut [f64]| {
-        block.each_in_row(row, |j, value| out[j] = (value - frame.center[j]) * factors[j]);
+        block.each_in_row(row, |j, value| {
+            out[j] = (value - frame.center[j]) * factors[j]
+        });
     };
     // Sources are quick to read only in their own order.
     let read = |listed: &[usize]| {

@@ -179,7 +179,10 @@ impl Panel<'_> {
         let mut residuals = *eta;
         let none = f64x8::splat(simd, 0.0);
         for k in 0..rows.len().div_ceil(LANES) {
-            losses[k].store(self.loss.losses(&mut residuals[k..=k], y[k].load(simd), none));
+            losses[k].store(
+                self.loss
+                    .losses(&mut residuals[k..=k], y[k].load(simd), none),
+            );
         }
         for (loss, weight) in flat(&mut losses).iter().zip(&*weights) {
             sums.loss += weight * loss;
@@ -213,9 +216,7 @@ impl Panel<'_> {
     fn loss_for(&self, kind: Sweep) -> Loss {
         match kind {
             Sweep::Newton => self.loss,
-            Sweep::Start(_) | Sweep::Information => {
-                self.loss.bending(Bending::Expected)
-            }
+            Sweep::Start(_) | Sweep::Information => self.loss.bending(Bending::Expected),
         }
     }
 }

@@ -55,7 +55,9 @@ impl Panel<'_> {
                 let place = (first..first + eta.len(), cells.run_of(first));
                 let out = (&mut left[..], &mut *eta);
                 dispatch!(Level::new(), simd => self.swept(simd, (point, &masks), place, out));
-                for (row, (eta, left)) in (first..).zip(eta.iter_mut().zip(left.chunks(masks.len()))) {
+                for (row, (eta, left)) in
+                    (first..).zip(eta.iter_mut().zip(left.chunks(masks.len())))
+                {
                     run += usize::from(row == cells.of_run(run).end);
                     let out = &mut values[(row - all.start) * width..][..width];
                     let left: &[f64] = bytemuck::cast_slice(left);

@@ -80,7 +80,8 @@ impl Plan {
                     leverage_column: has_leverage,
                 },
             };
-            report.inference = subject.estimate(&space.pack(&theta), &mut verdicts, &mut report.warnings)?;
+            report.inference =
+                subject.estimate(&space.pack(&theta), &mut verdicts, &mut report.warnings)?;
             Ok(())
         })?;
         report.passes += passes.get();

@@ -47,7 +47,9 @@ pub fn fit_held(
     let (names, rows) = (data.checked_names()?, data.features().rows());
     let response = response.checked(options.loss(), rows)?;
     let labels = &response.select(&[]);
-    let data = Dataset::new(data.features().clone()).with_names(names.iter()).on(data.device.clone());
+    let data = Dataset::new(data.features().clone())
+        .with_names(names.iter())
+        .on(data.device.clone());
     let held = &mut HeldGroups::new(data, response, options.loss())?;
     let mut fit = super::rounds::fit(options, (names, labels), held, stopwatch, observer)?;
     stopwatch.stamp(&mut fit, rows);
@@ -200,7 +202,8 @@ impl GroupedRows for HeldGroups<'_> {
     }
 
     fn tally(&self, fitted: &Move) -> Result<Tally> {
-        let tally = |problem: Problem<'_>| Tally::of_fits(&problem, &array![[0.0, 1.0]], true).pop();
+        let tally =
+            |problem: Problem<'_>| Tally::of_fits(&problem, &array![[0.0, 1.0]], true).pop();
         Ok((self.arranged()?.1.with_predictors(fitted, tally)).unwrap_or_default())
     }
 }

@@ -64,13 +64,19 @@ impl Plan {
             false => course.stop,
         };
         let searched = solution.searched.iter().flat_map(|found| &found.history);
-        let checked = course.history.iter().skip(usize::from(solution.searched.is_some()));
-        let history = searched.chain(checked).map(|&value| self.in_own_objective(value));
+        let checked = course
+            .history
+            .iter()
+            .skip(usize::from(solution.searched.is_some()));
+        let history = searched
+            .chain(checked)
+            .map(|&value| self.in_own_objective(value));
         let mut report = self.blank_report(solution.device.as_ref(), stop, stopwatch);
         report.loss_history = history.collect();
         report.objective = self.in_own_objective(course.history[course.history.len() - 1]);
         report.iterations = report.loss_history.len() - 1;
-        report.passes = (course.sweeps + solution.searched.as_ref().map_or(0, |own| own.passes)) as f64;
+        report.passes =
+            (course.sweeps + solution.searched.as_ref().map_or(0, |own| own.passes)) as f64;
         report.standardized = self.standardized(&theta);
         report.standardized[[0, 0]] = 0.0;
         report.rows_dropped -= removed.rows();
@@ -119,7 +125,13 @@ impl Plan {
             report.metrics = Some(metrics);
         }
         report.fixed_effects = Some(account);
-        let mut model = Model::new(options.loss(), &self.labels, self.names.clone(), parameters, stop);
+        let mut model = Model::new(
+            options.loss(),
+            &self.labels,
+            self.names.clone(),
+            parameters,
+            stop,
+        );
         let columns = |effect: &Effect| effect.name().split('^').map(String::from).collect();
         model.encoding.effects = effects.iter().map(columns).collect();
         model.effects = effects;
@@ -146,7 +158,9 @@ impl Plan {
             Vec::from_iter(layout.places.iter().zip(&removal.kept).map(of_effect))
         };
         let mut values = by_effect(point.effect_lane(), self.frame.unit_of_eta());
-        pass_to_first(&mut values, level, |own| own.iter().sum::<f64>() / own.len() as f64);
+        pass_to_first(&mut values, level, |own| {
+            own.iter().sum::<f64>() / own.len() as f64
+        });
         let mut slack = by_effect(point.probe_lane(), 1.0);
         pass_to_first(&mut slack, 0.0, |own| own[own.len() / 2]);
         let effect = |(place, (name, labels)): (usize, (String, GroupLabels))| {

@@ -10,7 +10,10 @@ use crate::{Covariance, Error, Result};
 
 pub fn check(options: &FitOptions, effects: &[&str], columns: usize) -> Result<()> {
     let (loss, mut seen) = (options.loss(), HashSet::new());
-    let mut bounds = options.lower_bounds.values().chain(options.upper_bounds.values());
+    let mut bounds = options
+        .lower_bounds
+        .values()
+        .chain(options.upper_bounds.values());
     let has_bounds = bounds.any(f64::is_finite);
     let as_factors = "or fit the groups as factors";
     let has_open_link = loss.is_quadratic() || loss.is_binary() || loss.facts().takes_exposure;
@@ -25,21 +28,28 @@ pub fn check(options: &FitOptions, effects: &[&str], columns: usize) -> Result<(
             loss.link()
         )
     } else if options.firth {
-        format!("Firth's penalty would need the leverages of the effects; leave it out, {as_factors}")
+        format!(
+            "Firth's penalty would need the leverages of the effects; leave it out, {as_factors}"
+        )
     } else if options.estimates_theta() {
         format!(
             "theta is not estimated beside fixed effects, which would bias it; fix it with \
              {THETA}, or use the Poisson family with robust standard errors"
         )
     } else if options.is_penalised() || options.least_norm || has_bounds {
-        format!("a fit with fixed effects takes no penalty and no bounds; leave them out, {as_factors}")
+        format!(
+            "a fit with fixed effects takes no penalty and no bounds; leave them out, {as_factors}"
+        )
     } else if !options.intercept {
         format!(
             "fixed effects take the place of the intercept, so leave out {}",
             INTERCEPT.switched(false)
         )
     } else if !matches!(options.solver, Solver::Auto | Solver::Newton) {
-        format!("fixed effects have a solver of their own, so use {}", SOLVER.to(Solver::Auto))
+        format!(
+            "fixed effects have a solver of their own, so use {}",
+            SOLVER.to(Solver::Auto)
+        )
     } else if options.covariance == Some(Covariance::Bootstrap) {
         format!("a fit with fixed effects has no bootstrap; use {CLUSTER}, {as_factors}")
     } else if options.questions.term_tests || options.questions.marginal_effects {
@@ -49,7 +59,9 @@ pub fn check(options: &FitOptions, effects: &[&str], columns: usize) -> Result<(
         )
     } else if options.holdout.is_some() {
         return Err(no_splits());
-    } else if let Some(kind) = options.covariance.filter(|kind| kind.leverage_power().is_some())
+    } else if let Some(kind) = options
+        .covariance
+        .filter(|kind| kind.leverage_power().is_some())
         && effects.len() > 1
     {
         format!(

@@ -89,7 +89,10 @@ impl Plan {
             changes.map(own).collect()
         };
         Escape {
-            theta: self.frame.change_in_own_units(&super::outcome::as_theta(&step.slopes)) * factor,
+            theta: self
+                .frame
+                .change_in_own_units(&super::outcome::as_theta(&step.slopes))
+                * factor,
             effects: layout.places.iter().zip(kept).map(of_effect).collect(),
         }
     }
@@ -101,12 +104,18 @@ impl Plan {
         stopwatch: &mut Stopwatch,
         observer: &mut Observer<'_>,
     ) -> Result<Solution> {
-        let (listener, latest) = (RefCell::new(observer), Cell::new(Progress::starting(Stage::Solve)));
+        let (listener, latest) = (
+            RefCell::new(observer),
+            Cell::new(Progress::starting(Stage::Solve)),
+        );
         let pulse = &|| latest.get().tell(*listener.borrow_mut());
         let tell = &|course: &Course| {
             latest.set(Progress {
                 done: course.history.len() - 1,
-                objective: course.history.last().map(|&value| self.in_own_objective(value)),
+                objective: course
+                    .history
+                    .last()
+                    .map(|&value| self.in_own_objective(value)),
                 ..latest.get()
             });
             pulse()
@@ -126,7 +135,13 @@ impl Plan {
         let size = |j: usize| moments.mean[j].hypot(moments.population_sd(j)) / frame.scale[j];
         let sizes = Vec::from_iter((0..self.names.len()).map(size));
         let from = |start: &Move| {
-            Newton::new(rows, (loss, self.limits()), (moments.weight, &sizes), start, pulse)
+            Newton::new(
+                rows,
+                (loss, self.limits()),
+                (moments.weight, &sizes),
+                start,
+                pulse,
+            )
         };
         let afresh = || -> Result<_> {
             let mut newton = from(&start)?;

@@ -1,6 +1,5 @@
 //! Rows with fixed effects, in this process or in many.
 
-
 use serde::{Deserialize, Serialize};
 
 use crate::backend::Backend;

@@ -11,7 +11,10 @@ pub fn about(plan: &Plan, removed: &Removed, solution: &Solution) -> Vec<Warning
     let mut warnings = Vec::from_iter(about_separation(plan, removed, solution));
     warnings.extend(about_columns(plan, removed, solution));
     warnings.extend(about_extremes(plan));
-    warnings.extend(about_device(solution.device.as_ref(), Some(solution.verdict)));
+    warnings.extend(about_device(
+        solution.device.as_ref(),
+        Some(solution.verdict),
+    ));
     warnings.extend(about_stop(plan, solution));
     warnings
 }
@@ -25,11 +28,15 @@ pub fn nothing_left(removed: &Removed, names: &[String], target: &str) -> Error 
     let by = list([unbounded(removed, names), vec!["the effects"]].concat());
     let causes = [
         (removed.removal.alone, "alone in a group".into()),
-        (removed.removal.one_sided, format!("in groups where {target} is all at one end of its range")),
+        (
+            removed.removal.one_sided,
+            format!("in groups where {target} is all at one end of its range"),
+        ),
         (removed.separated, format!("predicted perfectly by {by}")),
     ];
     let causes = causes.iter().filter(|(rows, _)| *rows > 0);
-    let causes = Vec::from_iter(causes.map(|(rows, cause)| format!("{} {cause}", count(*rows, "row"))));
+    let causes =
+        Vec::from_iter(causes.map(|(rows, cause)| format!("{} {cause}", count(*rows, "row"))));
     Error::Data(format!(
         "no rows are left once those that carry no information are removed: {}; use fewer or \
          coarser fixed effects",
@@ -38,7 +45,10 @@ pub fn nothing_left(removed: &Removed, names: &[String], target: &str) -> Error 
 }
 
 fn about_separation(plan: &Plan, removed: &Removed, solution: &Solution) -> Option<Warning> {
-    let (rows, culprits) = (count(removed.separated, "row"), unbounded(removed, &plan.names));
+    let (rows, culprits) = (
+        count(removed.separated, "row"),
+        unbounded(removed, &plan.names),
+    );
     let what = plan.options.loss().facts().separation?;
     let message = if solution.course.escape.is_some() {
         format!(
@@ -73,7 +83,10 @@ fn about_columns(plan: &Plan, removed: &Removed, solution: &Solution) -> Vec<War
     let mut messages = Vec::new();
     if !absorbed.is_empty() {
         let names = list(absorbed.iter().map(|found| name(&found.column)));
-        messages.push(format!("the fixed effects absorb {names}, so {}", outcome(absorbed.len())));
+        messages.push(format!(
+            "the fixed effects absorb {names}, so {}",
+            outcome(absorbed.len())
+        ));
     }
     if !mixed.is_empty() {
         let mut others = Vec::from_iter(mixed.iter().flat_map(|found| &found.explained_by));
@@ -100,5 +113,9 @@ fn about_stop(plan: &Plan, Solution { course, .. }: &Solution) -> Option<Warning
             .into(),
     };
     let iterations = course.history.len() - 1;
-    Some(crate::fit::warnings::not_converged(plan, (iterations, course.error), &advice))
+    Some(crate::fit::warnings::not_converged(
+        plan,
+        (iterations, course.error),
+        &advice,
+    ))
 }

@@ -2,9 +2,9 @@
 
 use super::grid::{Entry, Grid, Row};
 use crate::io::spreadsheet_safe;
-use crate::output::references::references;
 use crate::output::cells::{STARS, exact, model_title, ratio_names, stars, write_csv};
 use crate::output::number::{count, significant};
+use crate::output::references::references;
 use crate::output::section::Section;
 use crate::output::table::{Align, Table};
 use crate::{Metrics, Model, StopReason};

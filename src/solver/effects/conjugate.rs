@@ -81,13 +81,26 @@ impl<'c> Conjugate<'c> {
 
             let guess = self.precondition(network, &residual);
             let energy = dot(&guess, &residual);
-            let carried = lanes(|k| if earlier[k] > 0.0 { energy[k] / earlier[k] } else { 0.0 });
+            let carried = lanes(|k| {
+                if earlier[k] > 0.0 {
+                    energy[k] / earlier[k]
+                } else {
+                    0.0
+                }
+            });
             for (line, guess) in direction.iter_mut().zip(&guess) {
-                line.0 = lanes(|k| if is_live[k] { guess.0[k] + carried[k] * line.0[k] } else { 0.0 });
+                line.0 = lanes(|k| {
+                    if is_live[k] {
+                        guess.0[k] + carried[k] * line.0[k]
+                    } else {
+                        0.0
+                    }
+                });
             }
             let mut product = network.times(&direction, None);
             // This keeps rounding from sending the solution far along a direction of no curvature.
-            for ((line, own), weight) in product.iter_mut().zip(&direction).zip(&network.of_others) {
+            for ((line, own), weight) in product.iter_mut().zip(&direction).zip(&network.of_others)
+            {
                 line.0 = lanes(|k| line.0[k] + FLATTEST * weight * own.0[k]);
             }
             let bend = dot(&direction, &product);
@@ -126,7 +139,9 @@ fn lanes(value: impl Fn(usize) -> f64) -> Lanes {
 
 fn dot(a: &[Line], b: &[Line]) -> Lanes {
     let pairs = a.iter().zip(b);
-    pairs.fold([0.0; LANES], |sums, (a, b)| lanes(|k| sums[k] + a.0[k] * b.0[k]))
+    pairs.fold([0.0; LANES], |sums, (a, b)| {
+        lanes(|k| sums[k] + a.0[k] * b.0[k])
+    })
 }
 
 pub fn add(sums: &mut [Line], factors: Lanes, values: &[Line]) {

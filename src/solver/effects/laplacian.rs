@@ -102,8 +102,15 @@ impl Elimination {
                     degrees[from as usize] += 1;
                 }
             });
-            let inverse = if total.is_normal() { total.recip() } else { 0.0 };
-            let shares = star.edges.iter().map(|&(to, weight)| (to, weight * inverse));
+            let inverse = if total.is_normal() {
+                total.recip()
+            } else {
+                0.0
+            };
+            let shares = star
+                .edges
+                .iter()
+                .map(|&(to, weight)| (to, weight * inverse));
             factor.shares.extend(shares);
             factor.pivots.push((node, inverse, star.edges.len()));
         }

@@ -27,7 +27,10 @@ impl<'n> Network<'n> {
         let by_run = || {
             let sum = |run| weights[cells.of_run(run)].iter().sum();
             let lightest = weights.iter().fold(f64::MAX, |least, &own| least.min(own));
-            (Vec::<f64>::from_iter((0..cells.groups.len()).map(sum)), lightest)
+            (
+                Vec::<f64>::from_iter((0..cells.groups.len()).map(sum)),
+                lightest,
+            )
         };
         let by_level = || {
             let mut sums = vec![0.0; cells.other_levels()];

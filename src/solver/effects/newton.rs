@@ -103,7 +103,11 @@ impl<'n> Newton<'n> {
         let (mut reach, mut least_error, mut stalls, mut escapes) = (1.0, f64::INFINITY, 0, 0);
         self.course.stop = loop {
             let is_start = matches!(kind, Sweep::Start(_));
-            let ceiling = if is_start { f64::MAX } else { sums.loss + 1e-12 * sums.size };
+            let ceiling = if is_start {
+                f64::MAX
+            } else {
+                sums.loss + 1e-12 * sums.size
+            };
             self.course.history.push(sums.loss / self.scales.0);
             tell(&self.course)?;
             if !sums.loss.is_finite() {
@@ -114,7 +118,11 @@ impl<'n> Newton<'n> {
             let goal = Goal {
                 share: if is_far && escapes == 0 { 1e-2 } else { 0.0 },
                 projections: self.precision,
-                effects: if is_far || escapes > 0 { ROUNDING } else { self.precision },
+                effects: if is_far || escapes > 0 {
+                    ROUNDING
+                } else {
+                    self.precision
+                },
             };
             let (reduced, Some(inverse)) = self.solve(sums, kind, goal)? else {
                 break StopReason::NoProgress;
@@ -138,7 +146,11 @@ impl<'n> Newton<'n> {
 
             let lost = -margins.lowest / margins.highest;
             let is_moving = !is_start && margins.highest > SETTLED;
-            escapes = if is_moving && lost <= 1e-3 { escapes + 1 } else { 0 };
+            escapes = if is_moving && lost <= 1e-3 {
+                escapes + 1
+            } else {
+                0
+            };
             if escapes >= 2 && lost <= 1e-7 {
                 self.course.escape = Some((step, margins.highest));
                 break StopReason::Separation;
@@ -168,7 +180,8 @@ impl<'n> Newton<'n> {
         if self.course.history.is_empty() {
             self.course.history.push(sums.loss / self.scales.0);
         }
-        let (reduced, inverse) = self.solve(sums, Sweep::Information, Goal::exactly(self.precision))?;
+        let (reduced, inverse) =
+            self.solve(sums, Sweep::Information, Goal::exactly(self.precision))?;
         if let Some(inverse) = inverse {
             let step = self.step(&inverse, &reduced);
             self.course.point.advance(&step, 1.0);
@@ -198,7 +211,9 @@ impl<'n> Newton<'n> {
     fn search_along(&mut self, step: &Move, ceiling: f64) -> Result<Option<SweepSums>> {
         let origin = self.course.point.fitted();
         for halvings in 0..HALVINGS {
-            self.course.point.advance(step, 0.5f64.powi(halvings as i32));
+            self.course
+                .point
+                .advance(step, 0.5f64.powi(halvings as i32));
             let sums = self.sweep(Sweep::Newton)?;
             // Rounding can lift a loss of nearly 0, but no Newton step overshoots a quadratic.
             if sums.loss <= ceiling || self.loss.is_quadratic() {
@@ -219,12 +234,22 @@ impl<'n> Newton<'n> {
             }
         };
         let network = &*self.network.insert(network);
-        let reduced = reduce((network, &mut self.solver), &sums, &mut self.course.point, goal)?;
+        let reduced = reduce(
+            (network, &mut self.solver),
+            &sums,
+            &mut self.course.point,
+            goal,
+        )?;
         Ok((reduced, network.total))
     }
 
     /// The first call finds the aliased columns.
-    fn solve(&mut self, sums: SweepSums, kind: Sweep, goal: Goal) -> Result<(Reduced, Option<Inverse>)> {
+    fn solve(
+        &mut self,
+        sums: SweepSums,
+        kind: Sweep,
+        goal: Goal,
+    ) -> Result<(Reduced, Option<Inverse>)> {
         let (mut reduced, total) = self.reduce(sums, goal)?;
         if self.free.is_none() {
             let mut free = Vec::from_iter(0..self.course.point.slopes.len());
@@ -234,7 +259,8 @@ impl<'n> Newton<'n> {
                     let sums = self.sweep(kind)?;
                     reduced = self.reduce(sums, Goal::exactly(ROUNDING))?.0;
                 }
-                self.course.aliased = slopes::aliased(self.rows, &self.course.point, self.scales.1)?;
+                self.course.aliased =
+                    slopes::aliased(self.rows, &self.course.point, self.scales.1)?;
                 free.retain(|&j| self.course.aliased.iter().all(|found| found.column != j));
             }
             self.free = Some(free);
@@ -243,7 +269,9 @@ impl<'n> Newton<'n> {
         let inverse = match (Inverse::if_clear(&reduced, free, 0.0), kind) {
             (Some(inverse), _) => Some(inverse),
             (None, Sweep::Start(_)) => Inverse::damped(&reduced, free),
-            (None, _) => Inverse::by_rows(self.rows, (&self.course.point, Gram::Hessian, total), free)?,
+            (None, _) => {
+                Inverse::by_rows(self.rows, (&self.course.point, Gram::Hessian, total), free)?
+            }
         };
         Ok((reduced, inverse))
     }

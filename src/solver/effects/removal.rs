@@ -28,7 +28,11 @@ impl Count {
     fn of(mark: u8) -> Self {
         let has = |bit: u8| u32::from(mark & bit != 0);
         let observations = u32::from(mark != 0) + has(Census::SEVERAL);
-        Self([observations, has(Census::RESISTS_RISE), has(Census::RESISTS_FALL)])
+        Self([
+            observations,
+            has(Census::RESISTS_RISE),
+            has(Census::RESISTS_FALL),
+        ])
     }
 
     fn is_empty(self) -> bool {
@@ -45,7 +49,11 @@ impl Removal {
     pub fn of(mut census: Census<'_>, sizes: &[usize]) -> Self {
         let count = |(codes, &size): (&std::borrow::Cow<'_, [u32]>, &usize)| {
             let mut counts = vec![Count::default(); size];
-            for (&code, &mark) in codes.iter().zip(&census.marks).filter(|entry| *entry.1 != 0) {
+            for (&code, &mark) in codes
+                .iter()
+                .zip(&census.marks)
+                .filter(|entry| *entry.1 != 0)
+            {
                 let (sum, more) = (&mut counts[code as usize].0, Count::of(mark).0);
                 *sum = [sum[0] + more[0], sum[1] + more[1], sum[2] + more[2]];
             }

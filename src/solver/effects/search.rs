@@ -32,7 +32,11 @@ struct Device<'d> {
     passes: usize,
 }
 
-pub fn search(backend: &dyn Backend, start: &Move, pulse: &dyn Fn() -> Result<()>) -> Result<Found> {
+pub fn search(
+    backend: &dyn Backend,
+    start: &Move,
+    pulse: &dyn Fn() -> Result<()>,
+) -> Result<Found> {
     let columns = start.slopes.len();
     let values = [&[0.0][..], &start.slopes, &start.effects].concat();
     let mut at = Query {
@@ -55,7 +59,8 @@ pub fn search(backend: &dyn Backend, start: &Move, pulse: &dyn Fn() -> Result<()
         let total = std::mem::take(&mut diagonal[[0, 0]]);
         diagonal.slice_mut(s![0, 1..1 + columns]).fill(total);
         let inverse = diagonal.mapv(|own| if own > 0.0 { own.recip() } else { 0.0 });
-        let earlier = std::mem::replace(&mut size, (energy(&sums.gradient, &inverse) / total).sqrt());
+        let earlier =
+            std::mem::replace(&mut size, (energy(&sums.gradient, &inverse) / total).sqrt());
         let is_stuck = size < 1e-4 && size > 0.5 * earlier;
         if size <= 2.0 * NOISE || !size.is_finite() || is_stuck || history.len() > MOST_STEPS {
             break;
@@ -88,7 +93,10 @@ fn energy(residual: &Array2<f64>, inverse: &Array2<f64>) -> f64 {
 impl Device<'_> {
     fn losses(&mut self, at: &Query) -> Result<LossSums> {
         self.passes += 1;
-        let sums = self.backend.losses(std::slice::from_ref(at), Sample::ALL)?.pop();
+        let sums = self
+            .backend
+            .losses(std::slice::from_ref(at), Sample::ALL)?
+            .pop();
         sums.ok_or_else(|| Error::Device("the GPU gave no sums".into()))
     }
 
@@ -96,7 +104,12 @@ impl Device<'_> {
         (self.pulse)()?;
         self.passes += 1;
         let scale = largest(vector).max(f64::MIN_POSITIVE);
-        let sums = (self.backend).hessian_product(at, &(vector / scale), Sample::ALL, Precision::Single)?;
+        let sums = (self.backend).hessian_product(
+            at,
+            &(vector / scale),
+            Sample::ALL,
+            Precision::Single,
+        )?;
         Ok(sums.matrix * scale)
     }
 

@@ -56,7 +56,10 @@ impl Inverse {
         let factor = factor(rows, point, kind)?;
         let places = Vec::from_iter(free.iter().map(|j| j + 1));
         let free_part = factor.select(Axis(1), &places) / total.sqrt();
-        Ok(Self::of_upper(&linalg::triangular_factor(free_part.view()), free))
+        Ok(Self::of_upper(
+            &linalg::triangular_factor(free_part.view()),
+            free,
+        ))
     }
 
     fn of_upper(upper: &Array2<f64>, free: &[usize]) -> Option<Self> {
@@ -69,7 +72,9 @@ impl Inverse {
         let mut step = Vec::from_iter(slopes.iter().map(|slope| -slope));
         self.free.iter().for_each(|&j| step[j] = 0.0);
         let pull = &aview1(&reduced.pull) - reduced.hessian.dot(&aview1(&step));
-        let solved = self.root.dot(&pull.select(Axis(0), &self.free).dot(&self.root));
+        let solved = self
+            .root
+            .dot(&pull.select(Axis(0), &self.free).dot(&self.root));
         (self.free.iter().zip(solved)).for_each(|(&j, change)| step[j] = change);
         step
     }
@@ -91,7 +96,9 @@ impl Inverse {
         let (lengths, slack) = (self.lengths(), aview1(&reduced.slack));
         let whitened = lengths.dot(&slack.select(Axis(0), &self.free));
         let share = whitened * whitened;
-        let pull = aview1(&reduced.pull).select(Axis(0), &self.free).dot(&self.root);
+        let pull = aview1(&reduced.pull)
+            .select(Axis(0), &self.free)
+            .dot(&self.root);
         let off = whitened * slack[reduced.pull.len()] + share * pull.dot(&pull).sqrt();
         let longest = lengths.fold(0.0, |most: f64, &length| most.max(length));
         (share, longest * off / (1.0 - share).max(f64::MIN_POSITIVE))

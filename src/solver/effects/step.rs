@@ -62,9 +62,16 @@ pub fn reduce(
     for k in 0..lines {
         let given = Vec::from_iter(sums.others.iter().skip(k).step_by(lines).copied());
         let settle = |others: &[Line]| {
-            let of_groups = cells.groups.iter().map(|&group| pulls[group as usize * lines + k]);
+            let of_groups = cells
+                .groups
+                .iter()
+                .map(|&group| pulls[group as usize * lines + k]);
             let (mut main, mut residual) = (Vec::from_iter(of_groups), given.clone());
-            add(&mut residual, [-1.0; LANES], &network.times(others, Some(&mut main)));
+            add(
+                &mut residual,
+                [-1.0; LANES],
+                &network.times(others, Some(&mut main)),
+            );
             (main, residual)
         };
         let mut others = vec![Line::default(); given.len()];

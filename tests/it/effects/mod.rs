@@ -28,7 +28,8 @@ impl Panel {
     /// The first column is correlated with the groups, so that it matters whether they are fitted.
     fn new(family: Family, (rows, columns): (usize, usize), sizes: &[usize]) -> Self {
         let (mut x, y) = generate(Synthetic::new(rows, columns).family(family));
-        let of_effect = |(salt, &size)| Vec::from_iter((0..rows).map(|row| scattered(row, salt, size)));
+        let of_effect =
+            |(salt, &size)| Vec::from_iter((0..rows).map(|row| scattered(row, salt, size)));
         let groups = Vec::from_iter(sizes.iter().enumerate().map(of_effect));
         for (row, value) in x.column_mut(0).iter_mut().enumerate() {
             *value += groups.iter().map(|own| (own[row] % 3) as f64).sum::<f64>() / 4.0;
@@ -68,7 +69,11 @@ impl Panel {
         let options = options.clone().tol(1e-9);
         let absorbed = options.fit(self.data(), response).unwrap();
         let plain = options.fit(self.expanded(), response).unwrap();
-        assert!(absorbed.report.converged(), "{:?}", absorbed.report.warnings);
+        assert!(
+            absorbed.report.converged(),
+            "{:?}",
+            absorbed.report.warnings
+        );
         assert_eq!(absorbed.report.rows_used, plain.report.rows_used);
         assert_same(&absorbed, &plain, self.x.ncols(), 1e-7);
         (absorbed, plain)
@@ -80,15 +85,30 @@ fn slopes(fit: &Fit, columns: usize) -> Vec<f64> {
 }
 
 fn errors(fit: &Fit, columns: usize) -> Vec<f64> {
-    let estimates = fit.report.inference.iter().flat_map(|known| &known.estimates);
+    let estimates = fit
+        .report
+        .inference
+        .iter()
+        .flat_map(|known| &known.estimates);
     let own = estimates.skip(1).take(columns);
-    own.map(|own| own.map_or(0.0, |own| own.std_error)).collect()
+    own.map(|own| own.map_or(0.0, |own| own.std_error))
+        .collect()
 }
 
 #[track_caller]
 fn assert_same(found: &Fit, right: &Fit, columns: usize, tolerance: f64) {
-    assert_close(&slopes(found, columns), &slopes(right, columns), tolerance, "slopes");
-    assert_close(&errors(found, columns), &errors(right, columns), tolerance, "errors");
+    assert_close(
+        &slopes(found, columns),
+        &slopes(right, columns),
+        tolerance,
+        "slopes",
+    );
+    assert_close(
+        &errors(found, columns),
+        &errors(right, columns),
+        tolerance,
+        "errors",
+    );
     let deviance = |fit: &Fit| [fit.report.metrics.unwrap().deviance.unwrap()];
     assert_close(&deviance(found), &deviance(right), tolerance, "deviance");
 }

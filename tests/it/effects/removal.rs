@@ -19,22 +19,44 @@ impl Panel {
 }
 
 fn classical(family: Family) -> FitOptions {
-    FitOptions::new(family).std_errors(Covariance::Classical).tol(1e-9)
+    FitOptions::new(family)
+        .std_errors(Covariance::Classical)
+        .tol(1e-9)
 }
 
 #[test]
 fn removal_follows_a_chain_to_its_end() {
     let core = Panel::new(Family::Poisson, (150, 2), &[6, 4]);
     // Without the zeros of worker 20, each row of the chain is alone in its turn.
-    let chain = [(0.0, [20, 10]), (0.0, [20, 0]), (2.0, [21, 10]), (1.0, [21, 11]), (3.0, [0, 11])];
+    let chain = [
+        (0.0, [20, 10]),
+        (0.0, [20, 0]),
+        (2.0, [21, 10]),
+        (1.0, [21, 11]),
+        (3.0, [0, 11]),
+    ];
     let (all, options) = (core.and(&chain), classical(Family::Poisson));
     let fit = options.fit(all.data(), &all.y).unwrap();
-    assert_same(&fit, &options.fit(core.expanded(), &core.y).unwrap(), 2, 1e-7);
+    assert_same(
+        &fit,
+        &options.fit(core.expanded(), &core.y).unwrap(),
+        2,
+        1e-7,
+    );
     let counts = fit.report.fixed_effects.unwrap();
     assert_eq!((counts.rows_one_sided, counts.rows_alone), (2, 3));
-    assert_eq!((counts.effects[1].groups, counts.effects[1].groups_removed), (4, 2));
+    assert_eq!(
+        (counts.effects[1].groups, counts.effects[1].groups_removed),
+        (4, 2)
+    );
     assert_eq!((fit.report.rows_used, fit.report.rows_dropped), (150, 0));
-    assert!(fit.model.predict(all.part(150..155)).unwrap().iter().all(|mean| mean.is_nan()));
+    assert!(
+        fit.model
+            .predict(all.part(150..155))
+            .unwrap()
+            .iter()
+            .all(|mean| mean.is_nan())
+    );
 }
 
 #[test]
@@ -51,7 +73,11 @@ fn rows_that_effects_separate_together_are_named_and_left_out() {
     let (all, options) = (core.and(&[(0.0, [6, 1])]), classical(Family::Poisson));
     let fit = options.fit(all.data(), &all.y).unwrap();
     assert_same(&fit, &options.fit(core.data(), &core.y).unwrap(), 2, 1e-7);
-    assert!(warning(&fit, WarningKind::Separation).unwrap().contains("1 row"));
+    assert!(
+        warning(&fit, WarningKind::Separation)
+            .unwrap()
+            .contains("1 row")
+    );
     assert!(fit.report.converged());
 }
 
@@ -63,10 +89,21 @@ fn a_column_that_separates_is_named() {
     all.x = concatenate(Axis(1), &[all.x.view(), mark.view()]).unwrap();
     for device in crate::fitting::devices() {
         let options = classical(Family::Poisson);
-        let fit = options.fit(all.data().with_names(["a", "b", "ban"]).on(device), &all.y).unwrap();
-        assert_same(&fit, &options.fit(core.expanded(), &core.y).unwrap(), 2, 1e-7);
+        let fit = options
+            .fit(all.data().with_names(["a", "b", "ban"]).on(device), &all.y)
+            .unwrap();
+        assert_same(
+            &fit,
+            &options.fit(core.expanded(), &core.y).unwrap(),
+            2,
+            1e-7,
+        );
         assert_eq!(fit.report.stop_reason, StopReason::Separation);
-        assert!(warning(&fit, WarningKind::Separation).unwrap().contains("by ban,"));
+        assert!(
+            warning(&fit, WarningKind::Separation)
+                .unwrap()
+                .contains("by ban,")
+        );
         assert!(fit.report.inference.unwrap().estimates[[0, 3]].is_none());
     }
 }
@@ -75,6 +112,11 @@ fn a_column_that_separates_is_named() {
 fn no_rows_left_is_an_error() {
     let mut panel = Panel::new(Family::Linear, (9, 1), &[]);
     panel.groups = vec![(0..9).collect()];
-    let fault = classical(Family::Linear).fit(panel.data(), &panel.y).unwrap_err();
-    assert!(fault.to_string().contains("9 rows alone in a group"), "{fault}");
+    let fault = classical(Family::Linear)
+        .fit(panel.data(), &panel.y)
+        .unwrap_err();
+    assert!(
+        fault.to_string().contains("9 rows alone in a group"),
+        "{fault}"
+    );
 }

@@ -142,7 +142,9 @@ fn no_text_causes_a_panic_and_what_is_accepted_can_be_saved() {
             accepted.set(accepted.get() + 1);
             let text = serde_json::to_string(training.design()).unwrap();
             let design: gradfit::internal::design::Design = serde_json::from_str(&text).unwrap();
-            prop_assert!(design == *training.design() && design.gives(&training.data.names()));
+            prop_assert!(
+                design == *training.design() && design.gives(&training.data.names().into())
+            );
             let features = training.data.features();
             prop_assert!(features.row(0).unwrap().iter().all(|cell| cell.is_finite()));
         }

@@ -9,7 +9,8 @@ use crate::command::BACKENDS;
 
 #[test]
 fn term_tests_are_those_of_drop1() {
-    let cases: [(&str, &[(&str, u64, f64)]); 6] = [
+    type Test = (&'static str, u64, f64);
+    let cases: [(&str, &[Test]); 6] = [
         (
             "trial.csv --formula 'responded ~ arm*sex + age + log(crp)'",
             &[

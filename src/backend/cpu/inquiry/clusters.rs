@@ -43,7 +43,8 @@ pub fn sums(
     spanning: &[ClusterKey],
 ) -> Result<UnitSums> {
     if ways[0] != ways[1]
-        && let Some(sums) = super::few_clusters::sums(backend, terms, usize::from(ways[1]), spanning)
+        && let Some(sums) =
+            super::few_clusters::sums(backend, terms, usize::from(ways[1]), spanning)
     {
         return Ok(sums);
     }

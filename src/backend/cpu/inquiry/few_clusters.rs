@@ -36,7 +36,9 @@ pub fn sums(
         sums
     };
     let merge = |all: &mut Vec<f64>, part: Vec<f64>| {
-        all.iter_mut().zip(part).for_each(|(all, part)| *all += part);
+        all.iter_mut()
+            .zip(part)
+            .for_each(|(all, part)| *all += part);
     };
     let least = (backend.least_rows(&terms.theta)).max(4 * found.len());
     let units = Rows::sampled(Sample::ALL, rows).reduce(least, &task, &merge);

@@ -1,9 +1,9 @@
 //! The answers to an [`Inquiry`].
 
 mod clusters;
+mod few_clusters;
 mod firth;
 pub mod reweighed;
-mod few_clusters;
 mod rows;
 mod terms;
 mod theta;

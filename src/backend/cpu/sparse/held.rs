@@ -10,6 +10,8 @@ use crate::backend::cpu::schedule::Rows;
 use crate::math::product::add_product;
 use crate::{Result, SparseRows};
 
+type TargetsOf<'t> = dyn Fn(&[usize]) -> Array2<f64> + Sync + 't;
+
 /// The rows of inner products between two chances to cancel.
 const BAND_ROWS: usize = 256;
 
@@ -92,7 +94,7 @@ impl SparseSource<'_> {
     /// rows. `targets` writes the rows x targets of some rows, which all have weight.
     pub fn misfits(
         &self,
-        (count, targets): (usize, &(dyn Fn(&[usize]) -> Array2<f64> + Sync)),
+        (count, targets): (usize, &TargetsOf<'_>),
         weights: Option<&[f64]>,
         theta: Option<&Array2<f64>>,
     ) -> (f64, Array1<f64>, Array2<f64>) {

@@ -10,6 +10,8 @@ use crate::backend::cpu::schedule::Rows;
 use crate::backend::cpu::{CpuBackend, Record};
 use crate::backend::{Query, Sample, View};
 
+type Score<'s> = dyn Fn(usize, &mut [f64]) + 's;
+
 impl SparseSource<'_> {
     /// The sums of some queries, and their gradients one under the other.
     pub fn losses(
@@ -87,7 +89,7 @@ impl SparseSource<'_> {
     pub fn each_run(
         &self,
         (theta, rows): (&Array2<f64>, &Rows<'_>),
-        (score, is_last): (&dyn Fn(usize, &mut [f64]), &dyn Fn(usize) -> bool),
+        (score, is_last): (&Score<'_>, &dyn Fn(usize) -> bool),
         visit: &mut dyn FnMut(usize, &[f64]),
     ) {
         let (packed, outputs) = (self.pack(theta.outer_iter()), theta.nrows());

@@ -15,6 +15,8 @@ use crate::backend::cpu::schedule::Rows;
 use crate::backend::{Extent, Gram, GramSums, Query, Sample};
 use crate::math::line::{LANES, Line};
 
+type Add<'a, T> = dyn Fn(&mut T, &mut Batch<'_>, &[Line], &mut Vec<Line>) + Sync + 'a;
+
 /// Smaller factors add nothing but subnormal products, which are very slow.
 const SMALLEST_FACTOR: f64 = 1e-140;
 
@@ -118,7 +120,7 @@ impl<'b> Bends<'b> {
     fn reduce<T: Send>(
         &self,
         zero: &(dyn Fn() -> T + Sync),
-        add: &(dyn Fn(&mut T, &mut Batch<'_>, &[Line], &mut Vec<Line>) + Sync),
+        add: &Add<'_, T>,
         merge: fn(&mut T, &T),
     ) -> (f64, T) {
         let task = |rows: &Rows<'_>| {

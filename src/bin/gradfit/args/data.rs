@@ -71,6 +71,9 @@ pub struct LabelArgs {
     /// What the weights are: frequency, precision (inverse variances) or sampling (of a survey)
     #[arg(long, value_name = "KIND", requires = "weights", default_value_t)]
     weight_kind: WeightKind,
+    /// The trials that a binomial target counts the successes among
+    #[arg(long, value_name = "COL")]
+    trials: Option<String>,
 }
 
 #[derive(Args, Clone, Debug)]
@@ -79,7 +82,7 @@ pub struct OffsetArgs {
     /// A column to add to the linear predictor
     #[arg(long, value_name = "COL")]
     offset: Option<String>,
-    /// A column whose logarithm is the offset, for Poisson
+    /// A column whose logarithm is the offset, under a log link
     #[arg(long, value_name = "COL")]
     exposure: Option<String>,
 }
@@ -135,6 +138,7 @@ impl DataArgs {
         let roles = Roles {
             formula: self.formula.clone(),
             no_intercept: model.no_intercept,
+            link: model.link,
             features: self.features.clone(),
             ignore: self.ignore.clone(),
             categorical: self.categorical.clone(),
@@ -182,6 +186,7 @@ impl LabelArgs {
             all_targets: self.all_targets,
             weights: self.weights.clone(),
             weight_kind: self.weight_kind,
+            trials: self.trials.clone(),
             ..roles
         }
     }

@@ -12,7 +12,7 @@ pub struct ModelArgs {
     pub family: Option<Family>,
     /// identity, log, inverse, sqrt, logit, probit or cloglog [default: the family's usual one]
     #[arg(long, requires = "family")]
-    link: Option<Link>,
+    pub link: Option<Link>,
     /// The power of the mean that a tweedie variance follows [default: 1.5]
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     power: Option<f64>,

@@ -45,7 +45,7 @@ pub fn run(args: EffectsArgs) -> anyhow::Result<Status> {
     let rows = effects.iter().map(|effect| effect.groups().len()).sum();
     let output = args.output.as_deref().unwrap_or(Path::new("-"));
     files::writing(|| {
-        write_table(output, &names, rows, false, &|write| {
+        write_table(output, &names, rows, &|write| {
             effects.iter().try_for_each(|effect| write(&cells(effect)))
         })
     })?;

@@ -180,12 +180,10 @@ impl<'w> Builder<'w> {
                 goals[lane] = piece.goal;
                 let mut entries = (piece.entries.0..piece.entries.1).step_by(piece.stride as usize);
                 for step in steps.chunks_mut(step_words) {
-                    for i in 0..4 {
-                        let at = entries.next().map(|at| at as usize);
-                        step[lane][i] = at.map_or(NONE, |at| indices[at]);
-                        if let Some((at, values)) = at.zip(values) {
-                            step[lanes + lane][i] = values[at].to_bits();
-                        }
+                    let four = [(); 4].map(|()| entries.next().map(|at| at as usize));
+                    step[lane] = four.map(|at| at.map_or(NONE, |at| indices[at]));
+                    if let Some(values) = values {
+                        step[lanes + lane] = four.map(|at| at.map_or(0, |at| values[at].to_bits()));
                     }
                 }
             }

@@ -1,4 +1,4 @@
-"""Counts."""
+"""What the families of counts and amounts share: a log link by default, and so exposures."""
 
 from typing import Any, ClassVar, Self
 
@@ -10,26 +10,30 @@ from sklearn.utils import Tags
 from ._estimator import Estimator
 from ._labels import Floats
 from ._offsets import ROUTING
-from ._penalty import CHOSEN_DOC, GIVEN_DOC, ChosenPenalty, GivenPenalty
+from ._penalty import ChosenPenalty, GivenPenalty
+from ._predict import mean_under
 from ._rows import Rows
 from ._target import Columns, Encoding
 from ._warnings import warn
 
 
-class Poisson(RegressorMixin, Estimator):
-    _family = "poisson"
+class Amounts(RegressorMixin, Estimator):
+    _power: ClassVar[float]
+    """That of the mean, in the variance."""
     __metadata_request__fit: ClassVar = {"exposure": True}
     __metadata_request__score: ClassVar = {"exposure": True}
     __metadata_request__predict: ClassVar = {"exposure": True}
 
     def predict(self, X: Any, *, offset: Any = None, exposure: Any = None) -> Floats:
-        """The expected count. If the fit had an exposure, pass one: 1 gives the rate."""
-        return self._predict(X, offset, expected_count, exposure)
+        """The expected target. If the fit had an exposure, pass one: 1 gives the rate."""
+        self._require_fit()
+        check_link(self._model.link, exposure)
+        return self._predict(X, offset, mean_under(self._model.link), exposure)
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None, exposure: Any = None
     ) -> float:
-        """D², the share of the deviance about the mean count that is explained.
+        """D², the share of the deviance about the target's mean that is explained.
 
         Without the exposure that the fit had, each row gets the fit's mean one, with a warning.
         """
@@ -38,16 +42,17 @@ class Poisson(RegressorMixin, Estimator):
             message = f"each row is scored at the mean exposure, for want of their own; {ROUTING}"
             warn(message)
             offset, exposure = (0.0 if all(self._model.terms) else None), self._mean_exposure
-        counts = self.predict(X, offset=offset, exposure=exposure)
-        return float(d2_tweedie_score(y, counts, sample_weight=sample_weight, power=1))
+        return self._explained(y, self.predict(X, offset=offset, exposure=exposure), sample_weight)
+
+    def _explained(self, y: Any, means: Floats, weights: Any) -> float:
+        power = self._power if self._model.power is None else self._model.power
+        return float(d2_tweedie_score(y, means, sample_weight=weights, power=power))
 
     def _encoding(self, rows: Rows, name: str) -> Encoding:
         self._mean_exposure = None
-        weight, exposure = (
-            np.sum(rows.each_part(total_exposure), axis=0) if rows.has_offsets else (0, 0)
-        )
-        if weight > 0:
-            self._mean_exposure = float(exposure / weight)
+        if rows.has_offsets and self.link in (None, "log"):
+            weight, exposure = np.sum(rows.each_part(total_exposure), axis=0)
+            self._mean_exposure = float(exposure / weight) if weight > 0 else None
         return super()._encoding(rows, name)
 
     def __sklearn_tags__(self) -> Tags:
@@ -56,12 +61,7 @@ class Poisson(RegressorMixin, Estimator):
         return tags
 
 
-class PoissonRegressor(GivenPenalty, Poisson):
-    __doc__ = f"""Poisson regression with a log link. A row's loss is ``exp(eta) - y * eta``.
-
-    Parameters
-    ----------{GIVEN_DOC}"""
-
+class GivenAmounts(GivenPenalty, Amounts):
     def fit(
         self,
         X: Any,
@@ -74,19 +74,15 @@ class PoissonRegressor(GivenPenalty, Poisson):
     ) -> Self:
         """Fits an array, a frame, a ``Dataset`` or a Dask collection.
 
-        A weight of 2 equals a repeated row. ``exposure`` multiplies each row's expected count,
-        and ``offset`` is added to its logarithm.
+        A weight of 2 equals a repeated row. ``exposure`` multiplies each row's expected target,
+        and ``offset`` is added to its linear predictor.
         ``cluster`` has a label for each row, or two columns of them, for standard errors.
         """
+        check_link(self.link, exposure)
         return self._fit(X, y, sample_weight, offset, exposure, cluster=cluster)
 
 
-class PoissonRegressorCV(ChosenPenalty, Poisson):
-    __doc__ = f"""Poisson regression with a penalty chosen by cross-validation on the deviance.
-
-    Parameters
-    ----------{CHOSEN_DOC}"""
-
+class ChosenAmounts(ChosenPenalty, Amounts):
     def fit(
         self,
         X: Any,
@@ -97,8 +93,14 @@ class PoissonRegressorCV(ChosenPenalty, Poisson):
         exposure: Any = None,
         groups: Any = None,
     ) -> Self:
-        """As ``PoissonRegressor.fit``. Rows with the same value in ``groups`` share a fold."""
+        """As without ``CV``. Rows with the same value in ``groups`` share a fold."""
+        check_link(self.link, exposure)
         return self._fit(X, y, sample_weight, offset, exposure, groups=groups)
+
+
+def check_link(link: str | None, exposure: Any) -> None:
+    if exposure is not None and link not in (None, "log"):
+        raise ValueError(f'an exposure needs link="log", not {link!r}; any link takes an offset')
 
 
 def total_exposure(columns: Columns) -> Floats:
@@ -109,7 +111,3 @@ def total_exposure(columns: Columns) -> Floats:
     # The fit itself refuses offsets and weights that give no sum.
     with np.errstate(all="ignore"):
         return np.array([weights.sum(), weights[used] @ np.exp(columns.offsets[used])])
-
-
-def expected_count(eta: Floats) -> Floats:
-    return np.exp(eta[:, 0])
