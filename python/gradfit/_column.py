@@ -40,11 +40,11 @@ def as_column(values: Any) -> Column:
 
 
 def numeric(values: Any, kind: Kind = "numbers") -> Column:
-    return Column(kind, np.require(values, np.float64, "CA"))
+    return Column(kind, np.require(values, np.float64, ["C", "A"]))
 
 
 def coded(kind: Kind, codes: Any, labels: Iterable[Any]) -> Column:
-    codes = np.require(codes, np.int32, "CA")
+    codes = np.require(codes, np.int32, ["C", "A"])
     return Column(kind, codes=codes, labels=[label_text(label) for label in labels])
 
 

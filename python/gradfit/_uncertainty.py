@@ -22,7 +22,7 @@ def with_uncertainty(
     if isinstance(std_errors, str) and covariance not in (None, std_errors):
         raise ValueError(f"std_errors={std_errors!r} and covariance={covariance!r} disagree")
     if covariance is not None:
-        kind = str(covariance)
+        kind: str | None = str(covariance)
     elif has_clusters:
         kind = "cluster"
     elif isinstance(std_errors, str):

@@ -15,6 +15,7 @@ pub mod formula;
 mod formula_columns;
 mod gaps;
 mod groups;
+mod hints;
 mod inputs;
 mod learn;
 mod learnt;

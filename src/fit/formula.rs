@@ -46,6 +46,16 @@ impl From<&str> for Formula {
     }
 }
 
+impl Fit {
+    /// Adds what only the reader of the table knows.
+    #[doc(hidden)]
+    pub fn complete_from(&mut self, training: &Training) {
+        training.attach(&mut self.model);
+        self.report.warnings.splice(..0, training.warnings.clone());
+        self.report.hints = training.hints();
+    }
+}
+
 impl FitOptions {
     /// Fits a formula. The model keeps the levels and the knots that it learns from these rows.
     ///
@@ -110,9 +120,8 @@ impl FitOptions {
                 None => options.fit_observed(data, response, &mut observer),
             },
         )?;
-        training.attach(&mut fit.model);
+        fit.complete_from(training);
         options.add_effects(&mut fit, training)?;
-        fit.report.warnings.splice(..0, training.warnings.clone());
         Ok(fit)
     }
 

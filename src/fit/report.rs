@@ -92,6 +92,9 @@ pub struct Report {
     pub verification: Option<Verification>,
     /// What the user should know.
     pub warnings: Vec<Warning>,
+    /// Advice on a model that is valid as it stands, such as to make a column a factor.
+    #[serde(default)]
+    pub hints: Vec<String>,
     /// How much was read, copied and dispatched.
     #[serde(default)]
     pub work: Work,

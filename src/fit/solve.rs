@@ -206,7 +206,6 @@ impl Plan {
                 .has_reference(options.l1 + options.l2)
                 .then_some(self.reference),
             standardized: self.standardized(&theta),
-            firth: None,
             objective: self.in_own_objective(run.value()),
             loss_history: run
                 .history
@@ -286,6 +285,7 @@ impl Plan {
             stability_limit: None,
             verification: None,
             warnings: Vec::new(),
+            hints: Vec::new(),
         }
     }
 

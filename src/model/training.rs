@@ -208,6 +208,10 @@ impl Training {
         }
     }
 
+    pub fn hints(&self) -> Vec<String> {
+        Vec::from_iter(self.design.hint_of_factors(&self.loaded.table))
+    }
+
     /// Tells a model that was fitted to these rows how to treat new ones.
     pub fn attach(&self, model: &mut Model) {
         model.encoding = self.design.clone();

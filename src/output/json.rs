@@ -110,6 +110,7 @@ pub fn fit_document(fit: &Fit, tables: Tables) -> Value {
         ("stability_limit", json!(report.stability_limit)),
         ("verification", json!(report.verification)),
         ("warnings", json!(report.warnings)),
+        ("hints", json!(report.hints)),
         ("work", json!(report.work)),
         ("seconds", json!(report.seconds)),
     ];

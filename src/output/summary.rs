@@ -52,6 +52,7 @@ fn sections(fit: &Fit, notes: &[(&str, String)], show: &Show) -> Vec<Section> {
         ("Verified", verification(report)),
         ("Objective", significant(report.objective, 8)),
     ]);
+    lines.extend(report.hints.iter().map(|hint| ("Hint", hint.clone())));
     let scored = [
         ("Training", &report.metrics),
         ("Holdout", &report.holdout_metrics),

@@ -126,7 +126,7 @@ fn a_long_table_is_abridged_in_the_report_alone() {
     let outcome = sandbox.run("fit wide.csv --l2 1 --table all.csv").exits(0);
     assert!(
         outcome
-            .prints("All 183 terms are in --table")
+            .prints("150 smaller effects are not shown. All are in --show-all, --table")
             .stdout
             .lines()
             .count()

@@ -9,11 +9,9 @@ use rayon::prelude::*;
 use super::cells::{Cells, Layout};
 use super::point::{Move, Point};
 use crate::backend::{MarginRange, Problem, Resamples};
-use crate::data::{Block, Features, Frame, Response, Scratch};
+use crate::data::{Features, Frame, Response, in_frame};
 use crate::family::Loss;
 use crate::math::line::{LANES, Line};
-
-const BLOCK_CELLS: usize = 1 << 14;
 
 pub struct Panel<'p> {
     /// One for each row.
@@ -38,8 +36,9 @@ impl<'p> Panel<'p> {
         let codes = Vec::from_iter(features.groups().iter().map(|own| own.codes()));
         let used = (0..features.rows()).filter(|&row| response.weight(row) > 0.0);
         let (cells, order) = Cells::sorted(layout, &codes, used, features.columns());
+        let padding = Point::lines_for(features.columns()) * LANES;
         let (values, mut response) = rayon::join(
-            || in_frame(features, frame, &order),
+            || in_frame(features, frame, &order, padding),
             || response.select(&order),
         );
         response.weights.take_if(|_| !has_weights);
@@ -160,49 +159,4 @@ impl<'p> Panel<'p> {
 /// 1 in the lanes of the columns.
 pub(super) fn masks(columns: usize) -> Vec<Line> {
     Line::pack(std::iter::repeat_n(1.0, columns), Point::lines_for(columns))
-}
-
-/// The listed rows, centred and scaled.
-fn in_frame(features: &Features<'_>, frame: &Frame, order: &[usize]) -> Vec<f64> {
-    let (rows, columns) = (features.rows(), features.columns());
-    let padding = Point::lines_for(columns) * LANES;
-    if columns == 0 {
-        return vec![0.0; padding];
-    }
-    let block_rows = BLOCK_CELLS.div_ceil(columns);
-    let factors = Vec::from_iter(frame.scale.iter().map(|scale| scale.recip()));
-    let copy = |block: Block<'_>, row: usize, out: &mut [f64]| {
-        block.each_in_row(row, |j, value| {
-            out[j] = (value - frame.center[j]) * factors[j]
-        });
-    };
-    // Sources are quick to read only in their own order.
-    let read = |listed: &[usize]| {
-        let mut values = vec![0.0; listed.len() * columns + padding];
-        let blocks = values.par_chunks_mut(block_rows * columns);
-        let fill = |scratch: &mut Scratch, (mut out, mut listed): (&mut [f64], &[usize])| {
-            while let Some(&first) = listed.first() {
-                let near = listed.partition_point(|&row| row < first + 2 * block_rows);
-                let block = features.read(first..listed[near - 1] + 1, scratch);
-                for (out, &row) in out.chunks_exact_mut(columns).zip(&listed[..near]) {
-                    copy(block, row - first, out);
-                }
-                (out, listed) = (&mut out[near * columns..], &listed[near..]);
-            }
-        };
-        (blocks.zip(listed.par_chunks(block_rows))).for_each_init(Scratch::default, fill);
-        values
-    };
-    if order.is_sorted() {
-        return read(order);
-    }
-    let all = read(&Vec::from_iter(0..rows));
-    let mut values = vec![0.0; order.len() * columns + padding];
-    let blocks = values.par_chunks_mut(block_rows * columns);
-    (blocks.zip(order.par_chunks(block_rows))).for_each(|(out, listed)| {
-        for (out, &row) in out.chunks_exact_mut(columns).zip(listed) {
-            out.copy_from_slice(&all[row * columns..][..columns]);
-        }
-    });
-    values
 }

@@ -39,11 +39,18 @@ impl Recipe {
             variables,
             offsets: (side.offsets.iter().map(offset).collect::<Checked<_>>()).map_err(in_text)?,
         };
-        if recipe.width() > limits::FEATURES {
+        let sizes = [
+            (recipe.width(), limits::FEATURES, "features"),
+            (
+                recipe.cells_in_a_row(),
+                limits::COLUMNS,
+                "columns of numbers",
+            ),
+        ];
+        if let Some((_, limit, what)) = sizes.iter().find(|(size, limit, _)| size > limit) {
             let widest = recipe.terms.iter().max_by_key(|term| recipe.width_of(term));
             return Err(Error::Limit(format!(
-                "the formula is past the limit of {} features; its widest term is {}",
-                limits::FEATURES,
+                "the formula is past the limit of {limit} {what}; its widest term is {}",
                 quote(&widest.map(|term| recipe.name_of(term)).unwrap_or_default())
             )));
         }

@@ -121,6 +121,24 @@ impl Recipe {
         usize::from(is_factor && !term.with_reference.contains(&variable))..coding.width()
     }
 
+    /// How many features of one row may not be zero. A factor gives one, whatever its levels.
+    pub fn cells_in_a_row(&self) -> usize {
+        let cells = |&variable: &usize| match &self.variables[variable].coding {
+            Coding::Factor { .. } => 1,
+            coding => coding.width(),
+        };
+        let of_term = |term: &Product| {
+            term.variables
+                .iter()
+                .map(cells)
+                .fold(1, usize::saturating_mul)
+        };
+        self.terms
+            .iter()
+            .map(of_term)
+            .fold(0, usize::saturating_add)
+    }
+
     pub fn width_of(&self, term: &Product) -> usize {
         let widths = term
             .variables

@@ -5,8 +5,8 @@ use std::cell::Cell;
 
 use ndarray::{Array2, s};
 
-use super::outcome::{Removed, Solution};
 use super::rows::GroupedRows;
+use super::solution::{Removed, Solution};
 use crate::backend::effects::Swept;
 use crate::backend::{Penalty, View};
 use crate::fit::{Backends, EffectsReport, Plan, Report};

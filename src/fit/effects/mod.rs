@@ -6,6 +6,7 @@ mod outcome;
 mod refusals;
 mod rounds;
 mod rows;
+mod solution;
 mod warnings;
 
 pub use held::{HeldGroups, fit_held, labels};

@@ -3,39 +3,14 @@
 use ndarray::Array2;
 
 use super::rows::GroupedRows;
+use super::solution::{Removed, Solution};
 use super::warnings;
 use crate::backend::effects::{Layout, Point};
 use crate::data::GroupLabels;
 use crate::fit::{EffectCount, EffectsReport, Fit, Plan, Stopwatch, Verification};
 use crate::model::{Effect, LEAST_SLACK};
-use crate::solver::effects::{Course, Found, Removal};
-use crate::solver::verify::Verdict;
-use crate::{DeviceInfo, Model, Result, StopReason};
-
-pub struct Solution {
-    pub course: Course,
-    /// Each main group's share of the information.
-    pub main_shares: Vec<f64>,
-    pub searched: Option<Found>,
-    pub device: Option<DeviceInfo>,
-    pub verdict: Verdict,
-}
-
-/// What did not reach the last round.
-pub struct Removed {
-    pub removal: Removal,
-    /// The groups of each effect before the first.
-    pub found: Vec<usize>,
-    pub separated: usize,
-    /// For each column, whether its best slope is infinite.
-    pub unbounded: Vec<bool>,
-}
-
-impl Removed {
-    pub fn rows(&self) -> usize {
-        self.removal.alone + self.removal.one_sided + self.separated
-    }
-}
+use crate::solver::effects::Removal;
+use crate::{Model, Result, StopReason};
 
 /// With an intercept of 0.
 pub fn as_theta(slopes: &[f64]) -> Array2<f64> {

@@ -4,8 +4,8 @@ use std::cell::{Cell, RefCell};
 
 use ndarray::Array2;
 
-use super::outcome::{Removed, Solution};
 use super::rows::{Arrangement, GroupedRows};
+use super::solution::{Removed, Solution};
 use super::{refusals, warnings};
 use crate::backend::effects::{Escape, Kept, Layout, Move, Sweep};
 use crate::base::column_list::FeatureNames;

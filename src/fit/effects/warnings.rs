@@ -1,6 +1,6 @@
 //! The wording of what fixed effects do to rows and columns.
 
-use super::outcome::{Removed, Solution};
+use super::solution::{Removed, Solution};
 use crate::base::settings::MAX_ITER;
 use crate::base::wording::count;
 use crate::fit::Plan;

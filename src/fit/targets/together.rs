@@ -94,6 +94,7 @@ pub fn fit(
         holdout_metrics: None,
     };
     let report = Report {
+        hints: Vec::new(),
         theta_std_error: None,
         firth: None,
         solver: options.solver,

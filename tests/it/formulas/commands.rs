@@ -141,3 +141,29 @@ fn a_power_outside_i_is_doubted() {
         .exits(0)
         .says("the power is I(x^2)");
 }
+
+#[test]
+fn one_slope_for_few_whole_numbers_earns_a_hint() {
+    let folder = Sandbox::new();
+    folder.copy("data/motor.csv");
+    let hints = |formula| {
+        with(&folder, "fit motor.csv --json", formula)
+            .exits(0)
+            .json()["hints"]
+            .take()
+    };
+    let hint = hints("cost ~ age + band")[0].to_string();
+    assert!(
+        hint.contains("use factor(band)") && !hint.contains("age"),
+        "{hint}"
+    );
+    for meant in [
+        "cost ~ factor(band)",
+        "cost ~ band + I(band^2)",
+        "cost ~ log(band)",
+    ] {
+        assert_eq!(hints(meant), json!([]), "{meant}");
+    }
+    let plain = folder.run("fit motor.csv --target cost --features band");
+    plain.exits(0).prints("use --categorical band");
+}

@@ -7,7 +7,9 @@ fn both_forms() -> (String, String) {
     let cell = |row: usize, j: usize| match j {
         1 => (1 + row % 3) as f64,
         2 if row == 5 => f64::NAN,
-        _ if (row * 7 + j * j * 3 + row * j).is_multiple_of(11) || row == j => (1 + (row + j) % 4) as f64,
+        _ if (row * 7 + j * j * 3 + row * j).is_multiple_of(11) || row == j => {
+            (1 + (row + j) % 4) as f64
+        }
         _ => 0.0,
     };
     let (mut sparse, mut dense) = (String::new(), String::from("label"));

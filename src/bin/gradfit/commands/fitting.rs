@@ -84,12 +84,9 @@ impl Input {
 
     /// Adds what only the reader knows to a fit.
     pub fn complete(&self, fit: &mut Fit) {
-        let report = &mut fit.report;
-
-        report.seconds.read = self.read_seconds;
-        report.seconds.total += self.read_seconds;
-        report.warnings.splice(..0, self.training.warnings.clone());
-        self.training.attach(&mut fit.model);
+        fit.report.seconds.read = self.read_seconds;
+        fit.report.seconds.total += self.read_seconds;
+        fit.complete_from(&self.training);
     }
 }
 
