@@ -87,7 +87,8 @@ proptest! {
     ) {
         let case = case((300, 50), family, layout, seed);
         let options = FitOptions::new(family).l2(l2).solver(solver).learning_rate(0.01);
-        let fits = both(&options.batch_size(20).max_iter(3), &case.features, &case.response);
+        let options = if solver == Solver::Sgd { options.batch_size(20) } else { options };
+        let fits = both(&options.max_iter(3), &case.features, &case.response);
         assert!(error(&fits[0], &fits[1]) <= 1e-10);
     }
 }

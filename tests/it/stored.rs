@@ -4,13 +4,12 @@ use gradfit::internal::data::{Factor, Parts};
 use gradfit::{Features, SparseRows};
 use ndarray::{Array2, ArrayView1, Axis, s};
 
-/// Keeps about one cell in nine, by its own digits. NaN stays.
-fn thin(value: f32) -> f32 {
-    if value.is_nan() || value.to_bits().is_multiple_of(9) {
-        value
-    } else {
-        0.0
-    }
+/// Keeps about one cell in nine: a number by its own digits, and a NaN by its column.
+fn thin(x: &Array2<f32>) -> Array2<f32> {
+    Array2::from_shape_fn(x.dim(), |at| {
+        let key = if x[at].is_nan() { at.1 as u32 } else { x[at].to_bits() };
+        if key.is_multiple_of(9) { x[at] } else { 0.0 }
+    })
 }
 
 /// The cells that are not 0, with indices and values of the given types.
@@ -32,18 +31,18 @@ where
 }
 
 pub fn sparse(x: &Array2<f32>) -> Features<'static> {
-    compressed::<i32, f32>(&x.mapv(thin)).into()
+    compressed::<i32, f32>(&thin(x)).into()
 }
 
 pub fn binary(x: &Array2<f32>) -> Features<'static> {
-    compressed::<i64, f64>(&x.mapv(|value| f64::from(thin(value) != 0.0))).into()
+    compressed::<i64, f64>(&thin(x).mapv(|value| f64::from(value != 0.0))).into()
 }
 
 /// Of at least 40 columns: a sparse one that is full and near 100, two dense ones, two factors of
 /// which one has values, and the rest sparse.
 pub fn mixed(x: &Array2<f32>) -> Features<'static> {
     let places = vec![x.ncols() - 1, 1];
-    let mut thinned = x.mapv(|value| f64::from(thin(value)));
+    let mut thinned = thin(x).mapv(f64::from);
     thinned.slice_mut(s![.., 1..12]).fill(0.0);
     thinned.column_mut(places[0]).fill(0.0);
     thinned
