@@ -148,6 +148,10 @@ impl<'a> Dataset<'a> {
 
     /// The GPU for this work, if any. With `is_open`, the time to open one does not count.
     pub(crate) fn choose_gpu(&self, demand: &Demand, is_open: bool) -> Result<Option<Gpu>> {
+        // An intercept alone leaves nothing to upload.
+        if self.features.columns() == 0 {
+            return Ok(None);
+        }
         let is_uploaded = lock(&self.cache.uploaded).is_some();
         (self.device).choose(&self.features, demand, (is_uploaded, is_open))
     }

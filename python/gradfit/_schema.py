@@ -108,9 +108,9 @@ class Schema:
             raise ValueError(f"X has {X.shape[1]} features, but {len(self.inputs)} are expected")
         width = len(self.feature_names())
         if is_lazy_frame(X):
-            from ._dask import blocks
+            from ._dask.encoding import encoded
 
-            return blocks.encoded(X, self.apply, width)
+            return encoded(X, self.apply, width)
         if is_dask(X):
             chunks, meta = (X.chunks[0], (width,)), np.empty((0, width))
             return X.rechunk({1: -1}).map_blocks(self.apply_densely, chunks=chunks, meta=meta)

@@ -17,7 +17,8 @@ CASES = [
     ("scale(log(years)) ~ 0 + region + poly(age, 3) + cut(shift, 3)", None, {"cluster": "firm"}),
     ("claims > 0 ~ bs(shift, 5) + I(age > median(age))", None, {"weights": "band"}),
     ("urban ~ region + age", None, {"missing": "impute", "covariance": "hc3"}),
-    ("claims ~ region:age + band", "gamma", {"categorical": "band", "weights": "claims"}),
+    ("years ~ region:age + band", "gamma", {"categorical": "band", "weights": "claims"}),
+    ("claims ~ 1 + offset(log(years))", "poisson", {}),
 ]
 
 
@@ -43,7 +44,7 @@ def test_what_is_learnt_from_partitions_is_what_the_whole_gives(formula, family,
 def test_classes_categories_and_empty_partitions():
     table = sorted_table()
     spread = dd.from_pandas(table, npartitions=12).astype({"band": "category"})
-    chosen = [own[own.region != "East"] for own in (table.astype({"band": "category"}), spread)]
+    chosen = [own[~own.region.isin(["East"])] for own in (table.astype({"band": "category"}), spread)]
     whole = glm("region ~ band + years", chosen[0])
     with pytest.warns(FitWarning, match=r'missing values in "region" \(5\)'):
         fit = glm("region ~ band + years", chosen[1])

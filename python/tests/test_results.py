@@ -54,7 +54,8 @@ def test_tables_are_those_of_the_command(trial, command, tmp_path):
     line = "table Crude.json Full.json --labels Crude,Full --ratios --show arm"
     assert (tmp_path / "t.tex").read_text() == command(f"{line} --format latex")
     assert str(made) == command(line)
-    assert "age" not in fits["Full"].summary(show="arm")
+    assert "\nage " in fits["Full"].summary()
+    assert "\nage " not in fits["Full"].summary(show="arm")
 
 
 def test_a_notebook_shows_names_as_text():

@@ -234,7 +234,7 @@ fn check_rows(summary: &Summary, response: &Response<'_>, options: &FitOptions) 
         "there are no rows to fit".into()
     } else if summary.rows_used == 0 {
         "every weight is zero, so there are no rows to fit".into()
-    } else if summary.features.mean.is_empty() {
+    } else if summary.features.mean.is_empty() && !options.intercept {
         "there are no feature columns to fit".into()
     } else if !summary.features.weight.is_finite() {
         "the weights are too large to add up; scale them down".into()

@@ -72,6 +72,7 @@ fn sections(fit: &Fit, notes: &[(&str, String)], show: &Show) -> Vec<Section> {
     };
     parts.extend(of_targets("Training", |own| own.metrics));
     parts.extend(of_targets("Holdout", |own| own.holdout_metrics));
+    parts.retain(|part| !(part.table.rows().is_empty() && part.notes.is_empty()));
     parts
 }
 

@@ -7,7 +7,11 @@ use ndarray::{Array2, ArrayView1, Axis, s};
 /// Keeps about one cell in nine: a number by its own digits, and a NaN by its column.
 fn thin(x: &Array2<f32>) -> Array2<f32> {
     Array2::from_shape_fn(x.dim(), |at| {
-        let key = if x[at].is_nan() { at.1 as u32 } else { x[at].to_bits() };
+        let key = if x[at].is_nan() {
+            at.1 as u32
+        } else {
+            x[at].to_bits()
+        };
         if key.is_multiple_of(9) { x[at] } else { 0.0 }
     })
 }

@@ -1,9 +1,7 @@
 """Dask collections as blocks of whole rows."""
 
-from collections.abc import Callable
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 
@@ -27,13 +25,6 @@ def with_known_lengths(value: Any) -> Any:
 
 def matrix(X: Any) -> Any:
     return with_known_lengths(X).rechunk({1: -1})
-
-
-def encoded(frame: Any, encode: Callable[[Any], Any], width: int) -> Any:
-    """An array with a block for each partition. Unlike a frame's, its blocks can be sparse."""
-    lengths, task = frame.map_partitions(len).compute(), dask.delayed(encode)
-    parts = zip(frame.to_delayed(), lengths, strict=True)
-    return da.concatenate([da.from_delayed(task(part), (n, width), float) for part, n in parts])
 
 
 def column(name: str, values: Any, X: Any) -> Any:

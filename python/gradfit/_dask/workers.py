@@ -147,9 +147,10 @@ def take_turns(workers: Collection[str], earlier: dict[str, int]) -> dict[str, i
 
 
 def futures(persisted: Any) -> list[Any]:
-    """The blocks of a persisted array, in order."""
-    by_key = {future.key: future for future in futures_of(persisted)}
-    return [by_key[key] for key in flatten(persisted.__dask_keys__())]
+    """The blocks of a persisted collection, in order."""
+    # A frame's keys are aliases of its futures', and share only their places.
+    by_place = {future.key[1:]: future for future in futures_of(persisted)}
+    return [by_place[key[1:]] for key in flatten(persisted.__dask_keys__())]
 
 
 def computed(persisted: Any) -> list[Any]:

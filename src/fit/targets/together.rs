@@ -13,7 +13,7 @@ use crate::fit::{
     Backends, Fit, Plan, Report, Solver, Stopwatch, TargetReport, Verification, warnings,
 };
 use crate::progress::Observer;
-use crate::{Model, Progress, Result, Stage, StopReason, Warning, Work};
+use crate::{Model, Progress, Result, Stage, StopReason, Warning};
 
 const MOST_WARNINGS_OF_EXTREMES: usize = 8;
 
@@ -94,34 +94,12 @@ pub fn fit(
         holdout_metrics: None,
     };
     let report = Report {
-        hints: Vec::new(),
-        theta_std_error: None,
-        firth: None,
-        solver: options.solver,
-        device: backends.device.cloned(),
-        l1: options.l1,
-        l2: options.l2,
-        rows_used: plan.summary.rows_used,
-        rows_dropped: plan.summary.rows - plan.summary.rows_used,
-        rows_held_out: 0,
-        reference_class: None,
         standardized: unscaled.standardized(&theta),
-        inference: None,
-        fixed_effects: None,
-        verdicts: None,
-        term_tests: None,
-        wald_tests: Vec::new(),
-        marginal_effects: None,
         objective: objectives.sum(),
         loss_history: history.iter().map(|values| values.sum()).collect(),
-        metrics: None,
-        holdout_metrics: None,
         targets: objectives.iter().enumerate().map(of_target).collect(),
-        stop_reason: StopReason::Converged,
         iterations: history.len() - 1,
         passes: passes.get(),
-        learning_rate: None,
-        stability_limit: None,
         verification: options.verify.then_some(Verification {
             estimated_error: Some(error),
             duality_gap: None,
@@ -129,8 +107,7 @@ pub fn fit(
             finished_on_cpu: verdict.finished_on_cpu,
         }),
         warnings,
-        work: Work::default(),
-        seconds: stopwatch.read(),
+        ..plan.blank_report(backends.device, StopReason::Converged, stopwatch)
     };
     let parameters = unscaled.frame.in_own_units(&theta);
     let is_finite =

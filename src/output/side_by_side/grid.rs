@@ -9,7 +9,7 @@ pub struct Grid<'m> {
     pub models: &'m [&'m Model],
     pub show: &'m Show,
     pub coefficients: Vec<Row<Entry<'m>>>,
-    /// The terms that are left out, and the models that have them.
+    /// The terms that are left out, the fixed effects, and the models that have them.
     pub folded: Vec<Row<()>>,
     /// The rows that come before any intercepts that were not chosen.
     pub before_intercepts: usize,
@@ -89,6 +89,11 @@ impl<'m> Grid<'m> {
                 .filter(|term| names.contains(&term.name))
             {
                 folded.set(term.name, column, ());
+            }
+        }
+        for (column, model) in models.iter().enumerate() {
+            for effect in model.effects() {
+                folded.set(format!("{} effects", effect.name()), column, ());
             }
         }
         Self {

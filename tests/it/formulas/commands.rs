@@ -167,3 +167,17 @@ fn one_slope_for_few_whole_numbers_earns_a_hint() {
     let plain = folder.run("fit motor.csv --target cost --features band");
     plain.exits(0).prints("use --categorical band");
 }
+
+#[test]
+fn an_intercept_alone_is_the_mean_rate() {
+    let folder = Sandbox::new();
+    folder.write("d.csv", "claims,years\n0,1\n3,2\n1,4\n5,5\n");
+    for backend in BACKENDS {
+        let command = format!("fit d.csv --family poisson --std-errors --json --backend {backend}");
+        let report = with(&folder, &command, "claims ~ 1 + offset(log(years))")
+            .exits(0)
+            .json();
+        let found = numbers(&json!([report["intercept"], report["intercept_std_error"]]));
+        assert_close(&found, &[0.75f64.ln(), 1.0 / 3.0], 1e-6, backend);
+    }
+}
