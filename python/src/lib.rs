@@ -19,7 +19,11 @@ mod sparse;
 mod spread;
 mod table;
 
+use gradfit::internal::base::allocator::HugePages;
 use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: HugePages = HugePages;
 
 #[pymodule]
 mod _native {

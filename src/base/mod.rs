@@ -1,5 +1,6 @@
 //! What every layer needs: errors, warnings, progress and limits.
 
+pub mod allocator;
 mod atomic;
 pub mod column_list;
 pub mod error;

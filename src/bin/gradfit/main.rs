@@ -10,11 +10,15 @@ mod progress;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use gradfit::internal::base::allocator::HugePages;
 
 use crate::commands::{
     compare, cv, devices, effects, fit, paper, predict, rates, score, synth, table, wald,
 };
 use crate::console::Status;
+
+#[global_allocator]
+static ALLOCATOR: HugePages = HugePages;
 
 const EXAMPLES: &str = "\
 Examples:
