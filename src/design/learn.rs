@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use rayon::prelude::*;
+
 use super::gaps::{Found, Rows, check_gap};
 use super::learnt::{Category, Design, Input};
 use super::levels::{case_clash, levels};
@@ -15,6 +17,9 @@ use crate::base::settings::{IGNORE, IGNORE_CASE, NAMES, REFERENCE};
 use crate::base::wording::{count, list, quote, quote_all};
 use crate::table::{Declared, Distinct, LabelIndex, Table, check_features, numeric_value, tidy};
 use crate::{Error, Result, Warning, WarningKind};
+
+/// The cells that repay the start of a task.
+const TASK_CELLS: usize = 1 << 16;
 
 /// What the columns of a fit's features hold.
 pub struct Survey<'a> {
@@ -38,20 +43,31 @@ impl<'a> Survey<'a> {
         rows: &mut Rows,
     ) -> Result<Self> {
         let mut troubles = BTreeMap::new();
-        let labels = |index, troubles: &mut BTreeMap<_, _>| {
+        let labels = |index, troubles: &mut BTreeMap<_, _>, distinct: Option<Distinct>| {
             let (column, is_declared) = (table.column(index), selection.is_categorical(index));
             if let Declared::Unusable(what) = column.declared {
                 troubles.insert(index, Trouble::new(column, format!("holds {what}")));
             }
-            let may_be_labels = is_declared || !column.words.is_empty();
-            let labels = may_be_labels.then(|| column.distinct(&rows.live))?;
+            let labels = distinct?;
             if !is_declared && !selection.factors.contains(&index) {
                 troubles.extend(Trouble::find(column, &labels).map(|found| (index, found)));
             }
             (is_declared || labels.values.iter().any(|v| v.number.is_none())).then_some(labels)
         };
         let features = 0..selection.features;
-        let first_look = features.clone().map(|index| labels(index, &mut troubles));
+        let distinct = |index| {
+            let column = table.column(index);
+            let may_be_labels = selection.is_categorical(index) || !column.words.is_empty();
+            may_be_labels.then(|| column.distinct(&rows.live))
+        };
+        let least_columns = (TASK_CELLS / table.rows().max(1)).max(1);
+        let all = features.clone().into_par_iter().with_min_len(least_columns);
+        let first_look = (all
+            .map(distinct)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .enumerate())
+        .map(|(index, found)| labels(index, &mut troubles, found));
         let found = match rows.inspect(table, first_look, search) {
             Ok(found) => found,
             // An infinity ends the search, and must not hide the faults of other columns.
@@ -68,7 +84,7 @@ impl<'a> Survey<'a> {
                 }
                 let second_look = features.map(|index| match troubles.contains_key(&index) {
                     true => Some(table.column(index).distinct(&rows.live)),
-                    false => labels(index, &mut troubles),
+                    false => labels(index, &mut troubles, distinct(index)),
                 });
                 rows.inspect(table, second_look, search)?
             }

@@ -189,10 +189,10 @@ fn multiply<'e>(
             Evaluated::Codes(codes) => {
                 let cell = cell.get_or_insert_with(|| vec![0; codes.len()]);
                 for (cell, &code) in cell.iter_mut().zip(codes) {
-                    *cell = match *cell != Factor::NONE && kept.contains(&(code as usize)) {
-                        true => *cell + (code - kept.start as u32) * stride,
-                        false => Factor::NONE,
-                    };
+                    let level = code.wrapping_sub(kept.start as u32);
+                    let has_cell = (*cell != Factor::NONE) & ((level as usize) < kept.len());
+                    let moved = cell.wrapping_add(level.wrapping_mul(stride));
+                    *cell = std::hint::select_unpredictable(has_cell, moved, Factor::NONE);
                 }
             }
             Evaluated::Columns(own) => {

@@ -54,12 +54,9 @@ impl Cholesky {
         }
         let inverse_root = |d: f64| if d > 0.0 { d.sqrt().recip() } else { 1.0 };
         let scale = matrix.diag().mapv(inverse_root);
-        let mut unit = to_faer(matrix);
-        for (j, column) in unit.col_iter_mut().enumerate() {
-            for (value, si) in column.iter_mut().zip(&scale) {
-                *value = *value * si * scale[j];
-            }
-        }
+        // Its rows lie together, and serve as its columns.
+        let entry = |i, j| matrix[[j, i]] * scale[i] * scale[j];
+        let mut unit = Mat::from_fn(scale.len(), scale.len(), entry);
         if let Ok(factor) = unit.llt(Side::Lower) {
             let largest = dominant_eigenvalue(scale.len(), |v| &unit * v);
             let condition = largest * dominant_eigenvalue(scale.len(), |v| factor.solve(v));

@@ -2,6 +2,7 @@
 //! product, each scattered entry with the front as a vector, and scattered entries in pairs.
 
 use ndarray::{Array2, s};
+use rayon::prelude::*;
 
 use super::batch::{Batch, matrix};
 use super::products::{Bends, sums_of};
@@ -234,9 +235,12 @@ impl SparseSource<'_> {
                 (stored - moved) * inverse * other.1
             }
         };
-        Array2::from_shape_fn([slots.wanted.len(); 2], |(a, b)| {
-            let (a, b) = (slots.wanted[a], slots.wanted[b]);
-            entry(a.min(b), a.max(b))
-        })
+        let (wanted, size) = (&slots.wanted, slots.wanted.len());
+        let mut matrix = Array2::zeros((size, size));
+        let rows = (matrix.as_slice_mut().unwrap_or_default()).par_chunks_mut(size.max(1));
+        rows.zip(wanted).with_min_len(64).for_each(|(row, &a)| {
+            (row.iter_mut().zip(wanted)).for_each(|(out, &b)| *out = entry(a.min(b), a.max(b)));
+        });
+        matrix
     }
 }

@@ -3,6 +3,7 @@
 
 use fearless_simd::{Level, dispatch};
 
+use super::codes;
 use crate::data::{Parts, SparseRows, SparseValue, with_indices, with_values};
 
 /// What is done with the entries of each row.
@@ -41,21 +42,32 @@ struct Scatter<'k, const ONE: bool>(&'k [f64], &'k mut [f64], usize);
 /// Adds each row's entries times `by_place` to `by_row`.
 pub fn gather(level: Level, at: (&Parts<'_>, &[usize]), by_place: &[f64], by_row: &mut [f64]) {
     match by_place.len() / at.0.columns {
-        1 => run(at, Gather::<true>(by_place, by_row, 1)),
-        planes => dispatch!(level, _simd => run(at, Gather::<false>(by_place, by_row, planes))),
+        1 => {
+            run::<false>(at, Gather::<true>(by_place, by_row, 1));
+            codes::gather(&at.0.factors, at.1, by_place, by_row);
+        }
+        planes => {
+            dispatch!(level, _simd => run::<true>(at, Gather::<false>(by_place, by_row, planes)))
+        }
     }
 }
 
 /// Adds each row's entries times `by_row` to `by_place`.
 pub fn scatter(level: Level, at: (&Parts<'_>, &[usize]), by_row: &[f64], by_place: &mut [f64]) {
     match by_place.len() / at.0.columns {
-        1 => run(at, Scatter::<true>(by_row, by_place, 1)),
-        planes => dispatch!(level, _simd => run(at, Scatter::<false>(by_row, by_place, planes))),
+        1 => {
+            run::<false>(at, Scatter::<true>(by_row, by_place, 1));
+            codes::scatter(&at.0.factors, at.1, by_row, by_place);
+        }
+        planes => {
+            dispatch!(level, _simd => run::<true>(at, Scatter::<false>(by_row, by_place, planes)))
+        }
     }
 }
 
+/// Without `INDICATORS`, the factors that have no values are left out.
 #[inline(always)]
-fn run((parts, rows): (&Parts<'_>, &[usize]), mut kernel: impl Kernel) {
+fn run<const INDICATORS: bool>((parts, rows): (&Parts<'_>, &[usize]), mut kernel: impl Kernel) {
     if let Some(sparse) = &parts.sparse {
         let (_, indices, values) = sparse.arrays();
         with_indices!(indices, |indices| with_values!(values, |values| {
@@ -65,7 +77,7 @@ fn run((parts, rows): (&Parts<'_>, &[usize]), mut kernel: impl Kernel) {
             }
         }));
     }
-    for factor in &parts.factors {
+    for factor in (parts.factors.iter()).filter(|own| INDICATORS || own.values.is_some()) {
         let (codes, values) = (&*factor.codes, factor.values.as_deref());
         for (index, &row) in rows.iter().enumerate() {
             let code = codes[row] as usize;

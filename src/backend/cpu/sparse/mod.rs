@@ -5,6 +5,7 @@
 //! full, so such a one is read beside the dense part, and centred row by row like it.
 
 mod batch;
+mod codes;
 mod descend;
 mod gram;
 mod held;
