@@ -12,6 +12,8 @@ use super::validate::map_blocks;
 const GLANCE: usize = 64;
 /// How many times the far cells must multiply a column's spread.
 pub const DOMINANCE: f64 = 100.0;
+/// The cells of a glance that are copied at once.
+const HELD_CELLS: usize = 1 << 17;
 const READ_ROWS: usize = 64;
 
 /// A column whose spread is far more than a glance suggests.
@@ -47,28 +49,30 @@ impl Suspect {
         if features.parts().is_some() {
             return Self::find_among_stored(features, &rows, moments);
         }
-        let glance = features.select(&rows).to_dense();
-        let examine = |j: usize| Self::examine(j, glance.column(j).to_vec(), moments);
         // Of two cells that are far apart, one is far from the median. That clears most columns.
         let gaps: Vec<f64> = (0..features.columns())
             .map(|column| 2.0 * moments.population_sd(column) / (0.3 * DOMINANCE))
             .collect();
+        let step = 2 * (HELD_CELLS / (2 * gaps.len()).max(1)).max(1);
+        let glances = || {
+            rows.chunks(step)
+                .map(|rows| features.select(rows).to_dense())
+        };
         let mut wide_pairs = vec![0; gaps.len()];
-        for pair in glance
-            .axis_chunks_iter(Axis(0), 2)
-            .filter(|pair| pair.nrows() == 2)
-        {
-            let cells = Zip::from(&mut wide_pairs)
-                .and(pair.row(0))
-                .and(pair.row(1))
-                .and(&gaps);
-            cells.for_each(|count, a, b, gap| *count += usize::from((a - b).abs() > *gap));
+        for glance in glances() {
+            for pair in (glance.axis_chunks_iter(Axis(0), 2)).filter(|pair| pair.nrows() == 2) {
+                let cells = Zip::from(&mut wide_pairs).and(pair.row(0)).and(pair.row(1));
+                (cells.and(&gaps))
+                    .for_each(|count, a, b, gap| *count += usize::from((a - b).abs() > *gap));
+            }
         }
-        let is_open = |&column: &usize| wide_pairs[column] < rows.len() / 4 + 2;
-        (0..features.columns())
-            .filter(is_open)
-            .filter_map(examine)
-            .collect()
+        let open = (0..gaps.len()).filter(|&column| wide_pairs[column] < rows.len() / 4 + 2);
+        let mut open = Vec::from_iter(open.map(|column| (column, Vec::new())));
+        for glance in glances().take(if open.is_empty() { 0 } else { GLANCE }) {
+            (open.iter_mut()).for_each(|(column, values)| values.extend(glance.column(*column)));
+        }
+        let examine = |(column, values)| Self::examine(column, values, moments);
+        open.into_iter().filter_map(examine).collect()
     }
 
     fn find_among_stored(features: &Features<'_>, rows: &[usize], moments: &Moments) -> Vec<Self> {

@@ -113,7 +113,8 @@ impl Encoder {
             return Ok(Features::from_source(self.numbers));
         }
         let mut parts = Parts::new(self.numbers.table.rows(), self.width);
-        parts.sparse = self.sparse()?;
+        let borrows = self.takes_sparse_columns_as_they_are();
+        parts.sparse = if borrows { None } else { self.sparse()? };
         parts.factors = self.factors;
         let numbers = Arc::new(self.numbers);
         let places = numbers
@@ -124,7 +125,19 @@ impl Encoder {
             source: numbers.clone() as Arc<dyn RowSource>,
             places: places.collect(),
         });
-        Ok(Features::from_source(Encoded { numbers, parts }))
+        Ok(Features::from_source(Encoded::new(numbers, |numbers| {
+            let mut parts: Parts<'_> = parts;
+            if let Some(own) = numbers.table.sparse.as_ref().filter(|_| borrows) {
+                parts.sparse = Some(own.slice(0..parts.rows));
+            }
+            parts
+        })))
+    }
+
+    fn takes_sparse_columns_as_they_are(&self) -> bool {
+        let stored = self.numbers.table.sparse.as_ref().map(|own| own.shape().1);
+        stored == Some(self.width)
+            && (self.sparse_places.iter().copied()).eq((0..self.width as u32).map(Some))
     }
 
     fn sparse(&self) -> Result<Option<SparseRows<'static>>> {
@@ -256,22 +269,25 @@ impl RowSource for Numbers {
     }
 }
 
-/// Expands whole rows in one step, where `parts` alone would copy the numbers twice.
-struct Encoded {
-    numbers: Arc<Numbers>,
-    parts: Parts<'static>,
-}
+self_cell::self_cell!(
+    /// Expands whole rows in one step, where the parts alone would copy the numbers twice.
+    struct Encoded {
+        owner: Arc<Numbers>,
+        #[covariant]
+        dependent: Parts,
+    }
+);
 
 impl RowSource for Encoded {
     fn shape(&self) -> (usize, usize) {
-        self.parts.shape()
+        self.borrow_dependent().shape()
     }
 
     fn read<'s>(&'s self, rows: Range<usize>, scratch: &'s mut Scratch) -> Block<'s> {
-        self.numbers.write(rows, Some(&self.parts), scratch)
+        self.borrow_owner().write(rows, self.parts(), scratch)
     }
 
     fn parts(&self) -> Option<&Parts<'_>> {
-        Some(&self.parts)
+        Some(self.borrow_dependent())
     }
 }

@@ -1,6 +1,7 @@
 //! The `.npz` of `scipy.sparse.save_npz`: a zip archive of the matrix's arrays.
 
-use std::io::{Cursor, Read};
+use std::io::{self, Cursor, Read};
+use std::ops::Range;
 
 use bytes::Bytes;
 use zip::ZipArchive;
@@ -15,6 +16,8 @@ use crate::{Error, Result, SparseRows, SparseValue};
 
 /// No run of zeros packs tighter than this.
 const MOST_RATIO: u64 = 1100;
+/// It holds any header, and a whole number of elements.
+const PIECE_BYTES: u64 = 1 << 16;
 
 /// Whether the first member of a zip archive is an array.
 pub fn recognises(start: &[u8]) -> bool {
@@ -49,13 +52,10 @@ pub fn open(file: &str, input: Input, reader: CellReader) -> Result<Source> {
     };
     let shape = [rows, columns].map(|size| usize::try_from(size).unwrap_or(usize::MAX));
     check_features(file, shape[1])?;
-    let (element, values) = archive.array("data")?;
+    let (element, _) = archive.element("data")?;
     let matrix = match element.is_single() {
-        true => archive.matrix(
-            shape,
-            element.all(values).map(|value| value as f32).collect(),
-        ),
-        false => archive.matrix(shape, element.all(values).collect()),
+        true => archive.matrix(shape, |value| value as f32),
+        false => archive.matrix(shape, |value| value),
     };
     let cells = SparseCells {
         file: file.into(),
@@ -78,9 +78,13 @@ impl Archive<'_> {
     fn matrix<V: SparseValue>(
         &mut self,
         [rows, columns]: [usize; 2],
-        values: Vec<V>,
+        convert: fn(f64) -> V,
     ) -> Result<SparseRows<'static>> {
-        let (_, mut format) = self.member("format")?;
+        let (values, mut format) = (self.numbers("data", convert)?, Vec::new());
+        let (_, start) = self.header("format")?;
+        self.read("format", start..start + PIECE_BYTES, |piece| {
+            format.extend(piece)
+        })?;
         // It may be saved as bytes, or in UTF-32.
         format.retain(|&byte| byte != 0);
         let matrix = match &format[..] {
@@ -122,39 +126,53 @@ impl Archive<'_> {
     }
 
     fn numbers<T>(&mut self, name: &str, convert: fn(f64) -> T) -> Result<Vec<T>> {
-        let (element, bytes) = self.array(name)?;
-        Ok(element.all(bytes).map(convert).collect())
+        let ((element, start), mut numbers) = (self.element(name)?, Vec::new());
+        self.read(name, start..u64::MAX, |piece| {
+            numbers.extend(element.all(piece).map(convert))
+        })?;
+        Ok(numbers)
     }
 
-    fn array(&mut self, name: &str) -> Result<(Element, Vec<u8>)> {
-        let (descriptor, bytes) = self.member(name)?;
+    fn element(&mut self, name: &str) -> Result<(Element, u64)> {
+        let (descriptor, start) = self.header(name)?;
         let element = Element::parse(&descriptor).ok_or_else(|| {
             let kind = quote(&descriptor);
             self.fault(&format!(
                 "the type of its {name} is {kind}; save it as float32 or float64"
             ))
         })?;
-        Ok((element, bytes))
+        Ok((element, start))
     }
 
-    /// The description of a member's type, and the bytes of its elements.
-    fn member(&mut self, name: &str) -> Result<(String, Vec<u8>)> {
-        let (most, mut bytes) = (self.most_bytes, Vec::new());
-        guarded(self.file, ".npz", || -> std::io::Result<_> {
-            let member = self.members.by_name(&format!("{name}.npy"))?;
-            match member.size() <= most {
-                true => member.take(most).read_to_end(&mut bytes),
-                false => Err(std::io::Error::other(format!(
-                    "its {name} unpacks past the limit of {} MiB for a file of its size",
-                    most >> 20
-                ))),
-            }
-        })?;
+    /// The description of a member's type, and where its elements start.
+    fn header(&mut self, name: &str) -> Result<(String, u64)> {
+        let mut bytes = Vec::new();
+        self.read(name, 0..PIECE_BYTES, |piece| bytes.extend(piece))?;
         let (header, start) = read_header(&bytes).map_err(|fault| {
             self.fault(&format!("the header of its {name} is unusable: {fault}"))
         })?;
-        bytes.drain(..start);
         let descriptor = header.type_descriptor.as_string().cloned();
-        Ok((descriptor.unwrap_or_default(), bytes))
+        Ok((descriptor.unwrap_or_default(), start as u64))
+    }
+
+    /// Unpacks some of a member's bytes, a piece at a time.
+    fn read(&mut self, name: &str, bytes: Range<u64>, mut take: impl FnMut(&[u8])) -> Result<()> {
+        let (most, mut piece) = (self.most_bytes, Vec::new());
+        guarded(self.file, ".npz", || -> io::Result<()> {
+            let member = self.members.by_name(&format!("{name}.npy"))?;
+            if member.size() > most {
+                return Err(io::Error::other(format!(
+                    "its {name} unpacks past the limit of {} MiB for a file of its size",
+                    most >> 20
+                )));
+            }
+            let mut rest = member.take(most.min(bytes.end));
+            io::copy(&mut rest.by_ref().take(bytes.start), &mut io::sink())?;
+            while rest.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)? > 0 {
+                take(&piece);
+                piece.clear();
+            }
+            Ok(())
+        })
     }
 }

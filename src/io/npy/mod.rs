@@ -49,8 +49,8 @@ impl Element {
         if self.kind == b'f' { self.size } else { 8 }
     }
 
-    pub fn all(self, bytes: Vec<u8>) -> impl Iterator<Item = f64> {
-        (0..bytes.len() / self.size).map(move |at| self.read(&bytes[at * self.size..][..self.size]))
+    pub fn all(self, bytes: &[u8]) -> impl Iterator<Item = f64> {
+        (bytes.chunks_exact(self.size)).map(move |bytes| self.read(bytes))
     }
 
     fn read(self, bytes: &[u8]) -> f64 {
