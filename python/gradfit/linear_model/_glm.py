@@ -41,7 +41,10 @@ class TweedieModel(Regressor):
         if self.power not in FAMILY_OF_POWER:
             problem.loss["power"] = self.power
         start = self._start(1, X.shape[1])
-        found = problem.solve(y, 0, self.alpha, tol=self.tol, max_iter=self.max_iter, start=start)
+        is_ridge = problem.loss == {"family": "linear"}
+        found = problem.solve(
+            y, 0, self.alpha, tol=self.tol, max_iter=self.max_iter, start=start, is_direct=is_ridge
+        )
         self._adopt(found.announced().parameters, X.dtype, y)
         self.n_iter_ = found.iterations
         return self

@@ -29,7 +29,7 @@ Complaint = tuple[str, type[Warning]]
 FEW_VALUES = 20_000
 # scikit-learn's `tol` bounds a gradient or a gap, and gradfit's the error itself. So that no fit
 # is the less exact for that, these are the most that is aimed at.
-USUAL_ERROR, DIRECT_ERROR = 1e-6, 1e-10
+USUAL_ERROR, SMALL_FIT_ERROR, DIRECT_ERROR = 1e-6, 1e-10, 1e-12
 # Rounding may keep a fit from a smaller `tol` than this, and that is not worth a warning.
 ROUNDING_ERROR = 1e-9
 # The library needs fewer columns than this for it, or for a linear fit, as few rows.
@@ -80,7 +80,8 @@ class Problem:
         is_direct: bool = False,
     ) -> Solution:
         """With ``is_direct``, as exactly as a factorisation would."""
-        aim = min(max(tol, 1e-12), DIRECT_ERROR if is_direct or self.is_small else USUAL_ERROR)
+        most = SMALL_FIT_ERROR if self.is_small else USUAL_ERROR
+        aim = DIRECT_ERROR if is_direct else min(max(tol, DIRECT_ERROR), most)
         least_norm = l1 == l2 == 0 and not self.positive and self._can_find_least_norm()
         options = self._options(aim, max_iter, l1=l1, l2=l2, least_norm=least_norm)
         try:
