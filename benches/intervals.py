@@ -97,7 +97,12 @@ CASES: list[tuple[str, Simulate]] = [
 
 def own_interval(draw: Draw, kind: str, seed: int) -> Array:
     asked = {"bootstrap": REPLICATES} if kind == "bootstrap" else {"covariance": kind}
-    settings: dict[str, Any] = {"weight_kind": draw.weight_kind, "random_state": seed, "n_jobs": 1, **asked}
+    settings: dict[str, Any] = {
+        "weight_kind": draw.weight_kind,
+        "random_state": seed,
+        "n_jobs": 1,
+        **asked,
+    }
     model = MODELS[draw.family][0](backend="cpu", **settings)
     model.fit(draw.X, draw.y, draw.weights, cluster=list(draw.clusters) or None)
     return np.array(next(iter(model.report_["intervals"].values())))

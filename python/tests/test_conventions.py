@@ -135,7 +135,7 @@ def test_bad_data():
     frame.loc[6, "c"] = np.nan
     with pytest.raises(ValueError, match="column 3 is NaN in row 7"):
         LogisticRegression().fit(frame.to_numpy(), y)
-    with pytest.raises(ValueError, match=r"row 7.*missing value"):
+    with pytest.raises(ValueError, match="column c is NaN in row 7"):
         LogisticRegression(missing="error").fit(frame, y)
     with pytest.raises(ValueError, match="masked values"):
         LogisticRegression().fit(np.ma.masked_less(X, -2), y)

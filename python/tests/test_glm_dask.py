@@ -44,7 +44,9 @@ def test_what_is_learnt_from_partitions_is_what_the_whole_gives(formula, family,
 def test_classes_categories_and_empty_partitions():
     table = sorted_table()
     spread = dd.from_pandas(table, npartitions=12).astype({"band": "category"})
-    chosen = [own[~own.region.isin(["East"])] for own in (table.astype({"band": "category"}), spread)]
+    chosen = [
+        own[~own.region.isin(["East"])] for own in (table.astype({"band": "category"}), spread)
+    ]
     whole = glm("region ~ band + years", chosen[0])
     with pytest.warns(FitWarning, match=r'missing values in "region" \(5\)'):
         fit = glm("region ~ band + years", chosen[1])

@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import re
 
 import dask.dataframe as dd
 import numpy as np
@@ -67,17 +68,22 @@ def test_a_notebook_shows_names_as_text():
     assert "&lt;i&gt;" in fit.plot_coefficients()._repr_svg_()
 
 
+def drawing(plot):
+    """Each plot numbers its clipping paths anew, so that several can share a page."""
+    return re.sub(r"clip-\d+", "clip", plot.svg())
+
+
 def test_a_plot_is_the_same_wherever_its_rows_are(trial):
     weights = {"weights": "weight", "weight_kind": "sampling"}
     fit, spread = glm(FORMULA, trial, tol=1e-11, **weights), dd.from_pandas(trial, 3)
     with Client(processes=False, n_workers=2, dashboard_address=None):
         of_parts = glm(FORMULA, spread, tol=1e-11, **weights)
         for name, more in ("plot_lift", []), ("plot_calibration", []), ("plot_effect", ["age"]):
-            wanted = getattr(fit, name)(*more).svg()
-            assert getattr(of_parts, name)(*more).svg() == wanted
+            wanted = drawing(getattr(fit, name)(*more))
+            assert drawing(getattr(of_parts, name)(*more)) == wanted
             for table in trial, spread:
-                assert getattr(fit, name)(*more, table, **weights).svg() == wanted
-            assert getattr(fit, name)(*more, trial).svg() != wanted
+                assert drawing(getattr(fit, name)(*more, table, **weights)) == wanted
+            assert drawing(getattr(fit, name)(*more, trial)) != wanted
 
 
 def test_what_needs_rows_says_so_once_they_are_gone(trial):

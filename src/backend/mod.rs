@@ -248,6 +248,11 @@ pub trait ExactBackend: Backend {
         Err(Error::Options("these rows cannot be weighed anew".into()))
     }
 
+    /// Whether [`Self::held_rows`] has any, which is cheaper to ask.
+    fn holds_all_rows(&self) -> bool {
+        false
+    }
+
     /// Products among the rows do not merge, so only a backend that holds them all has those.
     fn held_rows(&self) -> Option<cpu::HeldRows<'_>> {
         None

@@ -36,7 +36,7 @@ impl Problem<'_> {
     }
 
     /// A row's response as `view` sees it: all zeros if it has no weight there.
-    #[inline]
+    #[inline(always)]
     pub fn observation(&self, row: usize, view: View) -> Observation {
         let weight = self.response.weight(row) * self.resamples.share(row, view.weights);
         if weight == 0.0 {

@@ -5,12 +5,17 @@ use std::fmt::{self, Display};
 use std::hash::Hash;
 use std::ops::Deref;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::validate::map_blocks;
 use crate::base::wording::quote;
 use crate::{Error, Result};
+
+const TASK_ROWS: usize = 1 << 14;
 
 /// The group of each row, for one fixed effect. Cloning shares them.
 ///
@@ -155,22 +160,39 @@ impl Groups {
 }
 
 /// The distinct keys of some rows in rising order, and each row's place among them.
-pub fn rank(rows: usize, key: impl Fn(usize) -> Option<u64>) -> (Vec<u64>, Vec<u32>) {
-    let keys = || (0..rows).filter_map(&key);
-    let (low, high) = keys().fold((u64::MAX, 0), |(low, high), key| {
-        (low.min(key), high.max(key))
+pub fn rank(rows: usize, key: impl Fn(usize) -> Option<u64> + Sync) -> (Vec<u64>, Vec<u32>) {
+    const NO_KEYS: (u64, u64) = (u64::MAX, 0);
+    let widen = |all: (u64, u64), more: (u64, u64)| (all.0.min(more.0), all.1.max(more.1));
+    let ranges = map_blocks(rows, |rows| {
+        (rows.filter_map(&key)).fold(NO_KEYS, |all, key| widen(all, (key, key)))
     });
+    let (low, high) = ranges.into_iter().fold(NO_KEYS, widen);
     if high.saturating_sub(low) <= 4 * rows as u64 {
         // Keys that are close together, as most are, index a table.
-        let mut places = vec![0u32; high.saturating_sub(low) as usize + 1];
-        keys().for_each(|key| places[(key - low) as usize] = 1);
-        let mut distinct = Vec::new();
-        for (offset, place) in places.iter_mut().enumerate().filter(|own| *own.1 == 1) {
-            *place = distinct.len() as u32;
+        let occur = Vec::from_iter((0..=high.saturating_sub(low)).map(|_| AtomicBool::new(false)));
+        let mut codes = vec![Groups::NONE; rows];
+        map_blocks(rows, |rows| {
+            for mark in rows
+                .filter_map(&key)
+                .map(|key| &occur[(key - low) as usize])
+            {
+                // Writing again would pass its cache line from thread to thread.
+                if !mark.load(Relaxed) {
+                    mark.store(true, Relaxed);
+                }
+            }
+        });
+        let (mut places, mut distinct) = (vec![0; occur.len()], Vec::new());
+        for offset in (0..occur.len()).filter(|&offset| occur[offset].load(Relaxed)) {
+            places[offset] = distinct.len() as u32;
             distinct.push(low + offset as u64);
         }
-        let code = |row| key(row).map_or(Groups::NONE, |key| places[(key - low) as usize]);
-        return (distinct, (0..rows).map(code).collect());
+        (codes.par_chunks_mut(TASK_ROWS).enumerate()).for_each(|(block, codes)| {
+            for (code, row) in codes.iter_mut().zip(block * TASK_ROWS..) {
+                *code = key(row).map_or(Groups::NONE, |key| places[(key - low) as usize]);
+            }
+        });
+        return (distinct, codes);
     }
     let mut sorted = Vec::from_iter((0..rows).filter_map(|row| Some((key(row)?, row))));
     sorted.par_sort_unstable();

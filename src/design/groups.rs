@@ -1,12 +1,16 @@
 //! The groups of fixed effects and of clusters, from the columns of a table.
 
 use std::cmp::Ordering;
+use std::collections::{BTreeSet, HashMap};
+
+use rayon::prelude::*;
 
 use super::gaps::Rows;
+use super::levels::case_clash;
 use super::selection::Selection;
-use crate::Result;
 use crate::data::{Clusters, Groups, cluster_id, rank};
 use crate::table::{ColumnView, Names, Reading, Table, truth_value};
+use crate::{Result, Warning};
 
 /// From here on, float64 gives neighbouring whole numbers the same value.
 const EXACT: f64 = (1u64 << 53) as f64;
@@ -27,31 +31,51 @@ impl Selection {
 }
 
 impl Rows {
-    /// Drops the rows that lack a value in one of the effects' columns.
-    pub fn effects(&mut self, table: &Table, selection: &Selection) -> Result<Vec<Groups>> {
+    /// The fixed effects, and each way of clustering by these columns. Drops the rows that lack a
+    /// value in any.
+    pub fn effects_and_clusters(
+        &mut self,
+        table: &Table,
+        selection: &Selection,
+        ways: &[usize],
+    ) -> Result<(Vec<Groups>, Vec<Clusters<'static>>)> {
+        let mut known = HashMap::new();
+        let mut groups_of = |index: usize, name: &str| {
+            let groups = known.entry(index);
+            Groups::clone(groups.or_insert_with(|| self.labelled(table.column(index), name)))
+        };
         let mut effects = Vec::new();
         for columns in &selection.effects {
             let mut parts = Vec::new();
-            for (column, name) in columns {
-                let column = table.column(*column);
-                let groups = self.labelled(column, name);
-                check_exact(column, &groups)?;
+            for (index, name) in columns {
+                let groups = groups_of(*index, name);
+                check_exact(table.column(*index), &groups)?;
                 parts.push(groups);
             }
             effects.push(Groups::crossed(&parts)?);
         }
-        Ok(effects)
+        let clusters = |&index: &usize| {
+            let name = table.column(index).name.clone();
+            let groups = groups_of(index, &name);
+            let ids = Vec::from_iter(groups.labels().iter().map(|label| cluster_id(label)));
+            let id = |&code: &u32| ids.get(code as usize).copied().unwrap_or(0);
+            let ids = groups.codes().iter().map(id).collect();
+            Clusters { name, ids }
+        };
+        Ok((effects, ways.iter().map(clusters).collect()))
     }
 
-    /// Likewise for one way of clustering.
-    pub fn clusters(&mut self, column: ColumnView<'_>) -> Clusters<'static> {
-        let groups = self.labelled(column, &column.name);
-        let ids = Vec::from_iter(groups.labels().iter().map(|label| cluster_id(label)));
-        let id = |&code: &u32| ids.get(code as usize).copied().unwrap_or(0);
-        Clusters {
-            name: column.name.clone(),
-            ids: groups.codes().iter().map(id).collect(),
-        }
+    /// Warns of keys of effects and clusters that differ only as `Yes` and `yes` do.
+    pub fn about_keys(&self, table: &Table, selection: &Selection) -> Vec<Warning> {
+        let of_effects = selection.effects.iter().flatten().map(|(index, _)| index);
+        let keys = BTreeSet::from_iter(of_effects.chain(&selection.clusters));
+        let clash = |&index: &usize| {
+            let column = Some(table.column(index)).filter(|own| !own.words.is_empty())?;
+            let (row, both) = case_clash(column, &column.distinct(&self.live).values)?;
+            let note = format!("{both}; they are two groups, so spell them alike if they are one");
+            Some(Warning::input(column.remark(row, &note)))
+        };
+        keys.into_iter().filter_map(clash).collect()
     }
 
     fn labelled(&mut self, column: ColumnView<'_>, name: &str) -> Groups {
@@ -60,7 +84,8 @@ impl Rows {
             |row: usize| live[row] && !(cells[row].is_nan() && column.word(cells[row]).is_none());
         let is_whole =
             |cell: &f64| cell.is_nan() || cell.abs() < EXACT && *cell as i64 as f64 == *cell;
-        let is_plain = column.words.is_empty() && cells.iter().all(is_whole);
+        let are_whole = |cells: &[f64]| cells.iter().all(is_whole);
+        let is_plain = column.words.is_empty() && cells.par_chunks(1 << 14).all(are_whole);
         // The keys of whole numbers lie close together, and so do those of words.
         let key = |cell: f64| match is_plain {
             true => (cell as i64 as u64) ^ (1 << 63),
@@ -76,12 +101,14 @@ impl Rows {
             true => (cell(key) as i64).to_string(),
             false => canonical(column.label(cell(key)).unwrap_or_default()),
         };
-        let mut labels = Vec::from_iter(keys.iter().map(label));
+        let mut labels: Vec<_> = keys.par_iter().with_min_len(1 << 12).map(label).collect();
         if !is_plain {
             labels = in_order(labels, &mut codes);
         }
-        let lacking = (0..codes.len()).filter(|&row| live[row] && codes[row] == Groups::NONE);
-        self.drop_rows(column, &Vec::from_iter(lacking), false);
+        if codes.contains(&Groups::NONE) {
+            let lacking = (0..codes.len()).filter(|&row| live[row] && codes[row] == Groups::NONE);
+            self.drop_rows(column, &Vec::from_iter(lacking), false);
+        }
         Groups::coded(name.into(), labels.into(), codes)
     }
 }

@@ -19,7 +19,7 @@ impl Plan {
         &self,
         exact: Option<&dyn ExactBackend>,
     ) -> Result<bool> {
-        let is_held = || exact.is_some_and(|exact| exact.held_rows().is_some());
+        let is_held = || exact.is_some_and(|exact| exact.holds_all_rows());
         let by_rows = self.options.least_norm && self.prefers_row_space() && is_held();
         if self.options.least_norm && !by_rows && self.names.len() >= MOST_COLUMNS {
             return Err(Error::Limit(format!(

@@ -18,7 +18,7 @@ pub fn totals(rows: &dyn ExactBackend, theta: Option<Array2<f64>>) -> Result<Row
 
 /// Clusters as units. Those that lie within one partition then never leave it.
 pub fn clusters(rows: &dyn ExactBackend, ways: Ways) -> Result<Unit> {
-    if rows.held_rows().is_some() {
+    if rows.holds_all_rows() {
         return Ok(Unit::Cluster(ways, Vec::new()));
     }
     Ok(Unit::Cluster(ways, keys(rows, ways)?.spanning))

@@ -180,7 +180,7 @@ impl<'m> NewRows<'m> {
         let offsets = rows.offsets(&table, &selection.offsets)?;
         let (encoding, mut unseen) = design.apply(&table, &mut rows)?;
         let (features, offsets) = encoding.with_offsets(offsets);
-        let features = features.with_groups(rows.effects(&table, selection)?);
+        let features = features.with_groups(rows.effects_and_clusters(&table, selection, &[])?.0);
         let mut warnings = [&table.warnings[..], &selection.warnings].concat();
         if let Some(shifts) = Shifts::of(&model.effects, &features)? {
             unseen = unseen.or(shifts.drop_unknown(&table, &mut rows, &mut warnings));

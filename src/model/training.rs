@@ -246,9 +246,8 @@ fn prepare(loaded: &Arc<Loaded>, learnt: Option<Learnt>, search: bool) -> Result
     let trials = rows.trials(table, selection, loaded.outcomes(computed.as_ref()))?;
     let offsets = rows.offsets(table, &selection.offsets)?;
     let groups = selection.group.map(|c| rows.groups(table.column(c)));
-    let clusters = (selection.clusters.iter()).map(|&c| rows.clusters(table.column(c)));
-    let clusters = Vec::from_iter(clusters);
-    let effects = rows.effects(table, selection)?;
+    let (effects, clusters) = rows.effects_and_clusters(table, selection, &selection.clusters)?;
+    warnings.extend(rows.about_keys(table, selection));
     let mut name = target.column.name.clone();
     let ((mut response, family, mut family_reason), mut design, found, formula) = match learnt {
         Some(Learnt {

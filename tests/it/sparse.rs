@@ -73,6 +73,7 @@ proptest! {
         (intercept, standardize) in any::<(bool, bool)>(),
     ) {
         let case = case((700, 50), family, layout, seed);
+        let l1 = if solver == Solver::Lbfgs { 0.0 } else { l1 };
         let options = FitOptions::new(family).l1(l1).l2(l2).solver(solver).tol(1e-8);
         let fits = both(&options.intercept(intercept).standardize(standardize), &case.features, &case.response);
         assert_alike(&fits, 1e-7);

@@ -176,6 +176,10 @@ impl ExactBackend for CpuBackend<'_> {
         }))
     }
 
+    fn holds_all_rows(&self) -> bool {
+        true
+    }
+
     fn held_rows(&self) -> Option<super::HeldRows<'_>> {
         Some(super::HeldRows::new(self))
     }

@@ -23,34 +23,50 @@ impl Responses {
     /// Fills `groups` with the responses of these rows, which `view` has kept.
     pub fn gather(problem: &Problem<'_>, rows: &[usize], view: View, groups: &mut Vec<Self>) {
         groups.resize(rows.len().div_ceil(LANES), Self::default());
-        let (response, frame) = (problem.response, problem.frame);
-        let is_plain = response.weights.is_none()
-            && response.offsets.is_none()
-            && !problem.has_own_column(view)
-            && !matches!(view.weights, Weights::Drawn(_));
+        let is_plain = !problem.has_own_column(view) && !matches!(view.weights, Weights::Drawn(_));
         for (rows, group) in rows.chunks(LANES).zip(groups) {
             // Narrow rows would otherwise spend a third of their time here.
-            if let (true, Ok(rows)) = (is_plain, <[usize; LANES]>::try_from(rows)) {
-                group.y = Line(std::array::from_fn(|lane| response.target[rows[lane]]));
-                if problem.loss.is_quadratic() {
-                    group.y.0 = group
-                        .y
-                        .0
-                        .map(|y| (y - frame.target_center) / frame.target_scale);
-                } else if frame.target_unit != 1.0 {
-                    group.y.0 = group.y.0.map(|y| y * frame.target_unit.recip());
-                }
-                group.weight = Line([1.0; _]);
-                if let Resamples::Folds(folds) = problem.resamples {
-                    group.fold = Line(rows.map(|row| folds[row].into()));
-                }
-                if let Resamples::Drawn(draws) = problem.resamples {
-                    group.keys = rows.map(|row| draws.key(row));
-                }
-            } else {
-                group.observe(problem, rows, view);
+            match <[usize; LANES]>::try_from(rows) {
+                Ok(whole) if is_plain && group.observe_together(problem, whole) => {}
+                _ => group.observe(problem, rows, view),
             }
         }
+    }
+
+    /// Takes a whole group's responses, unless some row has no weight.
+    #[inline(always)]
+    fn observe_together(&mut self, problem: &Problem<'_>, rows: [usize; LANES]) -> bool {
+        let (response, frame) = (problem.response, problem.frame);
+        let pick = |values: &[f64]| std::array::from_fn(|lane| values[rows[lane]]);
+        self.weight.0 = [1.0; _];
+        if let Some(weights) = &response.weights {
+            self.weight.0 = pick(weights);
+            if self.weight.0.contains(&0.0) {
+                return false;
+            }
+        }
+        let (y, offset) = (
+            pick(&response.target),
+            response.offsets.as_deref().map(pick),
+        );
+        (self.y.0, self.offset.0) = (y, offset.unwrap_or_default());
+        if problem.loss.is_quadratic() {
+            let offset = std::mem::take(&mut self.offset.0);
+            let moved = |lane: usize| y[lane] - offset[lane] - frame.target_center;
+            self.y.0 = std::array::from_fn(|lane| moved(lane) / frame.target_scale);
+        } else if frame.target_unit != 1.0 {
+            self.y.0 = y.map(|y| y * frame.target_unit.recip());
+            if let Some(offset) = offset {
+                self.offset.0 = offset.map(|offset| offset / frame.target_scale);
+            }
+        }
+        if let Resamples::Folds(folds) = problem.resamples {
+            self.fold = Line(rows.map(|row| folds[row].into()));
+        }
+        if let Resamples::Drawn(draws) = problem.resamples {
+            self.keys = rows.map(|row| draws.key(row));
+        }
+        true
     }
 
     /// Takes a group's responses one row at a time.

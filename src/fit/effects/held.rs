@@ -74,7 +74,12 @@ impl<'h> HeldGroups<'h> {
         }
         for own in features.groups() {
             own.check_rows(rows)?;
-            let mut lacking = (0..rows).filter(|&row| own.codes()[row] == Groups::NONE);
+            let searched = if own.codes().contains(&Groups::NONE) {
+                rows
+            } else {
+                0
+            };
+            let mut lacking = (0..searched).filter(|&row| own.codes()[row] == Groups::NONE);
             if let Some(row) = lacking.find(|&row| response.weight(row) > 0.0) {
                 let (name, row) = (quote(own.name()), row + 1);
                 return Err(Error::Data(format!("{name} has no group in row {row}")));

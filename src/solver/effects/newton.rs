@@ -20,6 +20,8 @@ const USUAL_ITERATIONS: usize = 200;
 const ROUNDING: f64 = 1e-14;
 /// A step that moves no row's linear predictor further than this is no sign of separation.
 const SETTLED: f64 = 0.02;
+/// A generous bound on the relative rounding of a sweep's sums.
+const SUMMING: f64 = 1e-12;
 const HALVINGS: usize = 40;
 
 /// Where the iterations have got to.
@@ -128,6 +130,9 @@ impl<'n> Newton<'n> {
                 break StopReason::NoProgress;
             };
             let step = self.step(&inverse, &reduced);
+            if self.ends_with(&step, &inverse, &reduced) {
+                break StopReason::Converged;
+            }
             let margins = self.rows.margins(&step)?;
             reach = margins.highest.max(-margins.lowest);
             let (of_hessian, of_slopes) = inverse.doubt(&reduced);
@@ -171,6 +176,30 @@ impl<'n> Newton<'n> {
             }
         };
         Ok(())
+    }
+
+    /// Takes a linear fit's step as its last, if another sweep could find only rounding within the
+    /// tolerance.
+    fn ends_with(&mut self, step: &Move, inverse: &Inverse, reduced: &Reduced) -> bool {
+        let (course, tol) = (&self.course, self.limits.tol);
+        let length = largest(&aview1(&step.slopes));
+        let is_usual = self.loss.is_quadratic() && course.aliased.is_empty() && length > tol;
+        let ([before], true) = (&course.history[..], is_usual) else {
+            return false;
+        };
+        let after = before - reduced.fall - aview1(&reduced.pull).dot(&aview1(&step.slopes)) / 2.0;
+        let (of_hessian, of_slopes) = inverse.doubt(reduced);
+        let rounding = SUMMING * inverse.growth(reduced, 1.0) * length.max(1.0);
+        let error = of_slopes + of_hessian * length.max(1.0) + rounding;
+        // The loss of a nearly perfect fit would be lost in the subtraction.
+        let is_last = error <= tol && after > 1e-3 * before && self.limits.max_iter != Some(0);
+        if is_last {
+            self.course.point.advance(step, 1.0);
+            self.course.history.push(after);
+            self.course.error = Some(error);
+            self.explain(reduced);
+        }
+        is_last
     }
 
     /// Sweeps the columns under the expected information, with no change to the fit: what an

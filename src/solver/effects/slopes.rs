@@ -28,10 +28,14 @@ impl Inverse {
     /// column's mean square up to it counts too.
     pub fn if_clear(reduced: &Reduced, free: &[usize], floor: f64) -> Option<Self> {
         let inverse = Self::damped(reduced, free)?;
-        let scales = free.iter().map(|&j| reduced.uncorrected[j].max(floor));
-        let rows = inverse.root.outer_iter().zip(scales);
-        let growth: f64 = rows.map(|(row, scale)| scale * row.dot(&row)).sum();
-        (growth <= WELL_CONDITIONED).then_some(inverse)
+        (inverse.growth(reduced, floor) <= WELL_CONDITIONED).then_some(inverse)
+    }
+
+    /// What a step multiplies the rounding of the sums by.
+    pub fn growth(&self, reduced: &Reduced, floor: f64) -> f64 {
+        let scales = self.free.iter().map(|&j| reduced.uncorrected[j].max(floor));
+        let rows = self.root.outer_iter().zip(scales);
+        rows.map(|(row, scale)| scale * row.dot(&row)).sum()
     }
 
     /// Good enough for a step that will be checked.

@@ -38,6 +38,8 @@ pub struct Reduced {
     pub uncorrected: Vec<f64>,
     /// The step of each level's effect, if the slopes stayed as they are.
     pub effects: Vec<f64>,
+    /// How far that step would lower the quadratic model.
+    pub fall: f64,
     /// For each column and then for that step: the most that its root mean square over the rows is off.
     pub slack: Vec<f64>,
 }
@@ -117,6 +119,8 @@ pub fn reduce(
         pull: products.slice(s![columns, ..columns]).to_vec(),
         uncorrected: Vec::from_iter((0..columns).map(|j| sums.products[[j, j]] / network.total)),
         effects,
+        fall: (sums.products[[columns, columns]] / network.total - products[[columns, columns]])
+            / 2.0,
         slack,
     })
 }

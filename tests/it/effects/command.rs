@@ -62,3 +62,13 @@ fn a_damaged_effect_is_refused() {
     let fault = Model::from_json(&file.to_string()).unwrap_err().to_string();
     assert!(fault.contains("one value for each group"), "{fault}");
 }
+
+#[test]
+fn keys_that_differ_only_in_case_are_named() {
+    let sandbox = Sandbox::new();
+    sandbox.write("rows.csv", ROWS.replace("19,4,b", "19,4,B"));
+    for roles in ["y~x|worker", "y~x --cluster worker"] {
+        let outcome = sandbox.run(&format!("fit rows.csv --family linear --formula {roles}"));
+        outcome.exits(0).says("has \"B\" beside \"b\"");
+    }
+}

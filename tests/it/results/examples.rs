@@ -17,7 +17,7 @@ fn follow(page: &str) {
         .split("```console")
         .skip(1)
         .map(|rest| rest.split("```").next().unwrap());
-    let steps = String::from_iter(blocks).replace("\\\n", " ");
+    let steps = String::from_iter(blocks).replace(" \\\n", " ");
     let steps = Vec::from_iter(steps.split("\n$ gradfit ").skip(1));
     assert!(!steps.is_empty());
     for step in steps {

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, Axis};
 
+use super::by_tiles;
 use super::terms::TermReader;
 use crate::backend::Sample;
 use crate::backend::cpu::CpuBackend;
@@ -27,22 +28,19 @@ pub fn sums(
 
     let reader = TermReader::new(backend, terms);
     let task = |rows: &Rows<'_>| {
-        let mut sums = vec![0.0; found.len() * size];
-        reader.each(rows, |row, term| {
-            let weight = response.weight(row) * terms.scale;
-            let own = &mut sums[codes[row] as usize * size..][..size];
-            (own.iter_mut().zip(term)).for_each(|(sum, term)| *sum += weight * *term);
-        });
-        sums
+        by_tiles::sums(backend, terms, rows, (&codes, found.len())).unwrap_or_else(|| {
+            let mut sums = Array2::zeros((found.len(), size));
+            let flat = sums.as_slice_mut().unwrap_or_default();
+            reader.each(rows, |row, term| {
+                let weight = response.weight(row) * terms.scale;
+                let own = flat[codes[row] as usize * size..].iter_mut();
+                own.zip(term).for_each(|(sum, term)| *sum += weight * *term);
+            });
+            sums
+        })
     };
-    let merge = |all: &mut Vec<f64>, part: Vec<f64>| {
-        all.iter_mut()
-            .zip(part)
-            .for_each(|(all, part)| *all += part);
-    };
-    let least = (backend.least_rows(&terms.theta)).max(4 * found.len());
-    let units = Rows::sampled(Sample::ALL, rows).reduce(least, &task, &merge);
-    let units = Array2::from_shape_vec((found.len(), size), units).ok()?;
+    let least = (backend.least_rows(&terms.theta)).max(16 * found.len());
+    let units = Rows::sampled(Sample::ALL, rows).reduce(least, &task, &|all, part| *all += &part);
 
     let (mut sums, mut complete) = (UnitSums::zero(terms.kind, size), Vec::new());
     for (place, &id) in found.iter().enumerate() {

@@ -1,5 +1,6 @@
 //! The answers to an [`Inquiry`].
 
+mod by_tiles;
 mod clusters;
 mod few_clusters;
 mod firth;

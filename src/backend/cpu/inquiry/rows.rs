@@ -27,6 +27,11 @@ pub fn totals(backend: &CpuBackend<'_>, theta: Option<&Array2<f64>>) -> RowTotal
     if let Some(theta) = theta.filter(|_| problem.loss.facts().dispersion == Dispersion::Estimated)
     {
         let query = stacked(theta, None);
+        if problem.loss.is_quadratic() {
+            let losses = backend.fused_losses(&[query], Sample::ALL);
+            totals.pearson = losses.iter().map(|sums| 2.0 * sums.loss).sum();
+            return totals;
+        }
         let task = |rows: &Rows<'_>| {
             let mut pearson = 0.0;
             backend.each_eta(&query, rows, |row, eta| {
