@@ -3,7 +3,6 @@
 import json
 import pickle
 import re
-import re
 
 import dask.dataframe as dd
 import numpy as np

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::evaluate::{Columns, evaluate};
 use super::fault::Checked;
 use super::polynomial::Recurrence;
-use super::series::Kind;
+use super::series::{Kind, Series};
 use super::syntax::Expr;
 use crate::base::limits;
 
@@ -61,13 +61,16 @@ pub struct LocalSample<'a> {
     pub seen: &'a [bool],
 }
 
+fn finite_cells(series: &Series, chosen: &[bool]) -> impl Iterator<Item = f64> {
+    let rows = (0..chosen.len()).filter(|&row| chosen[row]);
+    rows.map(|row| series.at(row) + 0.0)
+        .filter(|cell| cell.is_finite())
+}
+
 impl LocalSample<'_> {
     fn cells(&self, value: &Expr, chosen: &[bool]) -> Checked<Vec<f64>> {
         let series = evaluate(value, self.columns, true)?;
-        let cells = (0..chosen.len())
-            .filter(|&row| chosen[row])
-            .map(|row| series.at(row) + 0.0);
-        Ok(cells.filter(|cell| cell.is_finite()).collect())
+        Ok(finite_cells(&series, chosen).collect())
     }
 
     pub fn within(&self, value: &Expr, [low, high]: Window) -> Checked<Vec<f64>> {
@@ -96,7 +99,13 @@ impl Sample for LocalSample<'_> {
         // Small whole numbers, such as the codes of labels, need no hashing.
         let (mut small, mut others) = (vec![false; limits::LEVELS.min(1 << 20)], HashSet::new());
         let mut found = Vec::new();
-        for cell in self.cells(value, self.fitted)? {
+        let series = evaluate(value, self.columns, true)?;
+        let possible = match &series.kind {
+            Kind::Labels(labels) => labels.len(),
+            Kind::Truths => 2,
+            Kind::Numbers => usize::MAX,
+        };
+        for cell in finite_cells(&series, self.fitted) {
             let is_new = match small
                 .get_mut(cell as usize)
                 .filter(|_| cell as usize as f64 == cell)
@@ -105,7 +114,7 @@ impl Sample for LocalSample<'_> {
                 None => others.insert(cell.to_bits()),
             };
             found.extend(is_new.then_some(cell));
-            if found.len() > most {
+            if found.len() > most || found.len() == possible {
                 break;
             }
         }

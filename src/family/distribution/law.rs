@@ -24,7 +24,7 @@ pub struct Likelihood {
     /// Of the logarithms of precision weights.
     pub log_weights: f64,
     pub half_deviance: f64,
-    /// Of [`Distribution::saturated`].
+    /// Of what the targets alone add to the log-likelihood.
     pub saturated: f64,
 }
 
