@@ -75,7 +75,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=5, help="timings of each fit (default 5)")
     parser.add_argument("--binary", type=Path, help="default: build target/release/gradfit")
     parser.add_argument("--json", type=Path, help="also write the results to this file")
-    parser.add_argument("--plot", type=Path, help="draw the fits' times; needs matplotlib")
+    parser.add_argument("--plot", type=Path, help="draw the races' ratios; needs matplotlib")
     parser.add_argument(
         "--rehearse",
         action="store_true",

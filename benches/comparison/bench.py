@@ -47,8 +47,8 @@ class Outcome:
     target: float
     at_most: bool = False
     accurate: bool = True
-    # gradfit and its peer, where the ratio is that of two fits.
-    finishes: tuple[Finish, Finish] | None = None
+    # Where the ratio is a peer's time over gradfit's.
+    peer: str | None = None
 
     def row(self, judged: bool) -> str:
         reached = self.ratio <= self.target if self.at_most else self.ratio >= self.target

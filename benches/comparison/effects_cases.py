@@ -10,7 +10,7 @@ import pandas as pd
 import gradfit
 
 from .bench import Bench, Outcome
-from .wide_cases import duel
+from .race import duel
 
 YEARS = 10
 WORKERS_PER_FIRM = 23
@@ -55,5 +55,5 @@ def effects(bench: Bench) -> Iterator[Outcome]:
         table = careers(bench.rows(1_000_000) // YEARS, family, is_local)
         own, peer = partial(own_slope, table, family), partial(peer_slope, table, family)
         links = "badly" if is_local else "well"
-        work = f"Three effects, {family}, {len(table):,} rows, {links} connected, against fereg"
+        work = f"Three fixed effects, {family}, {links} connected", "fereg"
         yield duel(bench, work, (own, peer), partial(gap, peer()), 1.2, SAME_SLOPE)

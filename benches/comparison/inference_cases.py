@@ -91,4 +91,5 @@ def robust(bench: Bench) -> Iterator[Outcome]:
             min(of_glum, of_statsmodels) / seconds,
             5,
             accurate=np.allclose(errors, wanted, 1e-3, 0),
+            peer="glum" if of_glum < of_statsmodels else "statsmodels",
         )

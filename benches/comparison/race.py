@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .bench import Array, Finish, Outcome, show_seconds
+from .bench import Array, Bench, Finish, Outcome, show_seconds
 
 ACCURACY = 1e-5
+# The share by which gradfit's objective may exceed the peer's.
+SAME_OBJECTIVE = 1e-8
 # A peer runs at the loosest of these tolerances that gives the accuracy.
 TOLERANCES = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10)
 # Beyond this, one timing says enough.
@@ -102,6 +104,24 @@ class Race:
     def outcome(self, own: Finish, peer: Finish, target: float) -> Outcome:
         ratio = peer.seconds / own.seconds
         measured = f"{own}; {peer}"
-        return Outcome(
-            self.title, measured, ratio, target, accurate=own.accurate, finishes=(own, peer)
-        )
+        return Outcome(self.title, measured, ratio, target, accurate=own.accurate, peer=peer.name)
+
+
+def duel(
+    bench: Bench,
+    title: tuple[str, str],
+    fits: tuple[Callable[[], Any], Callable[[], Any]],
+    objective: Callable[[Any], float],
+    target: float,
+    slack: float = SAME_OBJECTIVE,
+) -> Outcome:
+    """For problems that are too large for an independent optimum.
+
+    `title` is the work and the peer. Of the `fits`, gradfit's comes first.
+    """
+    work, name = title
+    with warnings.catch_warnings(action="ignore"):
+        excess = objective(fits[0]()) / objective(fits[1]()) - 1
+        own, peer = (median_seconds(fit, bench.repeats) for fit in fits)
+    measured = f"gradfit {show_seconds(own)}, objective {excess:+.0e}; {name} {show_seconds(peer)}"
+    return Outcome(work, measured, peer / own, target, accurate=excess <= slack, peer=name)

@@ -15,8 +15,7 @@ import gradfit
 from . import gpu_cases
 from .bench import Array, Bench, Outcome, show_seconds
 from .process_cases import peak_bytes
-from .race import median_seconds
-from .wide_cases import duel
+from .race import duel, median_seconds
 
 TEXT_ROWS, WORDS, WORDS_A_ROW = 50_000, 50_000, 80
 CLICK_ROWS, CLICK_LEVELS = 400_000, "7,24,50,300,2000,10000,40000"
@@ -59,7 +58,7 @@ def logistic(bench: Bench, title: str, path: Path, c: float, l1: bool, target: f
     peers += [] if l1 else [peer(solver="newton-cg", tol=1e-8)]
     with warnings.catch_warnings(action="ignore"):
         best = min(peers, key=lambda model: median_seconds(partial(model.fit, X, y), 1))
-    work = f"{title} {len(y):,} x {X.shape[1]:,}, against {best.solver}"
+    work = f"{title} {len(y):,} x {X.shape[1]:,}", best.solver
     return duel(bench, work, (partial(own.fit, X, y), partial(best.fit, X, y)), objective, target)
 
 
@@ -90,7 +89,7 @@ def claims(bench: Bench) -> Iterator[Outcome]:
 
     own = partial(gradfit.glm, "y ~ " + " + ".join(X), table, family="poisson", backend="cpu")
     peer = GeneralizedLinearRegressor(family="poisson", alpha=0, drop_first=True, gradient_tol=1e-8)
-    work = f"Claim counts, {len(y):,} rows of {X.shape[1]} factors, against glum"
+    work = f"Claim counts, {len(y):,} rows of {X.shape[1]} factors", "glum"
     yield duel(bench, work, (own, partial(peer.fit, X, y)), objective, 3)
 
 

@@ -1,6 +1,5 @@
 """Wide data and many outputs on the CPU, against scikit-learn and celer."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -12,8 +11,8 @@ from sklearn.model_selection import KFold
 
 import gradfit
 
-from .bench import Array, Bench, Outcome, show_seconds
-from .race import median_seconds
+from .bench import Array, Bench, Outcome
+from .race import duel
 
 # Rows, columns, classes, scikit-learn's C, and the ratio wanted.
 PROBES = [
@@ -22,25 +21,8 @@ PROBES = [
     (3000, 384, 100, 100, 1.5),
     (2000, 384, 1000, 1, 1.5),
 ]
-# The share by which gradfit's objective may exceed the peer's.
-SAME_OBJECTIVE = 1e-8
+# A search of penalties may choose another one that nearly ties.
 SAME_SCORE = 1e-2
-
-
-def duel(
-    bench: Bench,
-    work: str,
-    fits: tuple[Callable[[], Any], Callable[[], Any]],
-    objective: Callable[[Any], float],
-    target: float,
-    slack: float = SAME_OBJECTIVE,
-) -> Outcome:
-    """gradfit's fit comes first. These problems are too large for an independent optimum."""
-    with warnings.catch_warnings(action="ignore"):
-        excess = objective(fits[0]()) / objective(fits[1]()) - 1
-        own, peer = (median_seconds(fit, bench.repeats) for fit in fits)
-    measured = f"gradfit {show_seconds(own)}, objective {excess:+.0e}; peer {show_seconds(peer)}"
-    return Outcome(work, measured, peer / own, target, accurate=excess <= slack)
 
 
 def table(bench: Bench, rows: int, columns: int, *options: object) -> tuple[Array, Array]:
@@ -68,6 +50,11 @@ def log_loss(X: Array, y: Array, l2: float, model: Any) -> float:
     return float(l2 / 2 * np.sum(slopes**2) - log_softmax(eta, 1)[np.arange(len(y)), y].mean())
 
 
+def mistakes(X: Array, y: Array, model: Any) -> float:
+    """Plus 1, for a ratio. A search's own `score` would follow its `scoring`."""
+    return float(1 + np.mean(model.predict(X) != y))
+
+
 def squares(X: Array, y: Array, l1: float, l2: float, model: Any) -> float:
     penalty = l1 * np.abs(model.coef_).sum() + l2 / 2 * np.sum(model.coef_**2)
     return float(np.sum((model.predict(X) - y) ** 2) / (2 * len(y)) + penalty)
@@ -82,7 +69,7 @@ def probes(bench: Bench) -> Iterator[Outcome]:
         X, y = embeddings(bench, rows, columns, classes)
         peer = linear_model.LogisticRegression(C=c, solver="newton-cg", tol=1e-7, max_iter=1000)
         fits = fitting(X, y, gradfit.LogisticRegression(C=c, backend="cpu"), peer)
-        work = f"Probe {rows:,} x {X.shape[1]:,}, {classes} classes, against newton-cg"
+        work = f"Probe {rows:,} x {X.shape[1]:,}, {classes:,} classes", "newton-cg"
         yield duel(bench, work, fits, partial(log_loss, X, y, 1 / (c * rows)), target)
 
     X, y = embeddings(bench, 3000, 384, 10)
@@ -91,15 +78,16 @@ def probes(bench: Bench) -> Iterator[Outcome]:
     peer = linear_model.LogisticRegressionCV(
         Cs=cs, cv=folds, solver="newton-cg", tol=1e-7, scoring="neg_log_loss"
     )
-    work = "Sweep of 6 penalties x 3 folds, against LogisticRegressionCV"
-    yield duel(bench, work, fitting(X, y, own, peer), lambda m: 2 - m.score(X, y), 3, SAME_SCORE)
+    work = "Probe, 6 penalties x 3 folds", "LogisticRegressionCV"
+    yield duel(bench, work, fitting(X, y, own, peer), partial(mistakes, X, y), 3, SAME_SCORE)
 
 
 def ridges(bench: Bench) -> Iterator[Outcome]:
     for rows, columns, targets in [(1000, 10_000, 1), (20_000, 256, 200)]:
         X, y = linear(bench, rows, columns, "--targets", targets)
         own = gradfit.LinearRegression(l2=1 / rows, backend="cpu")
-        work = f"Ridge {rows:,} x {X.shape[1]:,} x {targets}, against Ridge"
+        several = f", {targets} targets" * (targets > 1)
+        work = f"Ridge {rows:,} x {X.shape[1]:,}{several}", "Ridge"
         fits = fitting(X, y, own, linear_model.Ridge(alpha=1))
         yield duel(bench, work, fits, partial(squares, X, y, 0, 1 / rows), 1)
 
@@ -108,7 +96,7 @@ def ridges(bench: Bench) -> Iterator[Outcome]:
     search = gradfit.LinearRegressionCV(penalties=penalties, backend="cpu")
     fits = fitting(X, y, search, linear_model.RidgeCV(alphas=penalties * len(y)))
     # The two leave out different rows, so their choices cannot be compared.
-    yield duel(bench, "Wide ridge, five folds, against RidgeCV", fits, lambda _: 1, 0.5)
+    yield duel(bench, ("Wide ridge, five folds", "RidgeCV's leave-one-out"), fits, lambda _: 1, 0.5)
 
 
 def lassos(bench: Bench) -> Iterator[Outcome]:
@@ -121,7 +109,7 @@ def lassos(bench: Bench) -> Iterator[Outcome]:
     l1 = strongest(X, y) / 100
     own = partial(gradfit.LinearRegression(l1=l1, backend="cpu").fit, X, y)
     peer = partial(celer.Lasso(alpha=l1, tol=1e-8).fit, np.asfortranarray(X), y)
-    work = f"Lasso 500 x {X.shape[1]:,}, against celer"
+    work = f"Lasso 500 x {X.shape[1]:,}", "celer"
     yield duel(bench, work, (own, peer), partial(squares, X, y, l1, 0), 1.5)
 
     def best_rmse(model: Any) -> float:
@@ -132,7 +120,7 @@ def lassos(bench: Bench) -> Iterator[Outcome]:
     path, folds = strongest(X, y) * np.geomspace(1, 1e-2, 20), KFold(5)
     search = gradfit.LinearRegressionCV(penalties=path, l1_ratio=1, cv=folds, backend="cpu")
     lasso_cv = linear_model.LassoCV(alphas=path, cv=folds, tol=1e-6, max_iter=10_000, n_jobs=-1)
-    work = "Wide lasso, five folds, against LassoCV"
+    work = "Wide lasso, five folds", "LassoCV"
     yield duel(bench, work, fitting(X, y, search, lasso_cv), best_rmse, 3, SAME_SCORE)
 
 
@@ -147,5 +135,5 @@ def one_row(bench: Bench) -> Iterator[Outcome]:
 
     own = partial(serve, gradfit.LogisticRegression(C=1).fit(X, y))
     peer = partial(serve, linear_model.LogisticRegression(tol=1e-8).fit(X, y))
-    work = "Predicting 500 rows one by one, against scikit-learn"
+    work = "Predicting 500 rows one by one", "scikit-learn"
     yield duel(bench, work, (own, peer), loss, 1.5, SAME_SCORE)

@@ -96,11 +96,11 @@ def test_what_needs_rows_says_so_once_they_are_gone(trial):
 
 
 @pytest.mark.filterwarnings("ignore::gradfit.FitWarning")
-@pytest.mark.parametrize("page", ["examples.md", "results.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/examples.md", "docs/results.md"])
 def test_the_manual_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data").symlink_to(ROOT / "data")
-    text = (ROOT / "docs" / page).read_text()
+    text = (ROOT / page).read_text()
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(code, {})
     assert all(file.stat().st_size for file in tmp_path.glob("*.*")) and any(tmp_path.glob("*.tex"))

@@ -9,7 +9,8 @@ use crate::command::Sandbox;
 fn follow(page: &str) {
     let folder = Sandbox::new();
     fs::create_dir(folder.path("data")).unwrap();
-    for name in ["motor.csv", "motor_new.csv", "trial.csv", "wages.csv"] {
+    for name in ["anes96", "motor", "motor_new", "trial", "wages"] {
+        let name = &format!("{name}.csv");
         folder.copy(&format!("data/{name}"));
         fs::rename(folder.path(name), folder.path(&format!("data/{name}"))).unwrap();
     }
@@ -47,6 +48,11 @@ fn follow(page: &str) {
 #[test]
 fn the_three_jobs_go_from_a_file_to_a_table() {
     follow(include_str!("../../../docs/examples.md"));
+}
+
+#[test]
+fn the_readme_runs() {
+    follow(include_str!("../../../README.md"));
 }
 
 #[test]
