@@ -119,12 +119,11 @@ class Logistic(ClassifierMixin, Estimator):
 
     def _order_in(self, model: _native.Model) -> list[int]:
         """The place of each of ``classes_`` in the model, whose own order may be any."""
-        own, labels = model.classes or [], [label_text(label) for label in self.classes_.tolist()]
-        return (
-            [own.index(label) for label in labels]
-            if set(own) == set(labels)
-            else [*range(len(own))]
-        )
+        places = {label: place for place, label in enumerate(model.classes or [])}
+        labels = [label_text(label) for label in self.classes_.tolist()]
+        if set(places) != set(labels):
+            return [*range(len(places))]
+        return [places[label] for label in labels]
 
     def _signed(self, offset: Any) -> Any:
         is_reversed = offset is not None and self._order_in(self._model) == [1, 0]

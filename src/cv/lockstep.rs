@@ -4,6 +4,7 @@
 //! thread answers them in a fixed order, so the results do not depend on timing.
 
 use std::cell::Cell;
+use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
@@ -107,7 +108,8 @@ fn serve(
     };
     loop {
         let mut waiting: Vec<(&Line, Precision, Vec<Query>)> = Vec::new();
-        for line in &lines {
+        let mut turns = VecDeque::from_iter(&lines);
+        while let Some(line) = turns.pop_front() {
             while let Some((precision, request)) = line.receive(between)? {
                 if let Request::Losses(queries, Sample::ALL) = request {
                     waiting.push((line, precision, queries));
@@ -124,6 +126,12 @@ fn serve(
                 _ = line
                     .replies
                     .send(request.answer(backend(precision), backends.exact)?);
+                // The others are served while it factorises. Its products are not interrupted,
+                // since a backend keeps the curvature of one fit only.
+                if matches!(request, Request::Gram(..) | Request::InterceptCurvature(..)) {
+                    turns.push_back(line);
+                    break;
+                }
             }
         }
         for precision in [Precision::Single, Precision::Double] {

@@ -167,18 +167,17 @@ pub fn rank(rows: usize, key: impl Fn(usize) -> Option<u64> + Sync) -> (Vec<u64>
         (rows.filter_map(&key)).fold(NO_KEYS, |all, key| widen(all, (key, key)))
     });
     let (low, high) = ranges.into_iter().fold(NO_KEYS, widen);
-    if high.saturating_sub(low) <= 4 * rows as u64 {
+    if high.saturating_sub(low) < (4 * rows as u64).min(Groups::NONE.into()) {
         // Keys that are close together, as most are, index a table.
         let occur = Vec::from_iter((0..=high.saturating_sub(low)).map(|_| AtomicBool::new(false)));
         let mut codes = vec![Groups::NONE; rows];
-        map_blocks(rows, |rows| {
-            for mark in rows
-                .filter_map(&key)
-                .map(|key| &occur[(key - low) as usize])
-            {
+        (codes.par_chunks_mut(TASK_ROWS).enumerate()).for_each(|(block, codes)| {
+            for (code, row) in codes.iter_mut().zip(block * TASK_ROWS..) {
+                let Some(key) = key(row) else { continue };
+                *code = (key - low) as u32;
                 // Writing again would pass its cache line from thread to thread.
-                if !mark.load(Relaxed) {
-                    mark.store(true, Relaxed);
+                if !occur[*code as usize].load(Relaxed) {
+                    occur[*code as usize].store(true, Relaxed);
                 }
             }
         });
@@ -187,11 +186,10 @@ pub fn rank(rows: usize, key: impl Fn(usize) -> Option<u64> + Sync) -> (Vec<u64>
             places[offset] = distinct.len() as u32;
             distinct.push(low + offset as u64);
         }
-        (codes.par_chunks_mut(TASK_ROWS).enumerate()).for_each(|(block, codes)| {
-            for (code, row) in codes.iter_mut().zip(block * TASK_ROWS..) {
-                *code = key(row).map_or(Groups::NONE, |key| places[(key - low) as usize]);
-            }
-        });
+        if distinct.len() < places.len() {
+            let place = |code: u32| places.get(code as usize).copied().unwrap_or(Groups::NONE);
+            (codes.par_iter_mut().with_min_len(TASK_ROWS)).for_each(|code| *code = place(*code));
+        }
         return (distinct, codes);
     }
     let mut sorted = Vec::from_iter((0..rows).filter_map(|row| Some((key(row)?, row))));

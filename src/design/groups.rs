@@ -14,6 +14,8 @@ use crate::{Result, Warning};
 
 /// From here on, float64 gives neighbouring whole numbers the same value.
 const EXACT: f64 = (1u64 << 53) as f64;
+/// Adding this rounds a smaller number to a whole one, and gives neighbours neighbouring bits.
+const SHIFT: f64 = (3u64 << 51) as f64;
 
 impl Selection {
     /// Adds the columns that each effect's groups are made of.
@@ -22,11 +24,19 @@ impl Selection {
             let mut own = Vec::new();
             for name in effect {
                 let column = names.find(name, "for a fixed effect")?;
-                own.push((self.add((column, Reading::LABELS)), name.clone()));
+                own.push((self.add_key(column), name.clone()));
             }
             self.effects.push(own);
         }
         Ok(())
+    }
+
+    /// An effect is often a cluster too, and is then read once.
+    fn add_key(&mut self, column: usize) -> usize {
+        let of_effects = self.effects.iter().flatten().map(|(index, _)| index);
+        let mut keys = self.clusters.iter().chain(of_effects).copied();
+        let known = keys.find(|&index| self.wanted[index].0 == column);
+        known.unwrap_or_else(|| self.add((column, Reading::LABELS)))
     }
 }
 
@@ -83,17 +93,17 @@ impl Rows {
         let is_present =
             |row: usize| live[row] && !(cells[row].is_nan() && column.word(cells[row]).is_none());
         let is_whole =
-            |cell: &f64| cell.is_nan() || cell.abs() < EXACT && *cell as i64 as f64 == *cell;
-        let are_whole = |cells: &[f64]| cells.iter().all(is_whole);
+            |cell: f64| cell.is_nan() | (cell.abs() < SHIFT / 3.0) & (cell + SHIFT - SHIFT == cell);
+        let are_whole = |cells: &[f64]| cells.iter().fold(true, |all, &own| all & is_whole(own));
         let is_plain = column.words.is_empty() && cells.par_chunks(1 << 14).all(are_whole);
         // The keys of whole numbers lie close together, and so do those of words.
         let key = |cell: f64| match is_plain {
-            true => (cell as i64 as u64) ^ (1 << 63),
+            true => (cell + SHIFT).to_bits(),
             false if cell == 0.0 => 0,
             false => cell.to_bits(),
         };
         let cell = |key: u64| match is_plain {
-            true => (key ^ (1 << 63)) as i64 as f64,
+            true => f64::from_bits(key) - SHIFT,
             false => f64::from_bits(key),
         };
         let (keys, mut codes) = rank(cells.len(), |row| is_present(row).then(|| key(cells[row])));

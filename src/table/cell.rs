@@ -185,8 +185,9 @@ impl CellReader {
         self.markers.iter().any(|marker| marker == text)
     }
 
+    #[inline]
     pub fn number(&self, number: f64) -> f64 {
-        match number.is_nan() || self.sentinels.contains(&number) {
+        match number.is_nan() || self.has_sentinels() && self.sentinels.contains(&number) {
             true => f64::NAN,
             false => number,
         }

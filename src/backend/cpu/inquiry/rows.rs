@@ -48,7 +48,7 @@ pub fn totals(backend: &CpuBackend<'_>, theta: Option<&Array2<f64>>) -> RowTotal
 
 /// Beyond the rounding of a count that was computed.
 fn is_fraction(count: f64) -> bool {
-    (count - count.round()).abs() > 1e-9 * count
+    count != 1.0 && (count - count.round()).abs() > 1e-9 * count
 }
 
 impl CpuBackend<'_> {

@@ -109,11 +109,12 @@ impl<T: Real> Sheet<'_, T> {
         eta.fill(Span::default());
         for (block, theta) in theta.chunks(eta.len()).enumerate() {
             // A fit starts with no slopes.
-            if theta
-                .as_flattened()
-                .iter()
-                .all(|line| line.0.map(f64::to_bits) == [0; _])
-            {
+            let is_zero = |span: &Span| {
+                T::values(span)
+                    .iter()
+                    .fold(true, |all, &own| all & (own.into() == 0.0))
+            };
+            if theta.iter().all(is_zero) {
                 continue;
             }
             let square = &mut *self.square;
