@@ -121,7 +121,7 @@ def duel(
     """
     work, name = title
     with warnings.catch_warnings(action="ignore"):
-        excess = objective(fits[0]()) / objective(fits[1]()) - 1
+        excess = float(objective(fits[0]()) / objective(fits[1]()) - 1)
         own, peer = (median_seconds(fit, bench.repeats) for fit in fits)
     measured = f"gradfit {show_seconds(own)}, objective {excess:+.0e}; {name} {show_seconds(peer)}"
     return Outcome(work, measured, peer / own, target, accurate=excess <= slack, peer=name)

@@ -47,7 +47,6 @@ class Predictor:
                 f"row {np.isfinite(eta).all(axis=1).argmin() + 1} has NaN, infinity or a value "
                 "too large: features and offsets must be finite, and exposures positive. A model "
                 'that was fitted to a table with missing="impute" fills its gaps'
-
             )
         return self.link(eta)
 
