@@ -179,3 +179,20 @@ def test_a_small_class_lowers_the_number_of_folds():
         model.fit(X, np.arange(40) < 3)
     assert caught[0].filename == __file__
     assert model.scores_.shape == (2, 3)
+
+
+@pytest.mark.filterwarnings("ignore::gradfit.FitWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_weak_ridge_is_followed_to_a_vanishing_loss(seed):
+    rng, y, l2 = np.random.default_rng(seed), np.arange(30) % 2, 1e-8
+    X = rng.normal(size=(30, 200)) * 10.0 ** rng.integers(-6, 7, 200)
+    model = gradfit.LogisticRegression(l2=l2).fit(X, y)
+    assert model.report_["objective"] < 1e-13
+
+    sign, scales = 2 * y - 1, X.std(axis=0)
+    Z, ridge = np.c_[np.ones(30), (X - X.mean(axis=0)) / scales], np.r_[0, l2 / scales**2]
+    theta = np.r_[0, model.coef_[0] * scales]
+    misses = 1 / (1 + np.exp(sign * model.decision_function(X)))
+    gradient = ridge * theta - (sign * misses) @ Z / 30
+    hessian = np.diag(ridge) + Z.T * misses * (1 - misses) @ Z / 30
+    assert abs(np.linalg.solve(hessian, gradient)).max() < 1e-6 * abs(theta).max()

@@ -283,6 +283,17 @@ impl Objective<'_> {
         unit * (1.0 + point.value.abs()) * (1.0 + largest(&(&point.theta * &self.space.bulk)))
     }
 
+    /// The same, but float64 keeps the digits of a loss of classes however small it gets.
+    pub fn least_gain(&self, point: &Point) -> f64 {
+        let is_relative = self.loss.has_classes() && self.precision() == Precision::Double;
+        self.noise(point)
+            * if is_relative {
+                point.value.min(1.0)
+            } else {
+                1.0
+            }
+    }
+
     /// The change from `from` to `to` by the gradient at `from`, with the L1 part exact.
     pub fn first_order_change(&self, from: &Point, to: &Array1<f64>) -> f64 {
         from.gradient.dot(&(to - &from.theta)) + self.space.l1.dot(&(to.abs() - from.theta.abs()))

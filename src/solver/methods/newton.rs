@@ -139,7 +139,12 @@ pub fn resume(
             continue;
         };
         let next = far_cells::leap(objective, next)?;
-        let is_lost = run.value() - next.value <= objective.noise(&next);
+        // Only under a penalty does a vanishing loss lead to an optimum.
+        let least_gain = match objective.space.is_penalised() {
+            true => objective.least_gain(&next),
+            false => objective.noise(&next),
+        };
+        let is_lost = run.value() - next.value <= least_gain;
         pace.record(size, exact, is_lost && !held_back);
         if refresh == Refresh::EveryStep || length < 0.3 {
             run.curvature.forget_if_far(objective, &next.theta, 0.0);

@@ -186,11 +186,7 @@ impl Pace {
         });
 
         let gain = from.value - to.value;
-        // Float64 keeps the digits of a loss of classes, however small it gets.
-        let is_relative =
-            objective.loss.has_classes() && objective.precision() == Precision::Double;
-        let scale = if is_relative { to.value.min(1.0) } else { 1.0 };
-        let is_lost = gain <= scale * objective.noise(to) && slope > 0.6 * before;
+        let is_lost = gain <= objective.least_gain(to) && slope > 0.6 * before;
         let is_spoilt = is_lost || size < 1e-4 && unforeseen > 0.5;
         self.stalls = if is_spoilt { self.stalls + 1 } else { 0 };
         self.lingers = separation::is_possible(objective)
