@@ -196,3 +196,12 @@ def test_a_weak_ridge_is_followed_to_a_vanishing_loss(seed):
     gradient = ridge * theta - (sign * misses) @ Z / 30
     hessian = np.diag(ridge) + Z.T * misses * (1 - misses) @ Z / 30
     assert abs(np.linalg.solve(hessian, gradient)).max() < 1e-6 * abs(theta).max()
+
+
+@pytest.mark.filterwarnings("ignore::gradfit.FitWarning")
+def test_a_weak_ridge_settles_a_column_whose_gain_is_lost_in_rounding():
+    rng, y, l2 = np.random.default_rng(0), np.arange(200) % 2, 1e-16
+    X = np.c_[rng.normal(size=200), np.arange(200) == 1]
+    model = gradfit.LogisticRegression(l2=l2).fit(X, y)
+    miss = 1 / (1 + np.exp(model.decision_function(X)[1]))
+    assert_allclose(miss / 200, l2 * model.coef_[0, 1], rtol=1e-4)

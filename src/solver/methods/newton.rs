@@ -139,12 +139,7 @@ pub fn resume(
             continue;
         };
         let next = far_cells::leap(objective, next)?;
-        // Only under a penalty does a vanishing loss lead to an optimum.
-        let least_gain = match objective.space.is_penalised() {
-            true => objective.least_gain(&next),
-            false => objective.noise(&next),
-        };
-        let is_lost = run.value() - next.value <= least_gain;
+        let is_lost = is_lost_in_noise(objective, &run.last, &next);
         pace.record(size, exact, is_lost && !held_back);
         if refresh == Refresh::EveryStep || length < 0.3 {
             run.curvature.forget_if_far(objective, &next.theta, 0.0);
@@ -156,6 +151,17 @@ pub fn resume(
         Some(_) if stop != StopReason::Converged => run.ended(StopReason::Separation),
         _ => run.ended(stop),
     })
+}
+
+/// Whether a step made no progress that rounding lets us see.
+fn is_lost_in_noise(objective: &Objective<'_>, from: &Point, to: &Point) -> bool {
+    let (space, gain) = (objective.space, from.value - to.value);
+    // Only under a penalty does a vanishing loss or slope lead to an optimum.
+    if !space.is_penalised() || objective.precision() < Precision::Double {
+        return gain <= objective.noise(to);
+    }
+    let slope = |point: &Point| largest(&space.steepest(point));
+    gain <= objective.least_gain(to) && slope(to) > 0.6 * slope(from)
 }
 
 /// How fast the steps are shrinking.
