@@ -6,16 +6,12 @@ use rayon::prelude::*;
 
 use super::Response;
 use crate::family::Loss;
+use crate::math::simd::all;
 use crate::{Error, Result};
 
 /// The most classes of a multinomial fit. More is nearly always a numeric target by mistake.
 pub const MAX_CLASSES: usize = 1000;
 const BLOCK_ROWS: usize = 1 << 15;
-
-/// Without a branch for each value, so that it runs on vectors.
-fn all(values: &[f64], holds: impl Fn(f64) -> bool) -> bool {
-    values.iter().fold(true, |all, &value| all & holds(value))
-}
 
 fn is_binary(values: &[f64]) -> bool {
     all(values, |y| (y == 0.0) | (y == 1.0))

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::losses::{Gap, Losses};
 use super::text_columns::stray_word;
 use crate::Result;
+use crate::math::simd::all;
 use crate::table::{ColumnView, Distinct, Table, with_cells};
 
 /// The rows of a table, and why some are left out.
@@ -166,8 +167,7 @@ impl Rows {
             let is_suspect = |&row: &usize| {
                 let row = cells.row(row);
                 // Without an early exit, the usual clean row takes a few vector instructions.
-                let is_clean = (row.as_slice())
-                    .is_some_and(|row| row.iter().fold(true, |all, x| all & x.is_finite()));
+                let is_clean = (row.as_slice()).is_some_and(|row| all(row, |x| x.is_finite()));
                 !is_clean && at.iter().any(|&at| !row[at].is_finite())
             };
             rows.filter(is_suspect).collect()

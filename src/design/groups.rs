@@ -9,6 +9,7 @@ use super::gaps::Rows;
 use super::levels::case_clash;
 use super::selection::Selection;
 use crate::data::{Clusters, Groups, cluster_id, rank};
+use crate::math::simd::all;
 use crate::table::{ColumnView, Names, Reading, Table, truth_value};
 use crate::{Result, Warning};
 
@@ -94,7 +95,7 @@ impl Rows {
             |row: usize| live[row] && !(cells[row].is_nan() && column.word(cells[row]).is_none());
         let is_whole =
             |cell: f64| cell.is_nan() | (cell.abs() < SHIFT / 3.0) & (cell + SHIFT - SHIFT == cell);
-        let are_whole = |cells: &[f64]| cells.iter().fold(true, |all, &own| all & is_whole(own));
+        let are_whole = |cells: &[f64]| all(cells, is_whole);
         let is_plain = column.words.is_empty() && cells.par_chunks(1 << 14).all(are_whole);
         // The keys of whole numbers lie close together, and so do those of words.
         let key = |cell: f64| match is_plain {

@@ -19,6 +19,12 @@ pub fn prefetch(address: usize) {
     let _ = address;
 }
 
+/// Without a branch for each value, so that it runs on vectors.
+#[inline]
+pub fn all<T: Copy>(values: &[T], holds: impl Fn(T) -> bool) -> bool {
+    values.iter().fold(true, |all, &value| all & holds(value))
+}
+
 /// Transposes the square that the first `V::LEN` vectors make, by perfect shuffles.
 #[inline(always)]
 pub fn transpose<S: Simd, V: SimdBase<S>>(square: [V; MOST_LANES]) -> [V; MOST_LANES] {

@@ -285,13 +285,10 @@ impl Objective<'_> {
 
     /// The same, but float64 keeps the digits of a loss of classes however small it gets.
     pub fn least_gain(&self, point: &Point) -> f64 {
-        let is_relative = self.loss.has_classes() && self.precision() == Precision::Double;
-        self.noise(point)
-            * if is_relative {
-                point.value.min(1.0)
-            } else {
-                1.0
-            }
+        match self.loss.has_classes() && self.precision() == Precision::Double {
+            true => self.noise(point) * point.value.min(1.0),
+            false => self.noise(point),
+        }
     }
 
     /// The change from `from` to `to` by the gradient at `from`, with the L1 part exact.

@@ -22,6 +22,7 @@ use super::schedule::Rows;
 use super::stored::Stored;
 use super::tile::Source;
 use crate::data::Block;
+use crate::math::simd::all;
 
 /// The most rows of a sheet.
 const LONGEST_SIDE: usize = <f32 as Real>::SIDE;
@@ -109,11 +110,7 @@ impl<T: Real> Sheet<'_, T> {
         eta.fill(Span::default());
         for (block, theta) in theta.chunks(eta.len()).enumerate() {
             // A fit starts with no slopes.
-            let is_zero = |span: &Span| {
-                T::values(span)
-                    .iter()
-                    .fold(true, |all, &own| all & (own.into() == 0.0))
-            };
+            let is_zero = |span: &Span| all(T::values(span), |own| own.into() == 0.0);
             if theta.iter().all(is_zero) {
                 continue;
             }
